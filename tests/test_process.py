@@ -64,6 +64,29 @@ def test_many_threads_beside_pyfftw():
         assert len(set(pool.map(work, list(range(3, 150)) * 2))) == 1
 
 
+def test_every_kernel_fits_in_a_thread_with_a_small_stack():
+    code = """
+import threading, numpy as np, dprime as dp
+images, noise = dp.noise.white(16, 64, seed=1), dp.PowerLawNoise(3, 64)
+calls = [
+    lambda: dp.correlate(images, images[:7]),
+    lambda: dp.correlate(images.astype(float), images[0]),
+    lambda: dp.display.correlate_displayed(images, [dp.Window(0, 9)], images[:1]),
+    lambda: dp.filter_images(images, np.ones((64, 33))),
+    lambda: dp.Window(0, 9).apply(images),
+    lambda: dp.ct.reconstruct(images, 32),
+    lambda: dp.roc.area(present=images[0].ravel(), absent=images[1].ravel()),
+    lambda: noise.sample(2, seed=1),
+]
+expected = [call() for call in calls]
+def compare():
+    print(*(np.array_equal(call(), each) for call, each in zip(calls, expected)))
+threading.stack_size(128 << 10)
+threading.Thread(target=compare).start()
+"""
+    assert python(code).split() == ["True"] * 8
+
+
 def test_a_fork_while_other_threads_plan():
     code = """
 import os, threading, numpy as np, dprime as dp

@@ -25,6 +25,6 @@ void sweep_10000_sites_through_28_windows(benchmark::State& state) {
   const std::vector<Display> displays(28, display);
   std::vector<double> out(10'000 * 28);
   for (auto _ : state)
-    correlate_displayed(stack_of(pixels, {9, 9}), displays, templates.data(), 1, out.data(), 1);
+    correlate_displayed(stack_of(pixels, {9, 9}), displays, templates.data(), out.data(), 1);
 }
 BENCHMARK(sweep_10000_sites_through_28_windows)->Unit(benchmark::kMillisecond);

@@ -59,12 +59,11 @@ void register_display(py::module_& module) {
       [](const py::array& images, const std::vector<Display>& displays,
          const Array<double>& templates, unsigned threads) {
         const Stack stack = as_stack(images);
-        require(templates.ndim() == 4 && extent(templates, 0) == displays.size() &&
-                    Shape{extent(templates, 2), extent(templates, 3)} == stack.shape,
-                "expected templates of (displays, templates, rows, columns)");
-        const size_t each = extent(templates, 1);
-        return compute<double>({stack.count, displays.size(), each}, [&](double* out) {
-          correlate_displayed(stack, displays, templates.data(), each, out, threads);
+        require(templates.ndim() == 3 && extent(templates, 0) == displays.size() &&
+                    Shape{extent(templates, 1), extent(templates, 2)} == stack.shape,
+                "expected templates of (displays, rows, columns)");
+        return compute<double>({stack.count, displays.size()}, [&](double* out) {
+          correlate_displayed(stack, displays, templates.data(), out, threads);
         });
       },
       "images"_a, "displays"_a, "templates"_a, "threads"_a);

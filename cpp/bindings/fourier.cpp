@@ -26,6 +26,8 @@ py::array filter_as(Stack images, const py::array& transfer, unsigned threads) {
 }  // namespace
 
 void register_fourier(py::module_& module) {
+  module.def("fast_length", [](std::uint32_t least) { return fast_length(least); }, "least"_a);
+
   module.def(
       "filter_images",
       [](const py::array& images, const py::array& transfer, unsigned threads) {

@@ -1,5 +1,6 @@
 #include "dprime/correlate.hpp"
 
+#include "buffer.hpp"
 #include "kernels/table.hpp"
 #include "parallel.hpp"
 
@@ -16,7 +17,9 @@ void correlate(Stack images, Stack templates, double* out, unsigned threads) {
   const size_t longest = static_cast<size_t>(std::clamp(2e8 / per_image, 2.0, 1.0 * kImageBlock));
   const size_t step = std::min(longest, round_up(ceil_div(images.count, threads), 2));
   for_blocks(images.count, step, threads, [&](size_t first, size_t length) {
-    if (!kernels().correlate(images.slice(first, length), templates, out + first * templates.count))
+    const Buffer<char> scratch(kCorrelateScratchBytes);
+    if (!kernels().correlate(images.slice(first, length), templates, scratch.data(),
+                             out + first * templates.count))
       throw NonFinite();
   });
 }

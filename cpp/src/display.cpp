@@ -190,28 +190,26 @@ std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high
 }
 
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,
-                         size_t per_display, double* out, unsigned threads) {
+                         double* out, unsigned threads) {
   const size_t pixels = images.shape.pixels();
   require(pixels > 0, "images must have pixels");
   for (const Display& display : displays) validate(display);
   const size_t step = std::clamp<size_t>(16384 / pixels, 2, kImageBlock);
   threads = worthwhile(threads, static_cast<double>(images.size() * displays.size()));
   run_workers(ceil_div(images.count, step), threads, [&](Tasks& tasks) {
-    const Buffer<double> values(step * pixels), shown(step * pixels), responses(step * per_display);
+    const Buffer<double> values(step * pixels), shown(step * pixels), responses(step);
+    const Buffer<char> scratch(kCorrelateScratchBytes);
     while (const auto block = tasks.next()) {
       const size_t first = *block * step, count = std::min(step, images.count - first);
       widen(images, first * pixels, count * pixels, values.data());
       for (size_t d = 0; d < displays.size(); ++d) {
         if (d % 16 == 15) tasks.poll();
         transform(displays[d], values.data(), count * pixels, shown.data());
-        const Stack own{templates + d * per_display * pixels, PixelType::float64, per_display,
-                        images.shape};
+        const Stack own{templates + d * pixels, PixelType::float64, 1, images.shape};
         if (!kernels().correlate({shown.data(), PixelType::float64, count, images.shape}, own,
-                                 responses.data()))
+                                 scratch.data(), responses.data()))
           throw NonFinite();
-        for (size_t i = 0; i < count; ++i)
-          std::copy_n(responses.data() + i * per_display, per_display,
-                      out + ((first + i) * displays.size() + d) * per_display);
+        for (size_t i = 0; i < count; ++i) out[(first + i) * displays.size() + d] = responses[i];
       }
     }
   });

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "buffer.hpp"
+#include "dprime/fourier.hpp"
 
 namespace dprime {
 
@@ -32,8 +33,5 @@ class FftPlans {
   void* forward_;
   void* backward_;
 };
-
-// The smallest length from `least` up that FFTW transforms quickly.
-size_t fast_length(size_t least);
 
 }  // namespace dprime

@@ -80,7 +80,7 @@ TEST_CASE_TEMPLATE("windows", T, std::uint8_t, std::int16_t, std::uint16_t, floa
       const std::vector<double> ones(count, 1);
       double sum = 0, total = 0;
       for (const double grey : found) total += grey;
-      correlate_displayed(stack_of(pixels, {1, count}), {&display, 1}, ones.data(), 1, &sum, 2);
+      correlate_displayed(stack_of(pixels, {1, count}), {&display, 1}, ones.data(), &sum, 2);
       CHECK(sum == total);
       const auto below = std::ranges::count_if(pixels, [](T x) { return x <= 50; });
       CHECK(count_clipped(stack_of(pixels, {1, count}), 50, 149, 2)[0] == size_t(below));

@@ -35,9 +35,9 @@ void apply_display(Stack images, const Display& display, void* out, unsigned thr
 // How many pixels are at or below `low`, and how many of the rest at or above `high`.
 std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high, unsigned threads);
 
-// Each display has `per_display` float64 templates. out[image][display][template] is the template's
+// Each display has one float64 template. out[image][display] is that template's
 // response to the displayed image, which never leaves the cache.
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,
-                         size_t per_display, double* out, unsigned threads);
+                         double* out, unsigned threads);
 
 }  // namespace dprime

@@ -12,6 +12,9 @@ struct Transfer {
   bool is_complex = false;
 };
 
+// The smallest of 2^n, 3 x 2^n and 5 x 2^n from `least` up, which FFTW transforms quickly.
+size_t fast_length(size_t least);
+
 // out = irfft2(rfft2(image) * transfer) for each image, computed in Real.
 template <class Real>
 void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned threads);

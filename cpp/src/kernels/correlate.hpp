@@ -153,14 +153,30 @@ double exact_sum(const Weight* weights, const In* image, size_t pixels) {
   return sum;
 }
 
+// Too large for the stack of a small thread, so the caller supplies it.
+template <class Real>
+struct Scratch {
+  Vec<Real> packed[kPacked * kTileVectors];
+  double pivots[kImageBlock];
+  double totals[kImageBlock * kPacked];  // [pair][template][image]
+};
+static_assert(sizeof(Scratch<double>) <= kCorrelateScratchBytes);
+
 template <class In, class Weight>
 class Correlator {
   using Real = std::conditional_t<std::is_same_v<In, double>, double, float>;
   static constexpr size_t N = kLanes<Real>;
 
  public:
-  Correlator(const In* images, size_t count, size_t rows, size_t columns)
-      : images_(images), count_(count), rows_(rows), columns_(columns), pixels_(rows * columns) {}
+  Correlator(const In* images, size_t count, size_t rows, size_t columns, void* scratch)
+      : images_(images),
+        count_(count),
+        rows_(rows),
+        columns_(columns),
+        pixels_(rows * columns),
+        packed_(static_cast<Scratch<Real>*>(scratch)->packed),
+        pivots_(static_cast<Scratch<Real>*>(scratch)->pivots),
+        totals_(static_cast<Scratch<Real>*>(scratch)->totals) {}
 
   // Up to kPacked templates. An image's responses are `stride` apart from the next image's.
   bool run(const Weight* weights, size_t templates, double* out, size_t stride) {
@@ -242,15 +258,15 @@ class Correlator {
 
   const In* images_;
   const size_t count_, rows_, columns_, pixels_;
-  Vec<Real> packed_[kPacked * kTileVectors];
-  double pivots_[kImageBlock];
-  double totals_[kImageBlock * kPacked];  // [pair][template][image]
+  Vec<Real>* const packed_;
+  double* const pivots_;
+  double* const totals_;
 };
 
-inline bool correlate(const Stack& images, const Stack& templates, double* out) {
+inline bool correlate(const Stack& images, const Stack& templates, void* scratch, double* out) {
   const size_t rows = images.shape.rows, columns = images.shape.columns;
   const auto run = [&]<class In, class Weight>(const In* pixels, const Weight* weights) {
-    Correlator<In, Weight> correlator(pixels, images.count, rows, columns);
+    Correlator<In, Weight> correlator(pixels, images.count, rows, columns, scratch);
     for (size_t t = 0; t < templates.count; t += kPacked)
       if (!correlator.run(weights + t * rows * columns, lesser(kPacked, templates.count - t),
                           out + t, templates.count))

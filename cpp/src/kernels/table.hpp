@@ -16,6 +16,8 @@ inline constexpr size_t kRayBytes = 64;     // one ray of every image in a batch
 inline constexpr size_t kGuardRays = 3;     // zeros: one before the detector, two after it
 inline constexpr size_t kTile = 16;         // side of a back-projection tile
 
+inline constexpr size_t kCorrelateScratchBytes = 256 << 10;
+
 // grey = clamp((x - origin) * slope + lift, 0, white)
 template <class Real>
 struct Ramp {
@@ -57,7 +59,7 @@ struct Kernels {
   void (*add_mirrored)(const float* quadrants, size_t first, size_t rows, size_t columns,
                        float* field);
 
-  bool (*correlate)(const Stack& images, const Stack& templates, double* out);
+  bool (*correlate)(const Stack& images, const Stack& templates, void* scratch, double* out);
 
   bool (*widen)(const void* in, PixelType type, size_t count, double* out);
   void (*narrow)(const double* in, size_t count, PixelType type, void* out);

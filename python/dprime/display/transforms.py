@@ -237,7 +237,6 @@ def correlate_displayed(
     limits.require_memory(8 * len(stack) * len(bank), "the responses")
     compiled = [display._compiled for display in displays]
     try:
-        responses = _core.correlate_displayed(stack, compiled, bank[:, None], thread_count(threads))
+        return _core.correlate_displayed(stack, compiled, bank, thread_count(threads))
     except _core.NonFiniteError:
         check.explain_non_finite(images=stack, templates=bank)
-    return responses[:, :, 0]

@@ -32,18 +32,13 @@ class Split:
     error: float
 
 
-def fast_length(least: int) -> int:
-    """The smallest of 2ⁿ, 3 x 2ⁿ and 5 x 2ⁿ that is at least `least`."""
-    return min(odd << max(0, -(-least // odd) - 1).bit_length() for odd in (1, 3, 5))
-
-
 def split_spectrum(
     power_at: Callable[[Floats, Floats], Floats], power: Floats, parent: Shape, crop: Shape
 ) -> Split | None:
     """The cheapest split within TOLERANCE, or None if the parent itself is the better way."""
     options = []
     for guard in {max(1, min(crop) // part) for part in (4, 2, 1)}:
-        grid = fast_length(crop[0] + guard), fast_length(crop[1] + guard)
+        grid = _core.fast_length(crop[0] + guard), _core.fast_length(crop[1] + guard)
         modes = tuple(int(_END * side / guard) + 1 for side in parent)
         cost = _PIXEL_COST * math.prod(grid) + modes[0] * crop[1] * (crop[0] + 2 * modes[1])
         if guard > 2 * _END and cost < _PIXEL_COST * math.prod(parent):

@@ -13,7 +13,7 @@ from dprime._arguments import Floats, Shape
 from dprime._frozen import Frozen
 from dprime.errors import InputError
 from dprime.machine import thread_count
-from dprime.noise.split import fast_length, split_spectrum
+from dprime.noise.split import split_spectrum
 from dprime.noise.white import checked_request
 from dprime.pixels import correlate, filter_images, frequencies, support
 
@@ -150,7 +150,7 @@ def _convolve(stack: Floats, lags: Floats, threads: int | None) -> Floats:
     Only the lags within the images matter, so a grid of twice their size gives the parent's result.
     """
     _, rows, columns = stack.shape
-    grid = fast_length(2 * rows - 1), fast_length(2 * columns - 1)
+    grid = _core.fast_length(2 * rows - 1), _core.fast_length(2 * columns - 1)
     row_lags = np.arange(1 - rows, rows)
     kernel = np.zeros((grid[0], grid[1] // 2 + 1))
     kernel[row_lags, :columns] = lags[row_lags, :columns]
