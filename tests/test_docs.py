@@ -7,7 +7,6 @@ install, wait for a person or need a cluster.
 import doctest
 import importlib
 import os
-import pkgutil
 import re
 import subprocess
 import sys
@@ -63,10 +62,10 @@ def test_the_examples_run(tmp_path):
 
 
 def test_the_docstrings_examples_run():
-    names = [found.name for found in pkgutil.walk_packages(dp.__path__, "dprime.")]
-    results = [
-        doctest.testmod(importlib.import_module(name)) for name in names if "__main__" not in name
-    ]
+    package = Path(dp.__file__).parent
+    sources = [path for path in package.rglob("*.py") if ">>>" in path.read_text("utf-8")]
+    names = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in sources]
+    results = [doctest.testmod(importlib.import_module(name)) for name in names]
     assert sum(each.attempted for each in results) > 20
     assert sum(each.failed for each in results) == 0
 

@@ -87,7 +87,8 @@ def _whitened(responses: Sequence[Floats]) -> list[Floats]:
     residuals = [of - of.mean(axis=0) for of in responses]
     pooled = np.concatenate(residuals)
     if pooled.shape[1] * 4 > len(pooled):  # so few images would be whitened into independence
-        return [of / np.maximum(pooled.std(axis=0), 1e-300) for of in residuals]
+        # About zero, since a constant response leaves a constant rounding error, with an SD of 0.
+        return [of / np.maximum(np.sqrt((pooled**2).mean(axis=0)), 1e-300) for of in residuals]
     spread, axes = np.linalg.eigh(np.einsum("ni,nj->ij", pooled, pooled))
     return [
         of @ axes / np.sqrt(np.maximum(spread, 1e-14 * spread[-1] + 1e-300)) for of in residuals
