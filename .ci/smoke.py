@@ -12,7 +12,7 @@ image, transfer = np.eye(9, 12, dtype=np.float32), np.arange(63.0).reshape(9, 7)
 expected = np.fft.irfft2(np.fft.rfft2(image) * transfer, image.shape)
 np.testing.assert_allclose(dp.filter_images(image, transfer), expected, atol=1e-4)
 np.testing.assert_allclose(dp.filter_images(image.astype(float), transfer), expected, atol=1e-5)
-assert (resources.files("dprime") / "reading" / "page.js").is_file()
+assert (resources.files("dprime") / "experiments" / "page.js").is_file()
 with tempfile.TemporaryDirectory() as folder:
     dp.run("two-minutes", seed=1, out=folder)
     assert len(dp.load(folder).tables["trials"]) == 80

@@ -5,6 +5,7 @@ import hypothesis
 import numpy as np
 import pytest
 
+from dprime.report import page
 from support import unavailable
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -23,3 +24,10 @@ def data():
     if not folder.is_dir():
         unavailable(f"the reference data is not at {folder}; set DPRIME_DATA")
     return folder
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Reports without their figures, which take most of a small run's time."""
+    render = page.render
+    monkeypatch.setattr(page, "render", lambda *parts: render(*parts[:-1], plots=[]))

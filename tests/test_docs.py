@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 import dprime as dp
-from dprime.studies import registry
+from dprime.specs import kinds
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,6 +31,7 @@ def run(arguments, folder):
     return done.stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_code_runs_and_its_links_hold(page, tmp_path):
     text = page.read_text("utf-8")
@@ -52,6 +53,7 @@ def test_a_pages_code_runs_and_its_links_hold(page, tmp_path):
             ]
 
 
+@pytest.mark.long
 def test_the_examples_run(tmp_path):
     assert "median at dose 100 is non-inferior" in run(
         [sys.executable, ROOT / "examples/denoiser.py"], tmp_path
@@ -78,8 +80,8 @@ def test_every_key_and_public_name_is_in_the_manual():
         )
     )
     wanted = set(dp.__all__)
-    for kind in registry.KINDS:
-        schema = registry.study_class(kind).spec_type.model_json_schema()
+    for kind in kinds.KINDS:
+        schema = kinds.part(kind, "spec").model_json_schema()
         for section in (schema, *schema.get("$defs", {}).values()):
             wanted |= set(section["properties"])
     assert wanted - words == set()

@@ -84,6 +84,14 @@ def test_regions_are_centred_and_checked():
         dp.regions(image, center=(10, 100), size=32)
 
 
+def test_each_image_can_have_its_own_centre(rng):
+    images = rng.normal(size=(2, 20, 20))
+    found = dp.regions(images, center=[(4, 15), (10.5, 2.5)], size=(3, 5))
+    assert np.array_equal(found, [images[0, 3:6, 13:18], images[1, 10:13, 1:6]])
+    with pytest.raises(ValueError, match="3 rows for 2 images"):
+        dp.regions(images, center=[(9, 9)] * 3, size=3)
+
+
 @pytest.mark.parametrize("value", [np.nan, np.inf])
 @pytest.mark.parametrize(
     "kernel",

@@ -28,15 +28,16 @@ def test_import_loads_only_numpy_and_the_core():
     assert all(getattr(dp, name) is not None for name in dp.__all__)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("level", _core.supported_instruction_sets()[:-1])
-def test_the_kernels_at_each_lower_instruction_set(level):
+def test_the_kernels_and_statistics_at_each_lower_instruction_set(level):
     environment = os.environ | {"DPRIME_ISA": level}
     assert (
         python("import dprime; print(dprime.info()['instruction set'])", env=environment)
         == f"{level}\n"
     )
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-m", "kernels"],
+        [sys.executable, "-m", "pytest", "-q", "-m", "(kernels or statistics) and not long"],
         cwd=ROOT,
         env=environment,
         capture_output=True,

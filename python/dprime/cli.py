@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from dprime import machine
+from dprime._messages import suggestion
 from dprime.errors import DprimeError, MissingPackageError, SpecError
 
 app = typer.Typer(
@@ -26,7 +27,7 @@ SpecName = Annotated[
 ]
 Out = Annotated[Path, typer.Option(help="The result folder.")]
 Overwrite = Annotated[
-    bool, typer.Option("--overwrite", help="Replace other results in the folder.")
+    bool, typer.Option("--overwrite", help="Replace other results, or edited ones.")
 ]
 Changes = Annotated[
     list[str] | None,
@@ -61,12 +62,11 @@ def run(
 @app.command()
 def new(name: Annotated[str, typer.Argument(metavar="KIND_OR_PRESET")]) -> None:
     """Print a commented spec to start from."""
-    from dprime.studies import registry
-    from dprime.studies.spec import suggestion
+    from dprime.specs import kinds
 
-    if name not in (names := [*registry.KINDS, *registry.presets()]):
+    if name not in (names := [*kinds.KINDS, *kinds.presets()]):
         raise SpecError(f"{name!r} is neither a kind nor a preset; {suggestion(name, names)}")
-    typer.echo(registry.starting_spec(name), nl=False)
+    typer.echo(kinds.starting_spec(name), nl=False)
 
 
 @app.command()
@@ -123,11 +123,11 @@ def read(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Open a human experiment in the browser, or go on with one."""
-    from dprime.studies.experiments.sitting import Sitting
-    from dprime.studies.loading import load_spec
+    from dprime.experiments.sitting import Sitting
+    from dprime.specs.loading import load_spec
 
     try:
-        from dprime.reading.server import serve
+        from dprime.experiments.server import serve
     except ModuleNotFoundError:
         raise MissingPackageError("dprime read needs: pip install starlette uvicorn") from None
 
@@ -149,13 +149,13 @@ def info() -> None:
 
 
 def _parsed(changes: list[str] | None, seed: int | None) -> dict[str, Any]:
-    from dprime.studies.loading import parse_change
+    from dprime.specs.loading import parse_change
 
     return dict(map(parse_change, changes or [])) | ({} if seed is None else {"seed": seed})
 
 
 def _study(spec: Any, changes: dict[str, Any], out: Path, overwrite: bool, **options: Any) -> None:
-    from dprime.studies.runner import execute
+    from dprime.runs.runner import execute
 
     with _progress() as progress:
         result = execute(spec, changes, out=out, overwrite=overwrite, progress=progress, **options)

@@ -9,6 +9,9 @@ from dprime.errors import InputError
 
 __all__ = ["efficiency", "predicted_slope", "slope", "slope_weights"]
 
+#: The d' that defines a threshold in Burgess and Judy (2007).
+CRITERION = 2.0
+
 
 def predicted_slope(beta: float) -> float:
     """(β - 2) / 2, for a smooth signal whose profile scales with its size."""
@@ -37,5 +40,11 @@ def slope(diameters: ArrayLike, thresholds: ArrayLike) -> float:
 
 
 def efficiency(threshold: float, *, reference: float) -> float:
-    """(reference threshold / threshold)²."""
-    return (check.positive("reference", reference) / check.positive("threshold", threshold)) ** 2
+    """(reference threshold / threshold)². It is NaN where either threshold is.
+
+    >>> efficiency(20, reference=10)
+    0.25
+    """
+    if threshold <= 0 or reference <= 0:
+        raise InputError(f"the thresholds are {threshold} and {reference}; both must be above 0")
+    return (reference / threshold) ** 2

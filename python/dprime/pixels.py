@@ -66,7 +66,7 @@ def filter_images(images: ArrayLike, transfer: ArrayLike, *, threads: int | None
         check.explain_non_finite(images=pixels, transfer=gains)
 
 
-def region_box(shape: tuple[int, ...], center: Point, size: int | Shape) -> Box:
+def region_box(shape: tuple[int, ...], center: ArrayLike, size: int | Shape) -> Box:
     """The rows and columns of the region whose centre is nearest to `center`."""
     sides = check.image_shape("size", size)
     middle = check.point("center", center)
@@ -79,20 +79,40 @@ def region_box(shape: tuple[int, ...], center: Point, size: int | Shape) -> Box:
     return slice(top, top + sides[0]), slice(left, left + sides[1])
 
 
-def regions(images: ArrayLike, *, center: Point, size: int | Shape) -> Array:
+def regions(images: ArrayLike, *, center: ArrayLike, size: int | Shape) -> Array:
     """A copy of one region of each image, as (images, size, size). Pixels are not interpolated.
+
+    `center` is one (row, column), or one for each image.
 
     >>> regions(np.arange(16).reshape(1, 4, 4), center=(1.5, 1.5), size=2).tolist()
     [[[5, 6], [9, 10]]]
     """
     stack = check.as_stack("images", check.real_array("images", images))
-    return stack[:, *region_box(stack.shape, center, size)].copy()
+    centers = check.real_array("center", center)
+    if centers.ndim < 2:
+        return stack[:, *region_box(stack.shape, center, size)].copy()
+    if len(centers) != len(stack):
+        raise InputError(
+            f"center has {len(centers)} rows for {len(stack)} images; give one for each"
+        )
+    boxes = [region_box(stack.shape, each, size) for each in centers]
+    return np.array([image[box] for image, box in zip(stack, boxes, strict=True)])
+
+
+def central_box(shape: Shape, size: Shape) -> Box:
+    return region_box(shape, ((shape[0] - 1) / 2, (shape[1] - 1) / 2), size)
+
+
+def spans(total: int, step: int) -> list[tuple[int, int]]:
+    """(start, count) of consecutive batches."""
+    return [(start, min(step, total - start)) for start in range(0, total, step)]
 
 
 def support(templates: Array) -> Box:
     """The smallest box outside which every template is lost in its own rounding error."""
-    size = np.abs(templates.reshape(-1, *templates.shape[-2:]))
-    matters = (size >= 1e-15 * size.max(axis=(1, 2), keepdims=True)).any(axis=0)
+    matters = np.zeros(templates.shape[-2:], bool)
+    for size in map(np.abs, templates.reshape(-1, *matters.shape)):
+        matters |= size >= 1e-15 * size.max()
     rows, columns = np.flatnonzero(matters.any(axis=1)), np.flatnonzero(matters.any(axis=0))
     return slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
 

@@ -6,6 +6,8 @@ import pytest
 import dprime as dp
 from support import correlated
 
+pytestmark = pytest.mark.long
+
 RUNS = 2000
 SHAPE = (6, 6)
 BANK = np.eye(36)[:5].reshape(5, *SHAPE)

@@ -6,6 +6,8 @@ import dprime as dp
 from dprime.verdicts import verdict
 from support import correlated
 
+pytestmark = pytest.mark.statistics
+
 SIGNAL = dp.signals.gaussian(16, 5, amplitude=0.5)
 HOTELLING = dp.Hotelling(dp.channels.laguerre_gauss(16, 6, 5))
 
@@ -159,6 +161,7 @@ WATER_OBSERVERS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "known"), [*((name, False) for name in WATER_OBSERVERS), ("npw", True), ("npwe", True)]
 )

@@ -106,6 +106,7 @@ def test_constant_stimuli_show_each_level_equally():
     assert len({tuple(cycle) for cycle in cycles}) > 1
 
 
+@pytest.mark.long
 def test_500_simulated_runs_of_256_trials(rng):
     fits, ratios = [], []
     for _ in range(500):

@@ -4,6 +4,8 @@ import pytest
 
 import dprime as dp
 
+pytestmark = pytest.mark.statistics
+
 NOISE = dp.PowerLawNoise(2.5, (33, 40), k=3)
 SIGNAL = dp.signals.nodule((33, 40), 10, amplitude=40, center=(15, 21))
 BANK = dp.channels.laguerre_gauss((33, 40), 4, 4, center=(15, 21))

@@ -5,6 +5,8 @@ from scipy import stats
 import dprime as dp
 from dprime import quality
 
+pytestmark = pytest.mark.statistics
+
 
 def blurred_disk(shape, center, radius, sd, spacing=(1, 1)):
     """A unit disk under a Gaussian blur, exactly: the blur's mass within the disk."""

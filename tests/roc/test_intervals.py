@@ -1,17 +1,9 @@
 import numpy as np
-import pandas as pd
 import pytest
 from scipy import optimize, stats
 
 import dprime as dp
 from dprime.roc.indices import indices_of_batches, summarise
-
-
-def classes(table):
-    return {
-        "present": table["rating"][table["truth"] == 1],
-        "absent": table["rating"][table["truth"] == 0],
-    }
 
 
 def from_counts(absent, present):
@@ -43,8 +35,9 @@ def test_an_area_of_one_has_a_score_limit():
     assert (1 - a) / np.sqrt(variance) == pytest.approx(1.959964, rel=1e-5)
 
 
-def test_hanley_and_mcneil(data):
-    scores = classes(pd.read_csv(data / "ratings/hanley1982.csv"))
+def test_hanley_and_mcneil():
+    """The ten counts of Radiology 143, 29 (1982)."""
+    scores = from_counts([33, 6, 6, 11, 2], [3, 2, 2, 11, 33])
     trapezoid, fit = dp.roc.delong(**scores), dp.roc.binormal(**scores)
     assert (trapezoid.area, trapezoid.se) == pytest.approx((0.8932, 0.0307), abs=5e-5)
     assert (fit.log_likelihood, fit.a, fit.b) == pytest.approx(
@@ -52,8 +45,8 @@ def test_hanley_and_mcneil(data):
     )
 
 
-def test_chakrabortys_example(data):
-    fit = dp.roc.binormal(**classes(pd.read_csv(data / "ratings/rocbook.csv")))
+def test_chakrabortys_example():
+    fit = dp.roc.binormal(**from_counts([30, 19, 8, 2, 1], [5, 6, 5, 12, 22]))
     assert (fit.a, fit.b) == pytest.approx((1.32045, 0.60749), abs=1e-5)
     assert (fit.area, fit.area_se) == pytest.approx((0.870452, 0.037904), abs=2e-6)
 
@@ -125,6 +118,7 @@ def six_equal_categories(rng, d_a):
     return {"present": ratings[:62], "absent": ratings[62:]}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("d_a", "share"), [(3, 0.03), (4, 0.51)])
 def test_how_often_tables_are_degenerate(rng, d_a, share):
     statuses = [dp.roc.binormal(**six_equal_categories(rng, d_a)).status for _ in range(1000)]
@@ -134,6 +128,7 @@ def test_how_often_tables_are_degenerate(rng, d_a, share):
     )
 
 
+@pytest.mark.long
 def test_sparse_tables_always_converge_or_are_classified(rng):
     tables = rng.poisson(rng.choice([0.5, 2, 30], (1500, 2, 5)))
     statuses = {
@@ -152,6 +147,7 @@ def test_continuous_scores_give_back_their_line(rng):
     assert abs(fit.b - 0.7) < 3 * fit.b_se < 0.05
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("d_a", [1, 2])
 def test_coverage_at_the_papers_sample_size(rng, d_a):
     held = []

@@ -82,6 +82,7 @@ def test_the_jackknife_equals_leaving_each_case_out(rng):
     np.testing.assert_allclose(found, 16 * np.cov(np.transpose(areas), ddof=0))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("readers", [1, 5])
 def test_a_true_null_is_rejected_at_most_seven_times_in_a_hundred(rng, readers):
     def table():

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import dprime as dp
-from support import SMALL_CONTRAST_DETAIL, python
+from support import SMALL_CONTRAST_DETAIL, correlated, python
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +17,7 @@ def preset(tmp_path_factory):
     return dp.load(folder), int(peak)
 
 
+@pytest.mark.long
 @pytest.mark.xdist_group("burgess-judy")
 def test_the_preset_streams_and_its_slopes_follow_theory(preset):
     result, peak = preset
@@ -37,6 +38,7 @@ def test_the_preset_streams_and_its_slopes_follow_theory(preset):
     assert errors.abs().max() < 4 * 0.022
 
 
+@pytest.mark.long
 @pytest.mark.xdist_group("burgess-judy")
 def test_the_exact_values_match_the_reference(preset, data):
     expected = pd.read_csv(data / "expected/contrast-detail.csv")
@@ -60,6 +62,7 @@ def small(**changes):
     )
 
 
+@pytest.mark.long
 def test_threshold_and_slope_intervals_cover():
     """Each exponent has its own fields, so many that are all but equal are as many runs."""
     betas = (3 + 1e-6 * np.arange(2000)).tolist()
@@ -111,3 +114,58 @@ def test_the_users_own_signal_acts_like_the_built_in_one(tmp_path):
     np.testing.assert_allclose(
         *(each.tables["thresholds"]["unit_d_prime"] for each in (own, built_in)), rtol=0.03
     )
+
+
+def test_efficiency_is_the_squared_ratio_and_passes_nan_on():
+    assert dp.contrast_detail.efficiency(30, reference=15) == 0.25
+    assert np.isnan(dp.contrast_detail.efficiency(np.nan, reference=15))
+    with pytest.raises(ValueError, match="above 0"):
+        dp.contrast_detail.efficiency(-1, reference=15)
+
+
+def test_any_built_in_observer_has_its_exact_and_simulated_threshold():
+    observers = {
+        "npwe": dp.NPW(dp.EyeFilter()),
+        "noisy": dp.Hotelling(dp.channels.square_bands(64), dp.InternalNoise(9, 1, "channels")),
+    }
+    noisy = {"channels": "square-bands", "static_noise": 9, "induced_noise": 1}
+    table = small(
+        observers=[{"kind": "npwe"}, noisy | {"name": "noisy", "noise_in": "channels"}],
+        noise={"betas": [2], "shape": 64, "k": 4},
+        signal__diameters=[12],
+        fields=3000,
+    ).tables["thresholds"]
+    for name, observer in observers.items():
+        noise = dp.PowerLawNoise(2, 64, k=4)
+        expected = 2 / dp.predict(observer, signal=dp.signals.nodule(64, 12), noise=noise)
+        exact, simulated = table[table["observer"] == name]["threshold"]
+        assert (exact, simulated) == (pytest.approx(expected), pytest.approx(expected, rel=0.04))
+
+
+def test_the_threshold_of_a_function_is_searched_for():
+    """A monotonic function of a template's response, which is not in proportion to the signal."""
+
+    def saturating(regions, signal):
+        return np.arcsinh(dp.correlate(regions, signal / signal.sum()) / 1e5)
+
+    observers = [{"kind": "npw"}, saturating, {"name": "blind", "function": lambda x: x[:, 0, 0]}]
+    result = small(observers=observers, fields=300, noise__betas=[2])
+    table = result.tables["thresholds"].query("method == 'simulated'").set_index("observer")
+    columns = ["threshold", "low", "high"]
+    np.testing.assert_allclose(table.loc["saturating", columns], table.loc["npw", columns], 0.004)
+    slopes = result.tables["slopes"].query("method == 'simulated'")[["slope", "low", "high"]]
+    np.testing.assert_allclose(slopes.iloc[0], slopes.iloc[1], atol=0.006)
+    assert np.isinf(table.loc["blind", "threshold"]).all()
+    assert "no amplitude gives it" in " ".join(result.summary)
+
+
+def test_the_users_scans_as_backgrounds_keep_their_dependence(rng):
+    def found(rho):
+        backgrounds = {"path": correlated(rng, 600, (32, 32), rho)}
+        table = small(backgrounds=backgrounds, observers=[{"kind": "npw"}]).tables["thresholds"]
+        return table.iloc[0]
+
+    apart, linked = found(0), found(0.7)
+    expected = 2 / np.linalg.norm(dp.signals.nodule(32, 8))
+    assert all(each["low"] < expected < each["high"] for each in (apart, linked))
+    assert linked["high"] - linked["low"] > 1.4 * (apart["high"] - apart["low"])

@@ -7,7 +7,7 @@ import pytest
 
 import dprime as dp
 from dprime.errors import FileFormatError, FolderInUseError
-from dprime.studies.rating.design import RatingDesign
+from dprime.experiments.rating import RatingDesign
 from support import SMALL_FORCED_CHOICE, SMALL_RATING
 
 
@@ -49,7 +49,7 @@ def test_a_changed_spec_cannot_be_mixed_into_trials(tmp_path, change):
 def test_a_newer_or_foreign_database_is_refused(tmp_path):
     dp.Sitting(SMALL_FORCED_CHOICE, "A", tmp_path)
     with contextlib.closing(sqlite3.connect(tmp_path / "trials.sqlite")) as link:
-        link.execute("PRAGMA user_version = 2")
+        link.execute("PRAGMA user_version = 3")
     with pytest.raises(FileFormatError, match="newer than"):
         dp.Sitting(SMALL_FORCED_CHOICE, "A", tmp_path)
     (tmp_path / "trials.sqlite").write_text("something else" * 20)
@@ -61,11 +61,8 @@ def test_fields_are_shifted_after_the_signal_and_mapped_to_grey(tmp_path):
     spec = SMALL_FORCED_CHOICE | {"presentation": {"cue_contrast": 0, "twin": True}}
     sitting = dp.Sitting(spec, "A", tmp_path)
     stimulus = sitting.current()[1].stimulus | {"side": 2, "amplitude": 900}
-    field = (
-        sitting.design.backgrounds(3.0)
-        .pair(sitting.design.seed, stimulus["fields"])[0]
-        .astype(float)
-    )
+    unit = sitting.design.backgrounds.source(0).pair(sitting.design.seed, stimulus["fields"])
+    field = unit[0] * np.sqrt(sitting.design.k(0))
     values = np.array([field, field + dp.signals.nodule(64, stimulus["diameter"], amplitude=900)])
     expected = np.clip(128 + (values - values.mean(axis=(1, 2), keepdims=True)) / 32, 0, 255)
     picture = sitting.design.picture(stimulus)
@@ -81,7 +78,7 @@ def test_readers_are_analysed_pooled_and_kept_as_text(tmp_path, rng):
         sitting = dp.Sitting(spec, name, tmp_path)
 
         def respond(stimulus, design=sitting.design):
-            threshold = 1.5 * design.model(stimulus["beta"], stimulus["diameter"]).hotelling
+            threshold = 1.5 * design.model(0, stimulus["diameter"]).threshold
             correct = -0.3 + 2.3 * stimulus["amplitude"] / threshold > rng.normal(0, 2**0.5)
             return stimulus["side"] if correct else 3 - stimulus["side"]
 
@@ -160,7 +157,7 @@ def test_the_papers_sets_their_order_and_their_orientations():
 def test_the_ticks_point_at_the_site_that_is_rated(orientation):
     changes = {"seed": 1, "simulation.noise_sd": 1e-3}
     design = RatingDesign(dp.load_spec(SMALL_RATING, changes))
-    for case, truth in enumerate(design.cases("sharp").truth):
+    for case, truth in enumerate(design.sites("sharp").truth):
         stimulus = {"filter": "sharp", "level": 150, "case": case, "orientation": orientation}
         row, column = np.argwhere(design.marks(stimulus)).mean(axis=0).astype(int)
         assert (design.picture(stimulus)[row, column] < 128) == truth

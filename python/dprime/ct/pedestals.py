@@ -17,8 +17,10 @@ from dprime.ct.reconstruction import Filter, reconstruct
 from dprime.errors import InputError
 from dprime.noise.white import shuffled, white
 from dprime.pixels import regions
+from dprime.seeds import Stream
 
-_NOISE_STREAM, _TRUTH_STREAM, _CALIBRATION_STREAM = range(3)
+#: The paper's numbers of sites, and the side of the region that a model sees at each.
+PRESENT_SITES, ABSENT_SITES, PATCH = 62, 66, 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +45,7 @@ class PedestalImages:
             pixels = np.rot90(pixels, axes=(1, 2))
         return dataclasses.replace(self, pixels=pixels, sites=np.stack([rows, columns], axis=1))
 
-    def patches(self, size: int = 9) -> Array:
+    def patches(self, size: int = PATCH) -> Array:
         """The region about each site, as (images, sites, size, size)."""
         return np.stack([regions(self.pixels, center=s, size=size) for s in self.sites], axis=1)
 
@@ -98,7 +100,7 @@ class PedestalPhantom(Frozen):
         if seed is None:
             data = np.zeros((len(lesioned), *pedestals.shape), np.float32)
         else:
-            data = self._noise(len(lesioned), seed, start, _NOISE_STREAM, threads)
+            data = self._noise(len(lesioned), seed, start, Stream.RAYS, threads)
         data += pedestals.astype(np.float32)
         for image, site in zip(*np.nonzero(lesioned), strict=True):
             data[image] += lesions[site]
@@ -126,16 +128,16 @@ class PedestalPhantom(Frozen):
         pixels = self.reconstruct(data, filter, threads)
         return PedestalImages(pixels, self.sites, np.array(truth, dtype=bool))
 
-    def expected_patches(self, filter: Filter, size: int = 9) -> tuple[Floats, Floats]:
+    def expected_patches(self, filter: Filter, size: int = PATCH) -> tuple[Floats, Floats]:
         """The noiseless region with a lesion and without, each averaged over the sites."""
         truth = np.outer([1, 0], np.ones(len(self.sites)))
         patches = self.images(truth, filter, seed=None, threads=1).patches(size)
         present, absent = patches.mean(axis=1, dtype=np.float64)
         return present, absent
 
-    def pixel_sd(self, filter: Filter, size: int = 9) -> float:
+    def pixel_sd(self, filter: Filter, size: int = PATCH) -> float:
         """The noise near the sites, from 32 noise images that no experiment shows."""
-        pixels = self.reconstruct(self._noise(32, 0, 0, _CALIBRATION_STREAM, 1), filter, 1)
+        pixels = self.reconstruct(self._noise(32, 0, 0, Stream.CALIBRATION, 1), filter, 1)
         images = PedestalImages(pixels, self.sites, np.zeros((32, len(self.sites)), bool))
         return float(images.patches(size).std(dtype=np.float64))
 
@@ -149,11 +151,16 @@ class PedestalPhantom(Frozen):
 
 
 def draw_truth(
-    *, present: int = 62, absent: int = 66, sites: int = 16, seed: int, start: int = 0
+    *,
+    present: int = PRESENT_SITES,
+    absent: int = ABSENT_SITES,
+    sites: int = 16,
+    seed: int,
+    start: int = 0,
 ) -> NDArray[np.bool_]:
     """Lesions at `present` random sites, as (images, sites). Spare sites in the last are empty."""
     total = check.integer("present", present) + check.integer("absent", absent)
     truth = np.zeros(-(-total // check.integer("sites", sites, least=1)) * sites, bool)
-    order = shuffled(total, seed=check.seed_value(seed), stream=_TRUTH_STREAM, start=start)
+    order = shuffled(total, seed=check.seed_value(seed), stream=Stream.LESIONS, start=start)
     truth[:total] = order < present
     return truth.reshape(-1, sites)

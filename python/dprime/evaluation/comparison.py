@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dprime import _arguments as check
 from dprime.errors import InputError, InputTypeError
-from dprime.evaluation.estimate import Evaluation
+from dprime.evaluation.evaluation import Evaluation
 from dprime.evaluation.pivots import Pivot
 from dprime.verdicts import Verdict, verdict
 

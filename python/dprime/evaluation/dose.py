@@ -11,7 +11,7 @@ from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
 from dprime.errors import InputError
-from dprime.evaluation.estimate import Evaluation
+from dprime.evaluation.evaluation import Evaluation
 
 _EXPONENTS = np.linspace(0.05, 1.5, 59)
 _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)

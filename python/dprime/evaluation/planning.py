@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dprime import _arguments as check
 from dprime import _normal, limits
 from dprime.evaluation.comparison import Comparison, recover_limits
-from dprime.evaluation.estimate import Evaluation
+from dprime.evaluation.evaluation import Evaluation
 from dprime.evaluation.pivots import Pivot
 
 

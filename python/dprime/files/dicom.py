@@ -2,7 +2,8 @@
 
 import collections
 import filecmp
-from collections.abc import Iterator, Sequence
+import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,10 @@ from typing import Any
 import numpy as np
 import pydicom
 from pydicom import Dataset
+from pydicom.datadict import keyword_for_tag
+from pydicom.filereader import read_dataset
 from pydicom.pixels.decoders.base import get_decoder
-from pydicom.pixels.utils import pixel_array
+from pydicom.pixels.utils import as_pixel_options, pixel_array
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
 from dprime._arguments import Array, Point, Shape
@@ -25,6 +28,8 @@ _MOST_FRAMES = 1 << 20
 @dataclass(frozen=True)
 class _Frame:
     path: Path
+    layout: Dataset  # the part of the header that describes the pixels
+    offset: int  # of the pixel data's element
     index: int | None  # None in a file of one frame
     series: str
     instance: str
@@ -51,8 +56,9 @@ def open_dicom(paths: Sequence[Path], where: Path) -> Volume:
     names: dict[str, str] = {}
     for path in paths:
         with blaming(path):
-            header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
-            found = _frames(path, header)
+            with path.open("rb") as stream:
+                header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+                found = _frames(path, header, stream.tell())
             if not found:
                 continue
             # A second copy of a file would count as a second image.
@@ -79,9 +85,12 @@ def open_dicom(paths: Sequence[Path], where: Path) -> Volume:
                     f"mixed {what}: {frame.path} has {own} and {first.path} has {usual}"
                 )
     ordered = _in_scan_order(frames)
-    files = tuple(dict.fromkeys(frame.path for frame in ordered))
+    contents: dict[Path, list[int]] = {frame.path: [] for frame in ordered}
+    for number, frame in sorted(enumerate(ordered), key=lambda pair: pair[1].index or 0):
+        contents[frame.path].append(number)
+    geometry = len(ordered), first.shape, first.spacing
     return Volume(
-        files, len(ordered), first.shape, first.spacing, lambda: _slices(ordered), first.inverted
+        tuple(contents), *geometry, lambda: map(_slice, ordered), first.inverted, contents
     )
 
 
@@ -95,7 +104,7 @@ def _in_scan_order(frames: list[_Frame]) -> list[_Frame]:
     return [frame for _, frame in sorted(keyed, key=lambda pair: pair[0])]
 
 
-def _frames(path: Path, header: Dataset) -> list[_Frame]:
+def _frames(path: Path, header: Dataset, offset: int) -> list[_Frame]:
     meta = header.file_meta
     if "Rows" not in header or "BitsAllocated" not in header:
         kind = meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
@@ -115,10 +124,17 @@ def _frames(path: Path, header: Dataset) -> list[_Frame]:
         require_bytes(path, count * shape[0] * shape[1] * header.BitsAllocated // 8, size * ratio)
     if count > _MOST_FRAMES:
         raise FileFormatError(f"{path} claims {count:,} frames; the limit is {_MOST_FRAMES:,}")
-    return [_frame(path, header, index if count > 1 else None, shape) for index in range(count)]
+    layout = header.group_dataset(0x0028)
+    layout.update(header.group_dataset(0x7FE0))
+    layout.file_meta = meta
+    if syntax is None:
+        implicit = header.original_encoding[0]
+        meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    indices = range(count) if count > 1 else [None]
+    return [_frame(path, header, layout, offset, index) for index in indices]
 
 
-def _frame(path: Path, header: Dataset, index: int | None, shape: Shape) -> _Frame:
+def _frame(path: Path, header: Dataset, layout: Dataset, offset: int, index: int | None) -> _Frame:
     def value(group: str, keyword: str, default: Any) -> Any:
         """Enhanced files keep a value with its frame or shared; others keep it at the top."""
         holders = [
@@ -137,10 +153,12 @@ def _frame(path: Path, header: Dataset, index: int | None, shape: Shape) -> _Fra
     normal = np.cross(axes[:3], axes[3:]) if axes.any() else np.array([0, 0, 1])
     return _Frame(
         path=path,
+        layout=layout,
+        offset=offset,
         index=index,
         series=str(header.get("SeriesInstanceUID", "")),
         instance=str(header.get("SOPInstanceUID", "")),
-        shape=shape,
+        shape=(int(header.Rows), int(header.Columns)),
         spacing=(float(pitch[0]), float(pitch[1])) if pitch and min(pitch) > 0 else None,
         orientation=tuple(axes.tolist()),
         position=round(float(normal @ corner), 3),
@@ -162,29 +180,34 @@ def _require_decoder(path: Path, syntax: Any) -> None:
         )
 
 
-def _slices(frames: list[_Frame]) -> Iterator[Array]:
-    opened, dataset = None, Dataset()
-    for frame in frames:
-        with blaming(frame.path):
-            if frame.path != opened:
-                # The pixels of a multi-frame file stay on disk until their frame is wanted.
-                deferred = None if frame.index is None else "1 MB"
-                opened, dataset = frame.path, pydicom.dcmread(frame.path, deferred, force=True)
-            meta = dataset.file_meta
-            streams = frame.index is not None and dataset.preamble is not None
-            if "TransferSyntaxUID" not in meta:
-                implicit = dataset.original_encoding[0]
-                meta.TransferSyntaxUID = (
-                    ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
-                )
-            source = frame.path if streams and not meta.TransferSyntaxUID.is_deflated else dataset
-            stored = pixel_array(source, index=frame.index)
-            if stored.shape != frame.shape:
-                raise FileFormatError(f"{frame.path} holds more pixels than its header describes")
-            if tables := dataset.get("ModalityLUTSequence"):
-                yield _through_table(stored, tables[0])
-            else:
-                yield rescaled(stored, *frame.rescale)
+def _slice(frame: _Frame) -> Array:
+    with blaming(frame.path):
+        stored = _stored(frame)
+        if stored.shape != frame.shape:
+            raise FileFormatError(f"{frame.path} holds more pixels than its header describes")
+        if tables := frame.layout.get("ModalityLUTSequence"):
+            return _through_table(stored, tables[0])
+        return rescaled(stored, *frame.rescale)
+
+
+def _stored(frame: _Frame) -> Array:
+    """Goes straight to the pixels, without parsing the header again."""
+    syntax = frame.layout.file_meta.TransferSyntaxUID
+    if syntax.is_deflated:  # the header and the pixels are one compressed stream
+        return pixel_array(pydicom.dcmread(frame.path, force=True), index=frame.index)
+    with frame.path.open("rb") as stream:
+        stream.seek(frame.offset)
+        if frame.index is None:
+            dataset = read_dataset(stream, syntax.is_implicit_VR, syntax.is_little_endian)
+            dataset.update(frame.layout)
+            dataset.file_meta = frame.layout.file_meta
+            return pixel_array(dataset)
+        # The other frames stay on disk.
+        element = stream.read(8 if syntax.is_implicit_VR else 12)
+        tag = struct.unpack("<HH" if syntax.is_little_endian else ">HH", element[:4])
+        options = as_pixel_options(frame.layout, pixel_keyword=keyword_for_tag(tag))
+        options["pixel_vr"] = "OW" if syntax.is_implicit_VR else element[4:6].decode()
+        return get_decoder(syntax).as_array(stream, index=frame.index, **options)[0]
 
 
 def _through_table(stored: Array, table: Dataset) -> Array:

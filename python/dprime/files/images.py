@@ -1,7 +1,6 @@
 """Finds the images at a path, and reads them."""
 
 import glob
-import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,13 +11,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dprime import _arguments as check
-from dprime import limits
-from dprime._arguments import Array, Floats, Point
+from dprime._arguments import Array, Point
 from dprime._ordering import natural
 from dprime.errors import FileFormatError, InputError, MissingFileError
 from dprime.files import itk, plain
+from dprime.files.regions import Cut, read_pixels
 from dprime.files.volume import Volume, rescaled
-from dprime.pixels import Box
 
 _FORMATS: dict[tuple[str, ...], Callable[[Path], Volume]] = {
     (".npy",): plain.open_npy,
@@ -62,12 +60,12 @@ def read_images(
     that the files are raw.
     """
     volume = open_images(path, spacing=spacing, offset=offset, shape=shape, dtype=dtype)
-    (pixels,), _ = read_regions(volume, [(slice(None), slice(None))], with_mean=False)
+    (pixels,), _ = read_pixels(volume, [Cut.whole(volume)], with_mean=False)
     return Images(pixels, volume.spacing, volume.inverted)
 
 
 def open_images(
-    path: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Images,
     *,
     spacing: float | Point | None = None,
     offset: float = 0,
@@ -79,16 +77,23 @@ def open_images(
     added = check.number("offset", offset)
     if (shape is None) != (dtype is None):
         raise InputError("raw files need both shape and dtype")
-    where = Path(path)
-    parts = _open_parts(where, _candidates(where), shape, dtype)
-    first, count = parts[0], sum(part.count for part in parts)
+    if isinstance(source, Images):
+        name, parts = "the array", [_in_memory(source)]
+    else:
+        name, parts = str(source), _open_parts(Path(source), shape, dtype)
+    first, count, contents = parts[0], 0, {}
     for part in parts:
+        for file, own in (
+            part.contents or dict.fromkeys(part.files[:1], range(part.count))
+        ).items():
+            contents[file] = [count + number for number in own]
+        count += part.count
         if part.shape != first.shape or (spacing is None and part.spacing != first.spacing):
             raise FileFormatError(
                 f"mixed sizes: {part.files[0]} has {part.shape} pixels of {part.spacing} mm, and "
                 f"{first.files[0]} has {first.shape} of {first.spacing}"
             )
-    left_out = {check.integer(f"skip, for {where},", index, most=count - 1) for index in skip}
+    left_out = {check.integer(f"skip, for {name},", index, most=count - 1) for index in skip}
 
     def slices() -> Iterator[Array]:
         every = (image for part in parts for image in part.slices())
@@ -101,29 +106,15 @@ def open_images(
         first.spacing if spacing is None else check.pixel_spacing("spacing", spacing),
         slices,
         first.inverted,
+        contents,
+        frozenset(left_out),
+        name,
     )
 
 
-def read_regions(
-    volume: Volume, boxes: Sequence[Box], *, with_mean: bool = True
-) -> tuple[list[Array], Floats]:
-    """One stack for each box, and the mean image. One whole image is in memory at a time."""
-    stacks: list[Array] = []
-    total = np.zeros(volume.shape if with_mean else (0, 0))
-    for index, image in enumerate(volume.slices()):
-        dtype = np.result_type(image, *stacks[:1]).newbyteorder("=")
-        if not stacks or dtype != stacks[0].dtype:
-            shapes = [(volume.count, *image[box].shape) for box in boxes]
-            size = sum(map(math.prod, shapes)) * dtype.itemsize
-            limits.require_memory(
-                size, f"the images of {volume.files[0]}", "read fewer, or regions"
-            )
-            stacks = [of.astype(dtype) for of in stacks] or [np.zeros(s, dtype) for s in shapes]
-        for stack, box in zip(stacks, boxes, strict=True):
-            stack[index] = image[box]
-        if with_mean:
-            total += image
-    return stacks, total / volume.count
+def _in_memory(images: Images) -> Volume:
+    stack = check.as_stack("the array", check.real_array("the array", images.pixels))
+    return Volume((), len(stack), stack.shape[1:], images.spacing, stack.__iter__, images.inverted)
 
 
 def _candidates(where: Path) -> list[Path]:
@@ -144,9 +135,8 @@ def _is_litter(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
 
 
-def _open_parts(
-    where: Path, files: list[Path], shape: Sequence[int] | None, dtype: DTypeLike | None
-) -> list[Volume]:
+def _open_parts(where: Path, shape: Sequence[int] | None, dtype: DTypeLike | None) -> list[Volume]:
+    files = _candidates(where)
     if shape is not None and dtype is not None:
         if where.is_dir():
             # The likeliest suffix, so that a LICENSE beside the .raw files is no image.

@@ -2,8 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,10 @@ MOST_COMPRESSION = 1400
 
 @dataclass(frozen=True)
 class Volume:
-    """Images whose header has been read. `slices` then reads them one at a time, in real units."""
+    """Images whose header has been read. `slices` then reads them one at a time, in real units.
+
+    Images are numbered from zero through all the files, whichever of them are `skipped`.
+    """
 
     files: tuple[Path, ...]
     count: int
@@ -26,12 +29,22 @@ class Volume:
     spacing: Point | None
     slices: Callable[[], Iterator[Array]]
     inverted: bool = False
+    #: The numbers of each file's images, in the file's own order. Empty if the first has them all.
+    contents: Mapping[Path, Sequence[int]] = field(default_factory=dict)
+    skipped: frozenset[int] = frozenset()
+    name: str = "the array"
 
     def __post_init__(self) -> None:
+        first = self.files[0] if self.files else self.name
         if min(self.count, *self.shape) < 1:
-            raise FileFormatError(f"{self.files[0]} holds no pixels")
-        limits.require_at_most(max(self.shape), limits.IMAGE_SIDE, f"a side of {self.files[0]}")
-        limits.require_memory(16 * math.prod(self.shape), f"one image of {self.files[0]}")
+            raise FileFormatError(f"{first} holds no pixels")
+        limits.require_at_most(max(self.shape), limits.IMAGE_SIDE, f"a side of {first}")
+        limits.require_memory(16 * math.prod(self.shape), f"one image of {first}")
+
+    @property
+    def numbers(self) -> Array:
+        """Those of the images that `slices` gives."""
+        return np.delete(np.arange(self.count + len(self.skipped)), list(self.skipped))
 
 
 @contextlib.contextmanager

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dprime import _arguments as check
-from dprime.forced_choice.psychometric import fit_threshold
+from dprime.contrast_detail import CRITERION
+from dprime.forced_choice.psychometric import INTERCEPT, fit_threshold
 from dprime.noise.white import shuffled
+from dprime.seeds import Stream, derived
 
-_ORDER_STREAM = 201
 _FARTHEST = 1e12  # the factor by which an amplitude may leave its start
 
 
@@ -28,8 +29,8 @@ class StaircaseRules:
     narrow: int = 3
     narrow_after: int = 64
     update_every: int = 16
-    criterion: float = 2.0
-    intercept: float = -0.3
+    criterion: float = CRITERION
+    intercept: float = INTERCEPT
 
     def __post_init__(self) -> None:
         check.number("ratio", self.ratio, least=1.001, most=10)
@@ -109,7 +110,9 @@ class ConstantStimuli:
     @property
     def amplitude(self) -> float:
         cycle, place = divmod(len(self.correct), len(self.levels))
-        order = shuffled(len(self.levels), seed=self.seed, stream=_ORDER_STREAM, start=cycle)
+        order = shuffled(
+            len(self.levels), seed=self.seed, stream=Stream.AMPLITUDE_ORDER, start=cycle
+        )
         return float(self.levels[order[place]])
 
     def record(self, correct: bool) -> None:
@@ -117,7 +120,7 @@ class ConstantStimuli:
         self.correct.append(bool(correct))
 
     def next_block(self) -> "ConstantStimuli":
-        return ConstantStimuli(self.levels, seed=(self.seed + 1) % 2**64)
+        return ConstantStimuli(self.levels, seed=derived(self.seed, step=1))
 
 
 def _within(value: int, middle: int, reach: int) -> int:

@@ -13,8 +13,11 @@ from scipy.special import log_ndtr, ndtri
 from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
+from dprime.contrast_detail import CRITERION
 from dprime.errors import InputError
 
+#: The d' at zero amplitude, as Burgess and Judy (2007) fixed it.
+INTERCEPT = -0.3
 _ROOT_2 = math.sqrt(2)
 
 
@@ -52,8 +55,8 @@ def fit_threshold(
     correct: ArrayLike,
     *,
     method: Literal["likelihood", "regression"] = "likelihood",
-    criterion: float = 2.0,
-    intercept: float = -0.3,
+    criterion: float = CRITERION,
+    intercept: float = INTERCEPT,
     confidence: float = 0.95,
 ) -> Threshold:
     """The amplitude at which d' reaches `criterion`, from one amplitude and answer for each trial.

@@ -27,6 +27,9 @@ class Noise(Frozen, abc.ABC):
     shape: Shape
     parent: int | Shape | None
 
+    #: The covariance of templates does not depend on their place, so they may be cut down.
+    stationary = True
+
     #: Whether the power is the same at (row, column) and (-row, column) frequencies.
     _mirror_symmetric = True
 

@@ -1,19 +1,12 @@
 """Unit normals from the core's counter-based generator."""
 
-import secrets
-
 import numpy as np
 from numpy.typing import NDArray
 
 from dprime import _arguments as check
-from dprime import _core, limits
+from dprime import _core, limits, seeds
 from dprime._arguments import Shape
 from dprime.machine import thread_count
-
-
-def draw_seed() -> int:
-    """A fresh seed, small enough to be exact in TOML, JSON and SQLite."""
-    return secrets.randbits(53)
 
 
 def checked_request(
@@ -27,7 +20,7 @@ def checked_request(
     )
     return (
         count,
-        draw_seed() if seed is None else check.seed_value(seed),
+        seeds.draw() if seed is None else check.seed_value(seed),
         check.integer("start", start, most=2**64 - 1 - count),
         check.integer("stream", stream, most=2**32 - 1),
     )

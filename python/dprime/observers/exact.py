@@ -1,9 +1,8 @@
 """Exact d' from a power spectrum, with no images."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
@@ -12,25 +11,13 @@ from dprime.display import Display, Window
 from dprime.errors import InputError, InputTypeError
 from dprime.machine import default_threads, thread_count
 from dprime.noise import Noise
-from dprime.observers.hotelling import Hotelling
-from dprime.observers.templates import Ideal, TemplateObserver
-from dprime.pixels import correlate
-
-
-class Backgrounds(Protocol):
-    def covariance(self, templates: Floats, /) -> Floats: ...
-
-
-class LinearResponse(NamedTuple):
-    """A template, and the variance of its response from the images and from within."""
-
-    template: Floats
-    external: float
-    internal: float
+from dprime.observers.base import Target
+from dprime.observers.linear import LinearModel
+from dprime.observers.own import as_observer
 
 
 def predict(
-    observer: Hotelling | TemplateObserver,
+    observer: Any,
     *,
     signal: ArrayLike,
     noise: Noise,
@@ -41,60 +28,23 @@ def predict(
 
     A display is refused unless it is a continuous linear window too wide to clip.
 
-    >>> import dprime as dp
+    >>> import numpy as np, dprime as dp
     >>> white = dp.PowerLawNoise(beta=0, shape=8, dc_factor=1)
     >>> round(predict(dp.NPW(), signal=np.ones((8, 8)), noise=white), 9)
     8.0
     """
-    if not isinstance(observer, Hotelling | TemplateObserver):
+    if not (observer := as_observer(observer)).linear:
         raise InputTypeError("only a linear observer has an exact d'; use evaluate for any other")
-    if not isinstance(noise, Noise):
+    if not hasattr(noise, "covariance"):
         raise InputTypeError(f"noise is {type(noise).__name__}; give a noise model")
     image = check.finite_floats("signal", signal, dimensions=2)
     if display is not None:
         _require_linear(display, image, noise)
     if not image.any():
         return 0.0
-    if isinstance(observer, Hotelling):
-        check.require_same_shape("signal", image.shape, "channels", observer.basis.shape)
+    target = Target(image.shape, image, background=noise)
     with default_threads(thread_count(threads)):
-        template, external, internal = linear_response(observer, image, noise)
-        mean = float(correlate(image, template))
-    if isinstance(observer, Ideal) and observer.noise == noise:
-        # The ideal template is not cropped: its variance is its response to the signal.
-        external = mean
-        internal = _decision_noise(observer, template, external)
-    if mean == 0:
-        return 0.0
-    if external + internal <= 0:
-        raise InputError("the noise has no power where the template has, so d' is not finite")
-    return mean / math.sqrt(external + internal)
-
-
-def linear_response(
-    observer: Hotelling | TemplateObserver, signal: Floats, backgrounds: Backgrounds
-) -> LinearResponse:
-    if not isinstance(observer, Hotelling):
-        template = observer.template(signal)
-        external = float(backgrounds.covariance(template)[0, 0])
-        return LinearResponse(template, external, _decision_noise(observer, template, external))
-    covariance = backgrounds.covariance(observer.basis)
-    added = observer.channel_noise(covariance)
-    weights = observer.weights(correlate(signal, observer.basis), covariance + added @ added.T)
-    template = np.einsum("i,iyx->yx", weights, observer.basis)
-    external = float(weights @ covariance @ weights)
-    if added.any():
-        return LinearResponse(template, external, float(((weights @ added) ** 2).sum()))
-    return LinearResponse(template, external, _decision_noise(observer, template, external))
-
-
-def _decision_noise(
-    observer: Hotelling | TemplateObserver, template: Floats, external: float
-) -> float:
-    energy = float((template**2).sum())
-    if observer.internal_noise is None or energy == 0:
-        return 0.0
-    return energy * observer.internal_noise.variance(external / energy)
+        return LinearModel(observer, target).response(noise, crop=False).d_prime
 
 
 def _require_linear(display: Display, signal: Floats, noise: Noise) -> None:

@@ -7,16 +7,17 @@ from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats
-from dprime.errors import InputError, NoVarianceError
+from dprime._arguments import Floats, Shape
+from dprime.errors import InputError
+from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.internal_noise import InternalNoise
-from dprime.pixels import correlate
+from dprime.pixels import correlate, support
 
 # A channel with less than this share outside the earlier ones is rounding error.
 _LEAST_NEW_PART = 1e-9
 
 
-class Hotelling:
+class Hotelling(Observer):
     """The best linear combination of channels: d'² = Δᵀ K⁻¹ Δ in their responses.
 
     It works in an orthonormal basis of the channels, which gives the same d' and keeps channels
@@ -28,33 +29,23 @@ class Hotelling:
         limits.require_at_most(len(bank), limits.CHANNELS, "the number of channels")
         self.channels = check.frozen_floats("channels", bank)
         self.internal_noise = internal_noise
-        self.basis, self._mixing = _orthonormalise(bank)
+        self.basis, box = np.zeros(bank.shape), support(bank)
+        self.basis[:, *box], self._mixing = _orthonormalise(bank[:, *box], bank.shape[1:])
 
     def __repr__(self) -> str:
         return f"Hotelling(channels of shape {self.channels.shape}, {self.internal_noise})"
 
-    def channel_noise(self, covariance: Floats) -> Floats:
-        """The matrix that turns unit normals into the channels' internal noise, in the basis."""
-        if self.internal_noise is None or self.internal_noise.where != "channels":
-            return np.zeros_like(covariance)
-        external = np.einsum("ij,jk,ik->i", self._mixing, covariance, self._mixing)
-        return np.linalg.solve(self._mixing, np.diag(self.internal_noise.variance(external) ** 0.5))
+    def templates(self, target: Target) -> Floats:
+        check.require_same_shape("the regions", target.shape, "channels", self.basis.shape)
+        return self.basis
 
-    def weights(self, difference: Floats, covariance: Floats) -> Floats:
-        """K⁻¹ Δ, with a clear error where K is singular."""
-        spread = np.linalg.eigvalsh(covariance)
-        if spread[0] <= 1e-13 * spread[-1]:
-            raise NoVarianceError(
-                f"the responses of the {len(spread)} channels have a singular covariance: the "
-                "images are copies of each other, are clipped flat, or have no noise in some "
-                "channel; use other images or fewer channels"
-            )
-        return np.asarray(np.linalg.solve(covariance, difference), dtype=np.float64)
+    def combination(self, count: int) -> Combination:
+        return Combination(True, self.internal_noise, self._mixing)
 
 
-def _orthonormalise(bank: Floats) -> tuple[Floats, Floats]:
+def _orthonormalise(bank: Floats, region: Shape) -> tuple[Floats, Floats]:
     """Gram-Schmidt, twice over. The unit-energy channels are mixing @ basis."""
-    basis, mixing = np.zeros_like(bank), np.zeros((len(bank), len(bank)))
+    basis, mixing = np.zeros(bank.shape), np.zeros((len(bank), len(bank)))
     for index, channel in enumerate(bank):
         rest = channel / (np.abs(channel).max() or 1)
         rest /= math.sqrt(correlate(rest, rest)) or 1
@@ -65,7 +56,7 @@ def _orthonormalise(bank: Floats) -> tuple[Floats, Floats]:
         mixing[index, index] = length = math.sqrt(correlate(rest, rest))
         if length < _LEAST_NEW_PART:
             raise InputError(
-                f"channels is rank-deficient on a {bank.shape[1]} x {bank.shape[2]} region: "
+                f"channels is rank-deficient on a {region[0]} x {region[1]} region: "
                 f"channel {index} is zero or a mix of those before it; use a larger region or "
                 "fewer channels"
             )

@@ -1,8 +1,8 @@
-"""Observers with one response to an image."""
+"""Observers that correlate each image with one template, which follows from the signal."""
 
 import abc
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,42 +12,56 @@ from dprime._arguments import Array, Floats
 from dprime.display import Display, expected_profile
 from dprime.errors import InputError, InputTypeError
 from dprime.noise import Noise
+from dprime.observers import training
+from dprime.observers.base import Observer, Target
 from dprime.observers.eye import EyeFilter
 from dprime.observers.internal_noise import InternalNoise
 from dprime.pixels import filter_images, frequencies
 
 
-class TemplateObserver(abc.ABC):
-    """Correlates each image with a template that is a linear function of the signal."""
-
-    internal_noise: InternalNoise | None
+class TemplateObserver(Observer, abc.ABC):
+    """A subclass defines `template`. Where the signal is unknown, it is learnt from the images."""
 
     @abc.abstractmethod
     def template(self, signal: Floats) -> Floats:
-        """The template for a signal, or one for each of a stack."""
+        """The template for a signal, in the signal's shape."""
 
-    def displayed_template(self, signal: Floats, display: Display, absent: Array) -> Floats:
-        """The template for images behind a display: that of the signal as it is shown."""
-        background, sd = self.surroundings(signal, absent)
-        shown = expected_profile(display, present=background + signal, absent=background, sd=sd)
-        return self.template(shown)
+    def templates(self, target: Target) -> Floats:
+        assert target.signal is not None, "without a signal, the template is learnt"
+        template = check.finite_floats("the template", self.template(target.signal.copy()))
+        check.require_same_shape("the template", template.shape, "the signal", target.shape)
+        return template[None]
 
-    def surroundings(self, signal: Floats, absent: Array) -> tuple[Floats, ArrayLike]:
+    def expects(self, target: Target, displays: Sequence[Display], absent: Array) -> list[Target]:
+        if (signal := target.signal) is None:
+            return super().expects(target, displays, absent)
+        background, sd = self.surroundings(target, absent)
+        shown = (
+            expected_profile(display, present=background + signal, absent=background, sd=sd)
+            for display in displays
+        )
+        return [replace(target, signal=each) for each in shown]
+
+    def surroundings(self, target: Target, absent: Array) -> tuple[Floats, ArrayLike]:
         """The noiseless background and the pixel SD that the observer expects."""
-        return _measured_surroundings(signal, absent)
+        if target.surroundings is not None:
+            return target.surroundings
+        # Two numbers: a mean image would carry the noise of the images about to be scored.
+        weights = np.abs(np.asarray(target.signal))
+        mean = np.average(absent.mean(axis=0, dtype=np.float64), weights=weights)
+        variance = np.average(absent.var(axis=0, ddof=1, dtype=np.float64), weights=weights)
+        if variance == 0:
+            raise InputError("the absent images are all alike under the signal; they need noise")
+        return np.full(target.shape, mean), float(np.sqrt(variance))
 
+    def learns(self, target: Target) -> bool:
+        return target.signal is None
 
-def _measured_surroundings(signal: Floats, absent: Array) -> tuple[Floats, float]:
-    """The mean and SD of the absent images' pixels under the signal.
+    def held_out_scores(self, images: tuple[Array, Array], folds: training.Folds) -> list[Floats]:
+        return training.learnt_scores(images, folds, self.template)
 
-    These are two numbers. A mean image would carry the noise of the images about to be scored.
-    """
-    weights = np.abs(signal)
-    mean = np.average(absent.mean(axis=0, dtype=np.float64), weights=weights)
-    variance = np.average(absent.var(axis=0, ddof=1, dtype=np.float64), weights=weights)
-    if variance == 0:
-        raise InputError("the absent images are all alike under the signal; they need noise")
-    return np.full(signal.shape, mean), float(np.sqrt(variance))
+    def training_noise(self, images: tuple[Array, Array], scale: float) -> float:
+        return training.template_noise_share(images, self.template, scale)
 
 
 @dataclass(frozen=True)
@@ -82,6 +96,9 @@ class Ideal(TemplateObserver):
     def template(self, signal: Floats) -> Floats:
         return self.noise.prewhiten(signal)
 
+    def is_ideal_in(self, background: object) -> bool:
+        return self.noise == background
+
 
 @dataclass(frozen=True, eq=False)
 class CrossCorrelator(TemplateObserver):
@@ -98,33 +115,13 @@ class CrossCorrelator(TemplateObserver):
     def template(self, signal: Floats) -> Floats:
         return signal
 
-    def surroundings(self, signal: Floats, absent: Array) -> tuple[Floats, ArrayLike]:
-        for name, given in (("background", self.background), ("noise_sd", self.noise_sd)):
+    def surroundings(self, target: Target, absent: Array) -> tuple[Floats, ArrayLike]:
+        background, sd = self.background, self.noise_sd
+        for name, given in (("background", background), ("noise_sd", sd)):
             if given is not None and np.ndim(given):
-                check.require_same_shape(name, np.shape(given), "signal", signal.shape)
-        if self.background is None:
-            background = _measured_surroundings(signal, absent)[0]
-        else:
-            background = np.zeros_like(signal) + check.finite_floats("background", self.background)
-        sd = _measured_surroundings(signal, absent)[1] if self.noise_sd is None else self.noise_sd
-        return background, sd
-
-
-@dataclass(frozen=True)
-class Scorer:
-    """Any function from a batch of images to one score each, such as a trained network.
-
-    It must not have been trained on the images that it is evaluated on.
-    """
-
-    function: Callable[[Array], ArrayLike]
-    internal_noise: InternalNoise | None = None
-
-    def scores(self, images: Array) -> Floats:
-        found = check.finite_floats("the observer's scores", self.function(images.copy()))
-        if found.shape not in ((len(images),), (len(images), 1)):
-            raise InputError(
-                f"the observer returned shape {found.shape} for {len(images)} images; return one "
-                "score for each"
-            )
-        return found.reshape(-1)
+                check.require_same_shape(name, np.shape(given), "signal", target.shape)
+        if background is None or sd is None:
+            usual = super().surroundings(target, absent)
+            background = usual[0] if background is None else background
+            sd = usual[1] if sd is None else sd
+        return np.zeros(target.shape) + check.finite_floats("background", background), sd

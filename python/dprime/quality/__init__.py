@@ -1,7 +1,7 @@
 """Noise, resolution and Fourier detectability from phantom scans (AAPM TG-233)."""
 
+from dprime.cases.outliers import outlying_slices
 from dprime.quality.fourier import fourier_d_prime
-from dprime.quality.outliers import outlying_slices
 from dprime.quality.spectrum import NoisePowerSpectrum, nps, power_law_exponent
 from dprime.quality.transfer import TaskTransferFunction, ttf
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -16,6 +17,8 @@ from numpy.typing import ArrayLike
 
 #: Keyword arguments for Matplotlib.
 Look = dict[str, Any]
+
+MOST_PANELS = 12
 
 #: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
@@ -54,6 +57,11 @@ def colour(index: int) -> str:
 
 def marker(index: int) -> str:
     return _MARKERS[index % len(_MARKERS)]
+
+
+def series(index: int, label: object) -> Look:
+    """The look of one series among several."""
+    return {"color": colour(index), "marker": marker(index), "label": label}
 
 
 def panels(
@@ -110,6 +118,31 @@ def error_bars(
     reach = np.nan_to_num(np.maximum(0, [middle - below, above - middle]))
     plain: Look = {"linestyle": "none", "marker": "o", "elinewidth": 0.8}
     axes.errorbar(_floats(x), middle, reach, **(plain | look))
+
+
+def curves(
+    axes: Axes,
+    table: pd.DataFrame,
+    by: str,
+    columns: Sequence[str],
+    names: Sequence[Any],
+    **look: Any,
+) -> None:
+    """A series of (x, y, low, high) for each value of `by`, coloured by its place in `names`."""
+    for name, rows in table.sort_values(columns[0]).groupby(by, sort=False):
+        x, y, low, high = rows[list(columns)].to_numpy().T
+        error_bars(axes, x, y, low, high, **series(names.index(name), name) | look)
+
+
+def panel_each(
+    table: pd.DataFrame, titles: "pd.Series[str]", **layout: Any
+) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]]]:
+    """A panel for each title, with its rows."""
+    groups = list(table.groupby(titles, sort=False))[:MOST_PANELS]
+    figure, axes = panels(len(groups), **layout)
+    for own, (title, _) in zip(axes, groups, strict=True):
+        own.set_title(str(title))
+    return figure, [(own, rows) for own, (_, rows) in zip(axes, groups, strict=True)]
 
 
 def show_image(axes: Axes, image: ArrayLike, title: str, low: float, high: float) -> Any:

@@ -1,1 +1,1 @@
-"""Studies: from a spec, through independent seeded pieces, to tables and a report."""
+"""Each kind of study: its independent seeded pieces, its tables and its figures."""

@@ -1,140 +1,220 @@
-"""The pieces of a contrast-detail study: exact values, and responses to streams of fields."""
+"""The pieces of a contrast-detail study: exact values, responses to fields, and searches."""
 
+import contextlib
+import itertools
 import math
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dprime import limits
+from dprime import _core, limits
 from dprime._arguments import Array, Floats
+from dprime._messages import concerning
+from dprime._shared import shared
+from dprime.backgrounds import Generated
+from dprime.cases.dependence import Dependence
+from dprime.errors import InputError
+from dprime.evaluation.estimate import estimate
+from dprime.evaluation.evaluation import Evaluation, evaluate_task
+from dprime.evaluation.reading import with_channel_noise
+from dprime.evaluation.task import Task
+from dprime.evaluation.threshold import ModelThreshold
 from dprime.noise import Noise
-from dprime.pixels import correlate
-from dprime.studies.contrast_detail.spec import ContrastDetailSpec
-from dprime.studies.contrast_detail.tables import Responses, findings
-from dprime.studies.power_law import Detail, central_box
-from dprime.studies.study import Findings, Output, Study, shared, spans
+from dprime.observers.base import Combination
+from dprime.observers.linear import LinearModel
+from dprime.pixels import Box, correlate, spans
+from dprime.specs.fields import Fields
+from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
+from dprime.specs.observers import ObserverSpec
+from dprime.specs.observers.templates import IdealSpec, NpwSpec
+from dprime.studies.contrast_detail.tables import Diagram, Series, findings
+from dprime.studies.study import Findings, Study
 
-if TYPE_CHECKING:
-    from dprime.report.figures import Plot
-
-_PIECE_PIXELS, _BATCH_PIXELS = 3 << 23, 3 << 20
+_PIECE_PIXELS = 3 << 23
+_IDEAL, _NPW = IdealSpec.model_validate({}), NpwSpec.model_validate({})
 
 
 class Piece(NamedTuple):
-    """`fields` fields from `start`, or with none the exact values."""
+    """In one background: a `span` of fields, the `search` of one observer, or else the set-up."""
 
-    beta: float
-    start: int = 0
-    fields: int = 0
+    background: int
+    span: tuple[int, int] | None = None
+    search: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """What turns one linear observer's responses to fields into its threshold at one diameter."""
+
+    exact: ModelThreshold
+    signal: Floats
+    combination: Combination
+
+
+@dataclass(frozen=True, eq=False)
+class SetUp:
+    """`ideal` has a threshold for each diameter, and `conditions` one for each streamed model."""
+
+    k: float
+    example: Array
+    ideal: list[float]
+    conditions: list[Condition]
+    best: int
 
 
 class ContrastDetail(Study[ContrastDetailSpec]):
-    spec_type = ContrastDetailSpec
-    title = "Contrast-detail study"
-
-    def inputs(self) -> dict[str, Sequence[Path]]:
-        return {"signal.file": files} if (files := self.spec.signal.files()) else {}
+    def __init__(self, spec: ContrastDetailSpec) -> None:
+        super().__init__(spec)
+        self._fields, self._candidates = Fields(spec), spec.channels.candidates()
+        source = self._fields.source(0)
+        self._exact, self._spectrum = source.exact, isinstance(source.background, Noise)
+        usual = [*[_IDEAL] * self._spectrum, _NPW, *self._candidates]
+        observers: list[ObserverSpec] = list(spec.observers or usual)
+        # The responses of a linear observer to independent fields serve every amplitude.
+        self._streamed = [o for o in observers if o.linear and isinstance(source, Generated)]
+        self._searched = [o for o in observers if o not in self._streamed]
+        if not spec.fields and (self._searched or not self._exact):
+            raise InputError("exact values need linear observers and a spectrum; give fields")
+        if len(self._candidates) > 1 and not self._spectrum:
+            raise InputError("channels are searched only in noise with a spectrum; give one set")
 
     def pieces(self) -> list[Piece]:
-        spec, noise = self.spec, self.spec.noise
-        noise.unit(noise.reference_beta)  # refuses a grid too large, before any work
-        each = len(spec.signal.diameters) * (
-            2 + len(spec.channels.width) * sum(spec.channels.count)
-        )
-        limits.require_memory(16 * each * spec.fields * len(noise.betas), "the responses")
-        limits.require_memory(8 * each * math.prod(noise.shape), "the templates")
-        step = min(4096, max(1, _PIECE_PIXELS // math.prod(noise.shape)))
-        limits.require_at_most(
-            len(noise.betas) * spec.fields // step, limits.PIECES, "the number of pieces"
-        )
-        parts = [(0, 0), *spans(spec.fields, step)]
-        pieces = [Piece(beta, *part) for beta in noise.betas for part in parts]
-        if noise.k is None and noise.reference_beta not in noise.betas:
-            pieces.append(Piece(noise.reference_beta))
+        spec, pixels = self.spec, math.prod(self._fields.shape)
+        each = len(spec.signal.diameters) * sum(getattr(o, "count", 1) for o in self._streamed)
+        limits.require_memory(16 * each * spec.fields * len(spec.betas), "the responses")
+        limits.require_memory(8 * each * pixels, "the templates")
+        step = min(4096, max(1, _PIECE_PIXELS // pixels))
+        count = len(spec.betas) * spec.fields // step
+        limits.require_at_most(count, limits.PIECES, "the number of pieces")
+        pieces = []
+        for place in range(len(spec.betas)):
+            pieces.append(Piece(place))
+            pieces += [Piece(place, span) for span in spans(spec.fields, step) if self._streamed]
+            pieces += [Piece(place, search=index) for index in range(len(self._searched))]
         return pieces
 
-    def run_piece(self, piece: Piece) -> Output:
-        if piece.fields == 0:
-            return self._exact(piece.beta)
-        step = max(1, _BATCH_PIXELS // math.prod(self.spec.noise.shape))
-        batches = (
-            self._fields(piece.beta, piece.start + start, count)
-            for start, count in spans(piece.fields, step)
-        )
-        responses = np.concatenate([self._respond(piece.beta, batch) for batch in batches])
-        return {"responses": responses}
+    def run_piece(self, piece: Piece) -> SetUp | Floats | list[ModelThreshold]:
+        place, source = piece.background, self._fields.source(piece.background)
+        if piece.search is not None:
+            return list(self._search(place, self._searched[piece.search]))
+        if piece.span is None or not isinstance(source, Generated):
+            return self._set_up(place)
+        first, count = piece.span
+        batches = (source.sample(n, self.seed, first + start) for start, n in source.batches(count))
+        return np.concatenate([self._respond(place, batch) for batch in batches])
+
+    @shared()
+    def _best(self) -> int:
+        """The place of the channels that are most efficient over all conditions."""
+        if len(self._candidates) == 1:
+            return 0
+        efficiency = np.zeros(len(self._candidates))
+        for place, size in itertools.product(
+            range(len(self.spec.betas)), self.spec.signal.diameters
+        ):
+            models = (self._fields.model(place, size, each) for each in (_IDEAL, *self._candidates))
+            ideal, *others = (self._d_prime(model, place, 1) for model in models)
+            efficiency += (np.array(others) / ideal) ** 2
+        return int(efficiency.argmax())
+
+    def _k(self, place: int) -> float:
+        return self._fields.k(place, self._candidates[self._best()])
+
+    def _d_prime(self, model: LinearModel, place: int, k: float) -> float:
+        source = self._fields.source(place)
+        return model.response(source, k, crop=False).d_prime if self._exact else math.nan
+
+    @shared(keep=4)
+    def _models(self, place: int, observer: ObserverSpec) -> list[LinearModel]:
+        return [self._fields.model(place, size, observer) for size in self.spec.signal.diameters]
 
     @shared(keep=2)
-    def _noise(self, beta: float) -> Noise:
-        return self.spec.noise.unit(beta)
+    def _banks(self, place: int) -> list[tuple[Box, Array]]:
+        """Templates that share a box are joined, and float32 like the fields, to read less."""
+        models = (model for each in self._streamed for model in self._models(place, each))
+        return [
+            (box, np.concatenate([model.bank for model in run], dtype=np.float32))
+            for box, run in itertools.groupby(models, lambda model: model.box)
+        ]
 
-    @shared(keep=limits.CONDITIONS)
-    def _detail(self, diameter: float) -> Detail:
-        spec = self.spec
-        return Detail.of(spec.signal, spec.noise.shape, diameter, spec.channels.settings)
-
-    def _signals(self) -> Floats:
-        spec = self.spec
-        return np.array([spec.signal.image(spec.noise.shape, d) for d in spec.signal.diameters])
-
-    @shared(keep=2)
-    def _ideal_templates(self, beta: float) -> Array:
-        return self._noise(beta).prewhiten(self._signals()).astype(np.float32)
-
-    @shared(keep=limits.CONDITIONS)
-    def _near_templates(self, diameter: float) -> Array:
-        """The signal and every channel, in float32 like the fields, which halves the reading."""
-        detail = self._detail(diameter)
-        banks = [detail.signal[None], *(observer.basis for observer in detail.observers)]
-        return np.concatenate(banks, dtype=np.float32)
-
-    def _fields(self, beta: float, start: int, count: int) -> Array:
-        # Each exponent has its own stream, whatever other exponents the spec lists.
-        stream = round((beta + 5) * 1e6)
-        return self._noise(beta).sample(count, self.seed, start, stream=stream)
-
-    def _respond(self, beta: float, images: Array) -> Floats:
-        """(images, diameters, responses): ideal, NPW, every channel, and the central mean."""
-        noise = self.spec.noise
-        ideal = correlate(images, self._ideal_templates(beta))
-        mean: Floats = np.zeros(len(images))
+    def _respond(self, place: int, fields: Array) -> Floats:
         if self.spec.zero_mean != "never":
-            central = images[:, *central_box(noise.shape, noise.region_shape)]
-            mean = correlate(central, np.full(noise.region_shape, 1 / central[0].size))
-        rows = []
-        for index, diameter in enumerate(self.spec.signal.diameters):
-            near = correlate(images[:, *self._detail(diameter).box], self._near_templates(diameter))
-            rows.append(np.column_stack([ideal[:, index], near, mean]))
-        return np.stack(rows, axis=1)
+            fields = self._shifted(fields)
+        return np.hstack([correlate(fields[:, *box], bank) for box, bank in self._banks(place)])
 
-    def _exact(self, beta: float) -> Output:
-        spec, noise = self.spec, self._noise(beta)
-        output = {"exact": np.array([self._detail(d).exact(noise) for d in spec.signal.diameters])}
-        if spec.noise.k is None:
-            output["matched"] = np.array(self._detail(spec.noise.matched_diameter).exact(noise))
-            if beta == spec.noise.reference_beta:
-                output["k"] = np.array(spec.noise.reference_k(noise))
-        if beta in spec.noise.betas:
-            output["example"] = self._fields(beta, 0, 1)[0]
-            output["signal"] = np.einsum("iir->ir", self._respond(beta, self._signals()))
-            output["flat"] = self._respond(beta, np.ones((1, *spec.noise.shape)))[0]
-        return output
+    def _shifted(self, fields: Array) -> Array:
+        means = fields[..., *self._fields.center].mean(axis=(-2, -1), keepdims=True, dtype=float)
+        return np.asarray(fields - means)
 
-    def combine(self, outputs: Sequence[Output]) -> Findings:
-        by_beta: dict[float, list[Output]] = {}
+    def _signal(self, diameter: float) -> Floats:
+        signal = self.spec.signal.image(self._fields.shape, diameter)
+        return self._shifted(signal) if self.spec.zero_mean == "after-signal" else signal
+
+    def _set_up(self, place: int) -> SetUp:
+        k, diameters = self._k(place), self.spec.signal.diameters
+
+        def exact(model: LinearModel) -> ModelThreshold:
+            return ModelThreshold.exact(self._d_prime(model, place, k), self.spec.criterion)
+
+        ideal, signals = [math.nan] * len(diameters), [self._signal(size) for size in diameters]
+        with contextlib.suppress(InputError):  # then there is no ideal observer, or efficiency
+            ideal = [exact(model).threshold for model in self._models(place, _IDEAL)]
+        conditions = [
+            Condition(exact(model), model.respond(signal), model.combination)
+            for observer in self._streamed
+            for model, signal in zip(self._models(place, observer), signals, strict=True)
+        ]
+        example = self._fields.source(place).pair(self.seed, 0)[0] * math.sqrt(k)
+        _core.release_freed_memory()  # or this thread would keep the memory of the spectra
+        return SetUp(k, example, ideal, conditions, self._best())
+
+    def _search(self, place: int, observer: ObserverSpec) -> Iterator[ModelThreshold]:
+        spec = self.spec
+        cases = self._fields.source(place).cases(spec.fields, self.seed, self._k(place))
+        if spec.zero_mean != "never":
+            shifted = replace(cases.absent, pixels=self._shifted(cases.absent.pixels))
+            cases = replace(cases, absent=shifted)
+
+        def evaluate_at(diameter: float, amplitude: float) -> Evaluation:
+            signal = amplitude * self._signal(diameter)
+            target = replace(self._fields.target(place, diameter), signal=signal)
+            task = Task(cases, target)
+            return evaluate_task(observer.build(target), task, spec.confidence, self.seed)
+
+        guess = float(cases.absent.pixels[:16].std())
+        for diameter in spec.signal.diameters:
+            with concerning(f"observer {observer.name!r}, diameter {diameter:g}"):
+                yield ModelThreshold.searched(partial(evaluate_at, diameter), spec.criterion, guess)
+
+    def combine(self, outputs: Sequence[Any]) -> Findings:
+        by_background: dict[int, list[Any]] = {}
         for piece, output in zip(self.pieces(), outputs, strict=True):
-            by_beta.setdefault(piece.beta, []).append(output)
-        return findings(
-            self.spec,
-            {
-                beta: Responses(exact, [batch["responses"] for batch in batches])
-                for beta, (exact, *batches) in by_beta.items()
-            },
-        )
+            by_background.setdefault(piece.background, []).append(output)
+        diagrams = []
+        for set_up, *rest in by_background.values():
+            searches = [rest.pop() for _ in self._searched][::-1]
+            series = [*self._streamed_series(set_up, rest)]
+            series += map(Series, self._searched, itertools.repeat("simulated"), searches)
+            diagrams.append(Diagram(set_up.k, set_up.example, set_up.ideal, series))
+        return findings(self.spec, diagrams, self._candidates[outputs[0].best])
 
-    def figures(self, findings: Findings) -> Iterator["Plot"]:
-        from dprime.studies.contrast_detail.figures import draw
+    def _streamed_series(self, set_up: SetUp, batches: list[Floats]) -> Iterator[Series]:
+        spec, conditions = self.spec, set_up.conditions
+        methods = {"exact": [each.exact for each in conditions]} if self._exact else {}
+        if batches:
+            edges = np.cumsum([len(each.signal) for each in conditions])[:-1]
+            responses = np.split(np.concatenate(batches) * math.sqrt(set_up.k), edges, axis=1)
+            methods["simulated"] = list(map(self._simulated, conditions, responses))
+        for method, thresholds in methods.items():
+            parts = spans(len(thresholds), len(spec.signal.diameters))
+            for observer, (start, count) in zip(self._streamed, parts, strict=True):
+                yield Series(observer, method, thresholds[start : start + count])
 
-        return draw(self.spec, findings)
+    def _simulated(self, condition: Condition, absent: Floats) -> ModelThreshold:
+        present, combination = absent + condition.signal, condition.combination
+        both = with_channel_noise((absent, present), combination, self.seed, inserted=True)
+        found = estimate(both, combination, Dependence.none(1))
+        return ModelThreshold.linear(found, self.spec.criterion, self.spec.confidence)

@@ -1,202 +1,148 @@
-"""From exact values and responses to thresholds and slopes."""
+"""From thresholds to their tables and slopes."""
 
-import itertools
 import math
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dprime import _normal, contrast_detail
-from dprime._arguments import Floats
-from dprime.evaluation.pivots import Pivot
-from dprime.studies.contrast_detail.spec import ContrastDetailSpec
-from dprime.studies.study import Findings, Output
+from dprime._arguments import Array
+from dprime.evaluation.threshold import ModelThreshold
+from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
+from dprime.specs.observers import ObserverSpec
+from dprime.specs.observers.channels import LaguerreGauss
+from dprime.studies.study import Findings, Row, interval
 
-_IDEAL, _NPW, _HOTELLING = 0, 1, 2  # the observers' places in a piece's values
-
-
-class Responses(NamedTuple):
-    """One exponent's exact piece and its batches of responses, at k = 1 and unit amplitude."""
-
-    exact: Output
-    batches: list[Floats]
+_SLOPE_COLUMNS = ("beta", "observer", "method", "slope", "low", "high", "predicted")
 
 
-class _Estimate(NamedTuple):
-    d_prime: float
-    low: float
-    high: float
-    influence: Floats | None = None  # of each field on the log threshold
+class Series(NamedTuple):
+    """An observer's threshold at each diameter."""
+
+    observer: ObserverSpec
+    method: str
+    thresholds: Sequence[ModelThreshold]
 
 
-def findings(spec: ContrastDetailSpec, by_beta: dict[float, Responses]) -> Findings:
-    noise, settings = spec.noise, spec.channels.settings
-    exact = np.array([by_beta[beta].exact["exact"] for beta in noise.betas])
-    efficiencies = ((exact[:, :, _HOTELLING:] / exact[:, :, [_IDEAL]]) ** 2).mean(axis=(0, 1))
-    best = _HOTELLING + int(efficiencies.argmax())
-    named = {_IDEAL: "ideal", best: "hotelling", _NPW: "npw"}
+class Diagram(NamedTuple):
+    """All that was found in one background."""
 
-    thresholds, slopes, search, examples = [], [], [], []
-    for beta in noise.betas:
-        k = noise.k or _matched_k(by_beta[noise.reference_beta].exact, by_beta[beta].exact, best)
-        examples.append(by_beta[beta].exact["example"] * math.sqrt(k))
-        scale = spec.criterion * math.sqrt(k)
-        for method, place, series in _series(spec, by_beta[beta]):
-            ideal = by_beta[beta].exact["exact"][:, _IDEAL]
-            rows = [
-                {
-                    "beta": float(beta),
-                    "diameter": float(diameter),
-                    "observer": named.get(place),
-                    "method": method,
-                    "threshold": scale / found.d_prime,
-                    "low": scale / found.high,
-                    "high": scale / found.low,
-                    "efficiency": (found.d_prime / reference) ** 2,
-                    "k": float(k),
-                    "unit_d_prime": found.d_prime,
-                }
-                for diameter, found, reference in zip(
-                    spec.signal.diameters, series, ideal, strict=True
-                )
-            ]
-            if place >= _HOTELLING:
-                width, count = settings[place - _HOTELLING]
-                search += [row | {"width": width, "count": count} for row in rows]
-            if place in named:
+    k: float
+    example: Array
+    ideal: Sequence[float]
+    series: Sequence[Series]
+
+
+def findings(spec: ContrastDetailSpec, diagrams: list[Diagram], best: LaguerreGauss) -> Findings:
+    thresholds, slopes, search = [], [], []
+    others = {each for each in spec.channels.candidates() if each != best} - set(spec.observers)
+    for beta, diagram in zip(np.array(spec.betas, float).tolist(), diagrams, strict=True):
+        for series in diagram.series:
+            observer, rows = series.observer, list(_rows(spec, beta, diagram, series))
+            if others and not spec.observers and isinstance(observer, LaguerreGauss):
+                setting = {"width": getattr(observer, spec.channels.width_key)}
+                search += [row | setting | {"count": observer.count} for row in rows]
+            if observer not in others:
                 thresholds += rows
-                if len(rows) > 1:
-                    keys = {"beta": float(beta), "observer": named[place], "method": method}
-                    predicted = {"predicted": contrast_detail.predicted_slope(beta)}
-                    slopes.append(keys | _slope(spec, series) | predicted)
-
-    columns = ["beta", "observer", "method", "slope", "low", "high", "predicted"]
+                slopes += _slope(spec, beta, series)
     tables = {
-        "slopes": pd.DataFrame(slopes, columns=columns),
+        "slopes": pd.DataFrame(slopes, columns=list(_SLOPE_COLUMNS)),
         "thresholds": pd.DataFrame(thresholds),
     }
-    if len(settings) > 1:
-        kept = [
-            "beta",
-            "diameter",
-            "width",
-            "count",
-            "method",
-            "threshold",
-            "low",
-            "high",
-            "efficiency",
-        ]
-        tables["channels"] = pd.DataFrame(search)[kept]
-    return Findings(
-        tables,
-        _summary(spec, tables, settings[best - _HOTELLING]),
-        _conventions(spec, settings[best - _HOTELLING]),
-        {"fields": np.array(examples)},
-    )
+    if search:
+        keys = ["beta", "diameter", "width", "count", "method"]
+        tables["channels"] = pd.DataFrame(search)[[*keys, "threshold", "low", "high", "efficiency"]]
+    examples = {"fields": np.array([diagram.example for diagram in diagrams])}
+    return Findings(tables, list(_summary(spec, tables, best)), _conventions(spec, best), examples)
 
 
-def _matched_k(reference: Output, own: Output, observer: int) -> float:
-    return float(reference["k"] * (own["matched"][observer] / reference["matched"][observer]) ** 2)
+def _rows(spec: ContrastDetailSpec, beta: float, diagram: Diagram, series: Series) -> Iterator[Row]:
+    sizes = zip(spec.signal.diameters, series.thresholds, diagram.ideal, strict=True)
+    for diameter, found, ideal in sizes:
+        yield {
+            "beta": beta,
+            "diameter": float(diameter),
+            "observer": series.observer.name,
+            "method": series.method,
+            "threshold": found.threshold,
+            "low": found.low,
+            "high": found.high,
+            "efficiency": contrast_detail.efficiency(found.threshold, reference=ideal),
+            "k": float(diagram.k),
+            "unit_d_prime": spec.criterion * math.sqrt(diagram.k) / found.threshold,
+        }
 
 
-def _series(
-    spec: ContrastDetailSpec, found: Responses
-) -> Iterator[tuple[str, int, list[_Estimate]]]:
-    """For each method and observer, the estimates at every diameter."""
-    for place, values in enumerate(found.exact["exact"].T.tolist()):
-        yield "exact", place, [_Estimate(value, value, value) for value in values]
-    if not found.batches:
-        return
-    responses, signal, flat = (
-        np.concatenate(found.batches),
-        found.exact["signal"],
-        found.exact["flat"],
-    )
-    if spec.zero_mean != "never":
-        responses -= responses[:, :, -1:] * flat
-    if spec.zero_mean == "after-signal":
-        signal = signal - signal[:, -1:] * flat
-    edges = np.cumsum([0, 1, 1, *(count for _, count in spec.channels.settings)])
-    for place, (first, last) in enumerate(itertools.pairwise(edges)):
-        series = [
-            _simulated(responses[:, size, first:last], signal[size, first:last], spec.confidence)
-            for size in range(len(signal))
-        ]
-        yield "simulated", place, series
-
-
-def _simulated(responses: Floats, signal: Floats, confidence: float) -> _Estimate:
-    count = len(responses)
-    residuals = responses - responses.mean(axis=0)
-    weights = np.linalg.solve(np.einsum("ni,nj->ij", residuals, residuals) / (count - 1), signal)
-    squared = float(weights @ signal)
-    pivot = Pivot("chi-square", math.sqrt(squared), len(signal), count - 1, 1 / count)
-    influence = np.einsum("ni,i->n", residuals, weights) ** 2 / (2 * squared)
-    return _Estimate(pivot.limit(0.5), *pivot.interval(confidence), influence)
-
-
-def _slope(spec: ContrastDetailSpec, series: list[_Estimate]) -> dict[str, Any]:
+def _slope(spec: ContrastDetailSpec, beta: float, series: Series) -> list[Row]:
     """Every diameter is scored on the same fields, so their errors are combined field by field."""
-    diameters = spec.signal.diameters
-    slope, reach = contrast_detail.slope(diameters, [1 / found.d_prime for found in series]), 0.0
-    if influences := [found.influence for found in series if found.influence is not None]:
+    diameters, found = spec.signal.diameters, series.thresholds
+    if len(found) < 2 or not all(0 < each.low <= each.high < math.inf for each in found):
+        return []
+    slope, reach = contrast_detail.slope(diameters, [each.threshold for each in found]), 0.0
+    if influences := [each.influence for each in found if each.influence is not None]:
         each = np.einsum("d,dn->n", contrast_detail.slope_weights(diameters), influences)
         reach = _normal.two_sided(spec.confidence) * each.std(ddof=1) / math.sqrt(len(each))
-    return {"slope": slope, "low": slope - reach, "high": slope + reach}
+    keys = {"beta": beta, "observer": series.observer.name, "method": series.method}
+    predicted = {"predicted": contrast_detail.predicted_slope(beta)}
+    return [keys | interval("slope", slope, reach) | predicted]
 
 
 def _summary(
-    spec: ContrastDetailSpec, tables: dict[str, pd.DataFrame], best: tuple[float, int]
-) -> list[str]:
+    spec: ContrastDetailSpec, tables: dict[str, pd.DataFrame], best: LaguerreGauss
+) -> Iterator[str]:
     method = "simulated" if spec.fields else "exact"
-    slopes = tables["slopes"].query("observer == 'hotelling'")
-    slopes = slopes[slopes["method"] == method]
-    exact = tables["thresholds"].query("observer == 'hotelling' and method == 'exact'")
-    sentences = []
-    if len(slopes):
-        listed = ", ".join(f"{s:.3f} at β = {b:g}" for s, b in slopes[["slope", "beta"]].to_numpy())
-        gap = (slopes["slope"] - slopes["predicted"]).abs().max()
-        sentences.append(
-            f"The Hotelling observer's {method} contrast-detail slopes are {listed}: at most "
-            f"{gap:.3f} from the theory's (β - 2) / 2."
+    for name in [each.name for each in spec.observers] or [best.name]:
+        slopes, rows = (t[t["observer"] == name] for t in (tables["slopes"], tables["thresholds"]))
+        slopes, own = (
+            slopes[slopes["method"] == method],
+            rows[rows["method"] == method]["threshold"],
         )
-    sentences.append(
-        f"Computed exactly, the Hotelling observer is {exact['efficiency'].min():.1%} to "
-        f"{exact['efficiency'].max():.1%} as efficient as the ideal one."
-    )
+        if len(slopes) and spec.power_law:
+            listed = (f"{s:.3f} at β = {b:g}" for s, b in slopes[["slope", "beta"]].to_numpy())
+            gap = (slopes["slope"] - slopes["predicted"]).abs().max()
+            yield (
+                f"The {name} observer's {method} contrast-detail slopes are {', '.join(listed)}: "
+                f"at most {gap:.3f} from the theory's (β - 2) / 2."
+            )
+        else:
+            yield f"The {name} observer's thresholds run from {own.min():.4g} to {own.max():.4g}."
+        if count := int(np.isinf(own).sum()):
+            yield f"In {count} condition(s), no amplitude gives it d' = {spec.criterion:g}."
+        if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
+            yield (
+                f"Computed exactly, it is {exact.min():.1%} to {exact.max():.1%} as efficient as "
+                "the ideal observer."
+            )
     if "channels" in tables:
-        sentences.append(
-            f"The most efficient channels tried are {best[1]} with a / R = {best[0]:g}."
-        )
+        yield f"The most efficient channels tried have {best.settings_text()}."
     if spec.zero_mean == "before-signal":
-        sentences.append(
+        yield (
             "The fields were shifted to zero mean before the signal was added, so that mean gives "
             "the signal away: the simulated thresholds are too low, above all for large signals."
         )
-    return sentences
 
 
-def _conventions(spec: ContrastDetailSpec, best: tuple[float, int]) -> list[str]:
-    noise = spec.noise
-    scale = (
-        f"k is {noise.k:g}."
-        if noise.k
-        else (
-            f"k gives a pixel SD of {noise.region_sd:g} in the central {noise.region_shape[0]} "
-            f"pixels at β = {noise.reference_beta:g}, and equal Hotelling thresholds at diameter "
-            f"{noise.matched_diameter:g}."
+def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
+    background = "The backgrounds are the user's own."
+    if noise := spec.power_law:
+        background = (
+            f"The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
+            f"{noise.unit(0).grid}, cropped to {noise.shape}. "
+        ) + (
+            f"k is {noise.k:g}."
+            if noise.k
+            else f"k gives a pixel SD of {noise.region_sd:g} in the central "
+            f"{noise.region_shape[0]} pixels at β = {noise.reference_beta:g}, and equal Hotelling "
+            f"thresholds at diameter {noise.matched_diameter:g}."
         )
-    )
     return [
         f"The threshold is the amplitude at which d' = {spec.criterion:g}. Efficiency is the "
         "squared ratio of the exact ideal threshold to the observer's.",
-        f"The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
-        f"{noise.unit(0).grid}, cropped to {noise.shape}. {scale}",
-        f"The Hotelling observer has {best[1]} Laguerre-Gauss channels with a = {best[0]:g} R.",
+        background,
+        *(observer.describe() for observer in spec.observers or [best]),
         f"Exact values come from the spectrum, for unshifted fields. Simulated ones come from "
-        f"{spec.fields:,} fields for each β (shifted to zero mean: {spec.zero_mean}), and are "
-        f"median-unbiased, with exact {spec.confidence:.0%} intervals.",
+        f"fields (shifted to zero mean: {spec.zero_mean}), and are median-unbiased, with "
+        f"{spec.confidence:.0%} intervals.",
     ]

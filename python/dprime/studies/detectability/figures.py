@@ -8,11 +8,9 @@ from matplotlib.patches import Rectangle
 from scipy.ndimage import gaussian_filter
 
 from dprime.report import figures
-from dprime.report.figures import Plot
-from dprime.studies.detectability.spec import DetectabilitySpec
+from dprime.report.figures import MOST_PANELS, Plot
+from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.study import Findings
-
-_MOST_PANELS = 12
 
 
 def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot]:
@@ -24,68 +22,47 @@ def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot]:
         yield _by_size(spec, tables["detectability"].dropna(subset="threshold"), "threshold")
     if tables["detectability"]["dose"].nunique() > 1:
         yield _by_dose(spec, tables["detectability"])
-    yield _pictures(spec, findings)
+    if tables["targets"]["top"].notna().any():
+        yield _pictures(spec, findings)
+    if tables["targets"]["top"].isna().any():
+        yield _aligned(spec, findings)
     if not spec.inserted:
         yield _contrasts(tables["targets"])
 
 
-def _labels(table: pd.DataFrame) -> "pd.Series[str]":
-    return table["set"] + table["dose"].map(
-        lambda dose: "" if np.isnan(dose) else f", dose {dose:g}"
-    )
+def _labels(table: pd.DataFrame, column: str = "set") -> "pd.Series[str]":
+    return table[column] + table["dose"].map(lambda d: "" if np.isnan(d) else f", dose {d:g}")
 
 
 def _by_size(spec: DetectabilitySpec, table: pd.DataFrame, value: str) -> Plot:
-    size, unit = (
-        ("diameter_mm", "mm") if table["diameter_mm"].notna().all() else ("diameter", "pixels")
-    )
+    in_mm = table["diameter_mm"].notna().all()
+    size, unit = ("diameter_mm", "mm") if in_mm else ("diameter", "pixels")
     limits = ["low", "high"] if value == "d_prime" else ["threshold_low", "threshold_high"]
-    groups = list(table.groupby(["observer", "dose"], sort=False, dropna=False))[:_MOST_PANELS]
     names = list(dict.fromkeys(table["set"]))
-    figure, panels = figures.panels(len(groups), share=True)
-    for axes, ((observer, dose), rows) in zip(panels, groups, strict=True):
-        for name, own in rows.sort_values(size).groupby("set", sort=False):
-            index = names.index(name)
-            x = own[size] * (1 + 0.025 * (index - (len(names) - 1) / 2))
-            look: figures.Look = {
-                "color": figures.colour(index),
-                "marker": figures.marker(index),
-                "label": name,
-            }
-            figures.error_bars(axes, x, *own[[value, *limits]].to_numpy().T, linestyle=":", **look)
-        title = f"{observer}" if pd.isna(dose) else f"{observer}, dose {dose:g}"
-        axes.set(title=title, xlabel=f"Target diameter ({unit})")
+    aside = table["set"].map(names.index) - (len(names) - 1) / 2
+    table = table.assign(x=table[size] * (1 + 0.025 * aside))
+    figure, panels = figures.panel_each(table, _labels(table, "observer"), share=True)
+    for axes, rows in panels:
+        figures.curves(axes, rows, "set", ["x", value, *limits], names, linestyle=":")
+        axes.set_xlabel(f"Target diameter ({unit})")
         axes.set_ylabel("d'" if value == "d_prime" else f"Contrast at d' = {spec.criterion:g}")
-    if value == "threshold":
-        for axes in panels:
-            figures.log_axes(axes, x_ticks=sorted(set(table[size].round(2))))
     figures.legend_below(figure)
-    if value == "threshold":
-        return Plot(
-            "contrast-detail", "The contrast-detail diagram of the inserted signals.", figure
-        )
-    return Plot(
-        "d-prime-by-size", f"d' by target size, with {spec.confidence:.0%} intervals.", figure
-    )
+    if value == "d_prime":
+        caption = f"d' by target size, with {spec.confidence:.0%} intervals."
+        return Plot("d-prime-by-size", caption, figure)
+    for axes, _ in panels:
+        figures.log_axes(axes, x_ticks=sorted(set(table[size].round(2))))
+    return Plot("contrast-detail", "The contrast-detail diagram of the inserted signals.", figure)
 
 
 def _by_dose(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
-    observer = spec.observers[0].name
-    groups = list(table[table["observer"] == observer].groupby("target", sort=False))[:_MOST_PANELS]
-    figure, panels = figures.panels(len(groups), columns=4, size=(2.4, 2.5), share=True)
-    for axes, (target, rows) in zip(panels, groups, strict=True):
-        for index, (name, unsorted) in enumerate(rows.groupby("set", sort=False)):
-            own = unsorted.sort_values("dose")
-            x = own["dose"] + 0.015 * index * table["dose"].max()
-            look: figures.Look = {
-                "color": figures.colour(index),
-                "marker": figures.marker(index),
-                "label": name,
-            }
-            figures.error_bars(
-                axes, x, *own[["d_prime", "low", "high"]].to_numpy().T, linestyle=":", **look
-            )
-        axes.set(title=target, xlabel="Dose", ylabel="d'")
+    observer, names = spec.observers[0].name, list(dict.fromkeys(table["set"]))
+    aside = 0.015 * table["set"].map(names.index) * table["dose"].max()
+    own = table.assign(x=table["dose"] + aside)[table["observer"] == observer]
+    figure, panels = figures.panel_each(own, own["target"], columns=4, size=(2.4, 2.5), share=True)
+    for axes, rows in panels:
+        figures.curves(axes, rows, "set", ("x", "d_prime", "low", "high"), names, linestyle=":")
+        axes.set(xlabel="Dose", ylabel="d'")
     figures.legend_below(figure)
     return Plot("d-prime-by-dose", f"d' by dose, for the {observer} observer.", figure)
 
@@ -111,14 +88,14 @@ def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
 def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
     table = findings.tables["targets"]
     groups = [rows for _, rows in table.groupby(["set", "dose"], sort=False, dropna=False)][
-        :_MOST_PANELS
+        :MOST_PANELS
     ]
     figure, panels = figures.panels(len(groups), size=(3.1, 2.7))
     for index, (axes, rows) in enumerate(zip(panels, groups, strict=True)):
         picture = gaussian_filter(
             np.nan_to_num(findings.arrays[f"picture_{index}"], posinf=0, neginf=0), 1
         )
-        boxes = rows[["top", "left", "region"]].to_numpy()
+        boxes = rows[["top", "left", "region"]].dropna().to_numpy(int)
         inside = np.concatenate([picture[t : t + n, c : c + n].ravel() for t, c, n in boxes])
         middle = float(np.median(inside)) if spec.inserted else 0.0
         reach = float(np.percentile(np.abs(inside - middle), 99.9)) or 1
@@ -139,6 +116,22 @@ def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
     return Plot("regions", f"{what}, smoothed over a pixel, with the regions drawn on it.", figure)
 
 
+def _aligned(spec: DetectabilitySpec, findings: Findings) -> Plot:
+    """The targets that have their own place in each image."""
+    table = findings.tables["targets"]
+    rows = table[table["top"].isna()].head(MOST_PANELS)
+    figure, panels = figures.panels(len(rows), columns=4, size=(2.3, 2.3))
+    for axes, index, title in zip(
+        panels, rows.index, _labels(rows) + ": " + rows["target"], strict=True
+    ):
+        picture = findings.arrays[
+            "region_{}_{}".format(*divmod(index, len(table) // len(spec.sets)))
+        ]
+        figures.show_image(axes, picture, title, picture.min(), picture.max())
+    what = "mean absent region" if spec.inserted else "mean present region less the mean absent one"
+    return Plot("aligned-regions", f"The {what}, at each image's own position.", figure)
+
+
 def _contrasts(table: pd.DataFrame) -> Plot:
     names = list(dict.fromkeys(table["target"]))
     groups = list(table.groupby(_labels(table), sort=False))
@@ -149,11 +142,7 @@ def _contrasts(table: pd.DataFrame) -> Plot:
         axes.hlines(nominal, places - 0.4, places + 0.4, color="0.2", label="Nominal")
     for index, (label, rows) in enumerate(groups):
         x = places + 0.7 * ((index + 0.5) / len(groups) - 0.5)
-        look: figures.Look = {
-            "color": figures.colour(index),
-            "marker": figures.marker(index),
-            "label": label,
-        }
+        look = figures.series(index, label)
         figures.error_bars(
             axes, x, *rows[["measured_contrast", "low", "high"]].to_numpy().T, **look
         )

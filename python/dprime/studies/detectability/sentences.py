@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from dprime._arguments import Point
-from dprime.studies.detectability.spec import DetectabilitySpec
+from dprime.specs.kinds.detectability import DetectabilitySpec
 
 _INSERTED = (
     "The signal was inserted into finished images, which cannot judge a nonlinear denoiser or "
@@ -113,12 +112,12 @@ def _target_cautions(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
         )
 
 
-def conventions(spec: DetectabilitySpec, spacings: Mapping[str, Point | None]) -> list[str]:
+def conventions(spec: DetectabilitySpec) -> list[str]:
     sets = [
         f"Set {each.label}: offset {each.offset:g}, pixels of "
         + (
             "{:.4g} x {:.4g} mm.".format(*pitch)
-            if (pitch := spacings[each.label])
+            if (pitch := each.volume("absent").spacing)
             else "unknown size."
         )
         for each in spec.sets
@@ -126,7 +125,7 @@ def conventions(spec: DetectabilitySpec, spacings: Mapping[str, Point | None]) -
     return [
         *(observer.describe() for observer in spec.observers),
         *sets,
-        f"The images are seen through the window {spec.display}."
+        f"The images are seen through the display {spec.display}."
         if spec.display
         else "No display window is applied.",
         "Positions are (row, column), and slices are numbered, from zero. Regions are cut on whole "

@@ -1,147 +1,71 @@
 """The pieces of a detectability study: each reads one set and evaluates every target in it."""
 
-import dataclasses
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from dprime import _arguments as check
-from dprime._arguments import Array
-from dprime.errors import InputError
-from dprime.evaluation import Evaluation, evaluate
-from dprime.evaluation.pivots import Pivot
-from dprime.files.images import read_regions
-from dprime.files.volume import Volume
+from dprime import seeds
+from dprime._arguments import Array, Floats
+from dprime._messages import concerning
+from dprime._shared import shared
+from dprime.cases import Cases
+from dprime.evaluation.evaluation import evaluate_task
+from dprime.evaluation.task import Task
 from dprime.pixels import correlate
-from dprime.quality import outlying_slices
-from dprime.studies.detectability.spec import DetectabilitySpec
-from dprime.studies.detectability.tables import SetResult, findings
-from dprime.studies.detectability.targets import Target, place_targets
-from dprime.studies.spec import concerning
-from dprime.studies.study import Findings, Output, Study, shared
-
-if TYPE_CHECKING:
-    from dprime.report.figures import Plot
+from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.studies.detectability.tables import Measured, SetOutput, SetResult, findings
+from dprime.studies.detectability.targets import Site, place_targets
+from dprime.studies.study import Findings, Study
 
 
 class Detectability(Study[DetectabilitySpec]):
-    spec_type = DetectabilitySpec
-    title = "Detectability study"
-
     @shared(keep=1024)
-    def _volumes(self, index: int) -> dict[str, Volume]:
+    def _sites(self, index: int) -> list[Site]:
         images = self.spec.sets[index]
-        volumes: dict[str, Volume] = {
-            side: images.open(path, skip) for side, (path, skip) in images.classes.items()
-        }
-        first, last = volumes["absent"], volumes.get("present", volumes["absent"])
-        if first.shape != last.shape:
-            raise InputError(
-                f"mixed sizes: {images.absent} has images of {first.shape} and {images.present} of "
-                f"{last.shape}"
+        with concerning(f"set {images.label!r}"):
+            return place_targets(self.spec, images)
+
+    def pieces(self) -> range:
+        """Refuses a misplaced target before any work."""
+        for target in self.spec.targets:
+            if table := target.position_table():
+                with concerning(str(target.positions)):
+                    table.require_all_in([v for each in self.spec.sets for v in each.volumes()])
+        for index in range(len(self.spec.sets)):
+            self._sites(index)
+        return range(len(self.spec.sets))
+
+    def run_piece(self, piece: int) -> SetOutput:
+        images, sites = self.spec.sets[piece], self._sites(piece)
+        with concerning(f"set {images.label!r}"):
+            cases, means = images.read([site.cuts for site in sites])
+        measured = []
+        for index, (site, own) in enumerate(zip(sites, cases, strict=True)):
+            with concerning(f"set {images.label!r}, target {site.target.name!r}"):
+                seed = seeds.derived(self.seed, images=piece, target=index)
+                measured.append(self._measured(site, own, seed))
+        return SetOutput(_difference(means), measured)
+
+    def _measured(self, site: Site, cases: Cases, seed: int) -> Measured:
+        spec, task = self.spec, Task(cases, site.target, self.spec.built_display())
+        evaluations = [
+            evaluate_task(
+                each.build(site.target), task, spec.confidence, seeds.derived(seed, step=n)
             )
-        if (
-            last is not first
-            and (both := set(first.files) & set(last.files))
-            and not (images.skip_absent or images.skip_present)
-        ):
-            raise InputError(f"set {images.label!r} has {min(both)} as both present and absent")
-        return volumes
+            for n, each in enumerate(spec.observers)
+        ]
+        return Measured(
+            evaluations,
+            [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
+            [each.outliers() for each in cases.classes],
+            _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes]),
+        )
 
-    def _targets(self, index: int) -> list[Target]:
-        volume = self._volumes(index)["absent"]
-        with concerning(f"set {self.spec.sets[index].label!r}"):
-            return place_targets(self.spec, volume.shape, volume.spacing)
-
-    def inputs(self) -> dict[str, Sequence[Path]]:
-        spec = self.spec
-        found: dict[str, Sequence[Path]] = {}
-        for index in range(len(spec.sets)):
-            found |= {f"sets.{index}.{side}": v.files for side, v in self._volumes(index).items()}
-            self._targets(index)  # refuses a misplaced target before any pixel is read
-        found |= {f"targets.{i}.file": t.files() for i, t in enumerate(spec.targets) if t.file}
-        found |= {f"observers.{i}.file": o.files() for i, o in enumerate(spec.observers) if o.file}
-        return found | ({"truth.file": spec.truth.files()} if spec.truth else {})
-
-    def pieces(self) -> list[int]:
-        return list(range(len(self.spec.sets)))
-
-    def run_piece(self, piece: int) -> Output:
-        """Keys are "<target>.<observer>.<field>" for evaluations, and "<target>.<what>" else."""
-        spec, images, targets = self.spec, self.spec.sets[piece], self._targets(piece)
-        boxes = [target.box for target in targets]
-        read = {side: read_regions(volume, boxes) for side, volume in self._volumes(piece).items()}
-        picture = read["absent"][1] if spec.inserted else read["present"][1] - read["absent"][1]
-        output: dict[str, Array] = {"picture": picture.astype(np.float32)}
-        for t, target in enumerate(targets):
-            stacks = {side: regions[t] for side, (regions, _) in read.items()}
-            with concerning(f"set {images.label!r}, target {target.name!r}"):
-                for side, (path, skip) in images.classes.items():
-                    check.require_finite(f"the region of {path}", stacks[side])
-                    # Images keep their numbers in the files, whatever is skipped.
-                    numbers = np.delete(np.arange(len(stacks[side]) + len(set(skip))), list(skip))
-                    rows = [
-                        (numbers[o.slice], o.measure == "sd", o.value, o.typical)
-                        for o in outlying_slices(stacks[side])
-                    ]
-                    output[f"{t}.{side}_outliers"] = np.array(rows).reshape(-1, 4)
-                    output[f"{t}.{side}_contrast"] = correlate(
-                        stacks[side], target.contrast_weights()
-                    )
-                    output[f"{side}_numbers"] = numbers
-                groups = None
-                if images.group_size:
-                    # Each class has its own scans.
-                    groups = {
-                        side: 2 * (output[f"{side}_numbers"] // images.group_size)
-                        + (side == "present")
-                        for side in stacks
-                    }
-                for o, observer in enumerate(spec.observers):
-                    found = evaluate(
-                        observer.build(target.profile.shape, target.diameter, target.middle),
-                        absent=stacks["absent"],
-                        present=stacks.get("present"),
-                        signal=target.signal,
-                        display=spec.display.build() if spec.display else None,
-                        groups=groups,
-                        confidence=spec.confidence,
-                        seed=(self.seed + piece * 2**40 + t * 2**20 + o) % 2**64,
-                    )
-                    output |= {f"{t}.{o}.{key}": value for key, value in _flattened(found).items()}
-        return output
-
-    def combine(self, outputs: Sequence[Output]) -> Findings:
-        results = []
-        for index, (images, output) in enumerate(zip(self.spec.sets, outputs, strict=True)):
-            targets = self._targets(index)
-            evaluations = [
-                [_restored(output, f"{t}.{o}.") for o in range(len(self.spec.observers))]
-                for t in range(len(targets))
-            ]
-            spacing = self._volumes(index)["absent"].spacing
-            results.append(SetResult(images, spacing, targets, evaluations, output))
-        return findings(self.spec, results)
-
-    def figures(self, findings: Findings) -> Iterator["Plot"]:
-        from dprime.studies.detectability.figures import draw
-
-        return draw(self.spec, findings)
+    def combine(self, outputs: Sequence[SetOutput]) -> Findings:
+        sites = map(self._sites, range(len(outputs)))
+        return findings(self.spec, list(map(SetResult, self.spec.sets, sites, outputs)))
 
 
-def _flattened(evaluation: Evaluation) -> dict[str, Array]:
-    values = dataclasses.asdict(evaluation)
-    values |= values.pop("pivot")
-    return {key: np.asarray(value) for key, value in values.items()}
-
-
-def _restored(output: Output, prefix: str) -> Evaluation:
-    def fields(of: Any) -> dict[str, Any]:
-        arrays = {
-            f.name: output[prefix + f.name] for f in dataclasses.fields(of) if f.name != "pivot"
-        }
-        return {key: value if value.ndim else value.item() for key, value in arrays.items()}
-
-    return Evaluation(**fields(Evaluation), pivot=Pivot(**fields(Pivot)))
+def _difference(means: Sequence[Floats]) -> Array:
+    """The present mean less the absent one or, for an inserted signal, the absent one itself."""
+    return (means[1] - means[0] if len(means) > 1 else means[0]).astype(np.float32)

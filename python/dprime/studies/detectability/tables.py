@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
-import pandas as pd
 from scipy.special import stdtrit
 
-from dprime._arguments import Point
+from dprime._arguments import Array, Floats
+from dprime._messages import concerning
 from dprime.evaluation import (
     Evaluation,
     compare,
@@ -17,21 +18,39 @@ from dprime.evaluation import (
     images_for_verdict,
     overall_verdict,
 )
+from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet
 from dprime.studies.detectability import sentences
-from dprime.studies.detectability.spec import DetectabilitySpec, ImageSet
-from dprime.studies.detectability.targets import Target
-from dprime.studies.spec import concerning
-from dprime.studies.study import Findings, Output
+from dprime.studies.detectability.targets import Site
+from dprime.studies.study import Findings, Row, interval, tables_of
 
-Row = dict[str, Any]
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """One target in one set, with an evaluation for each observer and the rest for each class."""
+
+    evaluations: list[Evaluation]
+    contrasts: list[Floats]
+    outliers: list[list[Row]]
+    picture: Array
+
+
+@dataclass(frozen=True, eq=False)
+class SetOutput:
+    picture: Array
+    targets: list[Measured]
 
 
 class SetResult(NamedTuple):
     images: ImageSet
-    spacing: Point | None
-    targets: list[Target]
-    evaluations: list[list[Evaluation]]  # [target][observer]
-    output: Output
+    sites: list[Site]
+    output: SetOutput
+
+    @property
+    def targets(self) -> list[tuple[Site, Measured]]:
+        return list(zip(self.sites, self.output.targets, strict=True))
+
+    def evaluations(self, observer: int) -> list[Evaluation]:
+        return [each.evaluations[observer] for each in self.output.targets]
 
     @property
     def keys(self) -> Row:
@@ -48,24 +67,21 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         "targets": [row for each in results for row in _target_rows(spec, each)],
         "outliers": [row for each in results for row in _outlier_rows(each)],
     }
-    tables = {name: pd.DataFrame(found) for name, found in rows.items() if found}
-    spacings = {each.images.label: each.spacing for each in results}
-    return Findings(
-        tables,
-        sentences.summary(spec, tables),
-        sentences.conventions(spec, spacings),
-        {f"picture_{index}": each.output["picture"] for index, each in enumerate(results)},
-    )
+    tables, pictures = tables_of(rows), {}
+    for index, result in enumerate(results):
+        pictures[f"picture_{index}"] = result.output.picture
+        pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
+    return Findings(tables, sentences.summary(spec, tables), sentences.conventions(spec), pictures)
 
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
-    for target, evaluations in zip(result.targets, result.evaluations, strict=True):
-        for observer, found in zip(spec.observers, evaluations, strict=True):
+    for site, measured in result.targets:
+        for observer, found in zip(spec.observers, measured.evaluations, strict=True):
             row = result.keys | {
-                "target": target.name,
+                "target": site.target.name,
                 "observer": observer.name,
-                "diameter": target.diameter,
-                "diameter_mm": target.diameter_mm,
+                "diameter": site.target.diameter,
+                "diameter_mm": site.diameter_mm,
                 "d_prime": found.d_prime,
                 "low": found.low,
                 "high": found.high,
@@ -82,8 +98,8 @@ def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[
                 "images_for_precision": _count(images_for_precision(found, spec.precision)),
             }
             # Only a linear observer's d' is in proportion to the contrast.
-            if spec.inserted and spec.display is None and observer.kind != "function":
-                scale = spec.criterion * abs(target.contrast)
+            if spec.inserted and spec.display is None and observer.linear:
+                scale = spec.criterion * abs(site.contrast)
                 ends = {
                     "threshold": found.d_prime,
                     "threshold_low": found.high,
@@ -98,46 +114,33 @@ def _count(images: int | None) -> float:
 
 
 def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
-    for index, target in enumerate(result.targets):
+    for site, measured in result.targets:
+        place = [*site.center, *site.cuts[0].corners[0]] if site.center else [math.nan] * 4
         row = result.keys | {
-            "target": target.name,
-            "row": target.center[0],
-            "column": target.center[1],
-            "diameter": target.diameter,
-            "top": target.box[0].start,
-            "left": target.box[1].start,
-            "region": len(target.profile),
-            "nominal_contrast": target.contrast,
+            "target": site.target.name,
+            "row": place[0],
+            "column": place[1],
+            "diameter": site.target.diameter,
+            "top": place[2],
+            "left": place[3],
+            "region": len(site.profile),
+            "nominal_contrast": site.contrast,
         }
         if not spec.inserted:
-            x, y = (result.output[f"{index}.{side}_contrast"] for side in ("present", "absent"))
-            found = result.evaluations[index][0]
+            (y, x), found = measured.contrasts, measured.evaluations[0]
             se = math.sqrt(
                 x.var(ddof=1) / found.effective_present + y.var(ddof=1) / found.effective_absent
             )
             reach = se * float(stdtrit(found.pivot.df, (1 + spec.confidence) / 2))
-            contrast = float(x.mean() - y.mean())
-            row |= {
-                "measured_contrast": contrast,
-                "low": contrast - reach,
-                "high": contrast + reach,
-            }
+            row |= interval("measured_contrast", float(x.mean() - y.mean()), reach)
         yield row
 
 
 def _outlier_rows(result: SetResult) -> Iterator[Row]:
-    for (index, target), side in itertools.product(
-        enumerate(result.targets), result.images.classes
-    ):
-        for number, is_sd, value, typical in result.output[f"{index}.{side}_outliers"].tolist():
-            yield result.keys | {
-                "target": target.name,
-                "class": side,
-                "slice": int(number),
-                "measure": "sd" if is_sd else "mean",
-                "value": value,
-                "typical": typical,
-            }
+    for site, measured in result.targets:
+        for side, outliers in zip(("absent", "present"), measured.outliers, strict=False):
+            keys = result.keys | {"target": site.target.name, "class": side}
+            yield from (keys | each for each in outliers)
 
 
 def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[list[Row], list[Row]]:
@@ -152,13 +155,13 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
         keys = result.keys | {"reference": reference.images.label, "observer": observer.name}
         with concerning(f"sets {reference.images.label!r} and {result.images.label!r}"):
             comparisons = [
-                compare(a[o], b[o], paired=spec.paired, margin=spec.margin)
-                for a, b in zip(reference.evaluations, result.evaluations, strict=True)
+                compare(a, b, paired=spec.paired, margin=spec.margin)
+                for a, b in zip(reference.evaluations(o), result.evaluations(o), strict=True)
             ]
         needs = [_count(images_for_verdict(each, power=spec.power)) for each in comparisons]
-        for target, each, need in zip(result.targets, comparisons, needs, strict=True):
+        for site, each, need in zip(result.sites, comparisons, needs, strict=True):
             found = {key: getattr(each, key) for key in ("difference", "low", "high", "verdict")}
-            rows.append(keys | {"target": target.name} | found | {"images_needed": need})
+            rows.append(keys | {"target": site.target.name} | found | {"images_needed": need})
         # One target shown inferior decides the study; otherwise every target must be decided.
         losses = [
             _count(images_for_verdict(each.among(len(comparisons)), power=spec.power))
@@ -177,12 +180,12 @@ def _dose_rows(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterato
             series.setdefault(result.images.name, {})[result.images.dose] = result
     reference = series.pop(spec.reference_name, {})
     conditions = itertools.product(
-        series.items(), enumerate(spec.observers), enumerate(results[0].targets)
+        series.items(), enumerate(spec.observers), enumerate(results[0].sites)
     )
-    for (name, test), (o, observer), (t, target) in conditions:
+    for (name, test), (o, observer), (t, site) in conditions:
         if len(test) > 1:
             a, b = (
-                {dose: r.evaluations[t][o] for dose, r in of.items()} for of in (reference, test)
+                {dose: r.evaluations(o)[t] for dose, r in of.items()} for of in (reference, test)
             )
             found = dose_reduction(a, b, confidence=spec.confidence)
-            yield {"set": name, "observer": observer.name, "target": target.name} | vars(found)
+            yield {"set": name, "observer": observer.name, "target": site.target.name} | vars(found)

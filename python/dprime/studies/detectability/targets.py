@@ -10,42 +10,40 @@ from scipy import ndimage
 from dprime import _arguments as check
 from dprime import limits
 from dprime._arguments import Floats, Point, Shape
+from dprime._messages import concerning
 from dprime.errors import InputError
-from dprime.pixels import Box, offsets, region_box
-from dprime.studies.detectability.spec import DetectabilitySpec, TargetSpec, TruthSpec
-from dprime.studies.sections import one_image
-from dprime.studies.spec import concerning
+from dprime.files.regions import Cut
+from dprime.observers import Target
+from dprime.pixels import offsets
+from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet, TargetSpec, TruthSpec
 
 _MOST_FOUND = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
-    """`center` is in the image and `middle` in the region. `signal` is None if it is unknown."""
+class Site:
+    """A target with each class's regions. `center` is None if each image has its own."""
 
-    name: str
-    center: Point
-    diameter: float
+    target: Target
+    cuts: list[Cut]
+    center: Point | None
     diameter_mm: float
     contrast: float
-    box: Box
-    middle: Point
     profile: Floats
-
-    @property
-    def signal(self) -> Floats | None:
-        return None if math.isnan(self.contrast) else self.contrast * self.profile
 
     def contrast_weights(self) -> Floats:
         """Turns a difference image into the contrast of the core over its surroundings."""
-        r = np.hypot(*offsets((self.profile.shape[0], self.profile.shape[1]), self.middle))
-        core, around = r <= max(0.35 * self.diameter, 0.75), r > 0.75 * self.diameter + 1
+        r, diameter = (
+            np.hypot(*offsets(self.target.shape, self.target.center)),
+            self.target.diameter,
+        )
+        core, around = r <= max(0.35 * diameter, 0.75), r > 0.75 * diameter + 1
         weights = core / core.sum() - around / max(1, around.sum())
         return np.asarray(weights / (np.sum(weights * self.profile) or 1))
 
 
-def place_targets(spec: DetectabilitySpec, shape: Shape, spacing: Point | None) -> list[Target]:
-    wanted = _found_in(spec.truth, shape) if spec.truth else spec.targets
+def place_targets(spec: DetectabilitySpec, images: ImageSet) -> list[Site]:
+    wanted = _found_in(spec.truth, images.volume("absent").shape) if spec.truth else spec.targets
     sized = [(each, size) for each in wanted for size in each.diameter or each.diameter_mm or ()]
     names = [_name(each, size) for each, size in sized]
     repeats = collections.Counter(names)
@@ -53,7 +51,7 @@ def place_targets(spec: DetectabilitySpec, shape: Shape, spacing: Point | None) 
     for number, ((each, size), name) in enumerate(zip(sized, names, strict=True), start=1):
         own = name if repeats[name] == 1 else f"{name} (no. {number})"
         with concerning(f"target {own!r}"):
-            targets.append(_placed(each, own, size, shape, spacing))
+            targets.append(_placed(each, own, size, images))
     return targets
 
 
@@ -66,29 +64,30 @@ def _name(spec: TargetSpec, size: float) -> str:
     )
 
 
-def _placed(
-    spec: TargetSpec, name: str, size: float, shape: Shape, spacing: Point | None
-) -> Target:
+def _placed(spec: TargetSpec, name: str, size: float, images: ImageSet) -> Site:
+    spacing = images.volume("absent").spacing
     pitch = spacing[0] if spacing and math.isclose(*spacing, rel_tol=0.01) else math.nan
     if (spec.center_mm or spec.diameter_mm) and math.isnan(pitch):
         raise InputError(
             f"lengths in mm need square pixels of known size, and the spacing is {spacing}; give "
             "spacing_mm, or lengths in pixels"
         )
-    row, column = spec.center or np.divide(spec.center_mm or (), spacing or 1).tolist()
-    diameter = size if spec.diameter else size / pitch
-    side = spec.region or max(32, 2 * math.ceil(diameter))
-    box = region_box(shape, (row, column), side)
-    middle = row - box[0].start, column - box[1].start
-    contrast = math.nan if spec.contrast is None else spec.contrast
-    profile = spec.image((side, side), diameter, middle)
-    in_mm = size * pitch if spec.diameter else size
-    return Target(name, (row, column), diameter, in_mm, contrast, box, middle, profile)
+    center = spec.center
+    if spec.center_mm and spacing:
+        center = spec.center_mm[0] / spacing[0], spec.center_mm[1] / spacing[1]
+    diameter, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
+    side, place = spec.region or max(32, 2 * math.ceil(diameter)), center or spec.position_table()
+    assert place is not None
+    cuts = images.cuts(place, (side, side))
+    profile = spec.image((side, side), diameter, cuts[-1].middle)
+    signal = None if spec.contrast is None else spec.contrast * profile
+    target = Target((side, side), signal, diameter, cuts[-1].middle, name)
+    return Site(target, cuts, center, in_mm, spec.contrast or math.nan, profile)
 
 
 def _found_in(truth: TruthSpec, shape: Shape) -> list[TargetSpec]:
     """Each patch that differs from the commonest central value and does not touch the border."""
-    image = check.finite_floats(str(truth.file), one_image(truth.file))
+    image = check.finite_floats(str(truth.file), truth.one_image())
     check.require_same_shape(str(truth.file), image.shape, "the images", shape)
     central = image[
         shape[0] // 4 : -(shape[0] // 4) or None, shape[1] // 4 : -(shape[1] // 4) or None

@@ -8,41 +8,32 @@ from matplotlib.axes import Axes
 
 from dprime.report import figures
 from dprime.report.figures import Plot
-from dprime.studies.display_window.spec import DisplayWindowSpec
+from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.studies.study import Findings
 
 
 def draw(spec: DisplayWindowSpec, findings: Findings) -> Iterator[Plot]:
-    curves = dict(
-        list(findings.tables["detectability"].sort_values("level").groupby("filter", sort=False))
-    )
-    ordered = {name: curves[name] for name in findings.tables["images"]["filter"]}
-    yield _detectability(ordered)
+    table, names = findings.tables["detectability"], list(findings.tables["images"]["filter"])
+    yield _detectability(table)
     yield _map(spec, findings.tables["map"])
-    yield _examples(spec, findings, list(ordered))
-    yield _sd_ratio(ordered)
-    yield _roc(spec, findings, list(ordered))
+    yield _examples(spec, findings, names)
+    yield _sd_ratio(table)
+    yield _roc(spec, findings, names)
 
 
 def _band(axes: Axes, rows: pd.DataFrame, column: str, label: str, index: int) -> None:
+    rows = rows.sort_values("level")
     finite = rows.replace([np.inf, -np.inf], np.nan)
     colour = figures.colour(index)
-    axes.plot(
-        rows["level"],
-        finite[column],
-        color=colour,
-        label=label,
-        marker=".",
-        linestyle=("-", "--")[index],
-    )
+    axes.plot(rows["level"], finite[column], (".-", ".--")[index], color=colour, label=label)
     limits = finite[f"{column}_low"], finite[f"{column}_high"]
     axes.fill_between(rows["level"], *limits, color=colour, alpha=0.2, linewidth=0)
     axes.set_xlabel("Window level")
 
 
-def _detectability(curves: dict[str, pd.DataFrame]) -> Plot:
-    figure, panels = figures.panels(len(curves), size=(3.7, 2.9), share=True)
-    for axes, (name, rows) in zip(panels, curves.items(), strict=True):
+def _detectability(table: pd.DataFrame) -> Plot:
+    figure, panels = figures.panel_each(table, table["filter"], size=(3.7, 2.9), share=True)
+    for axes, rows in panels:
         _band(axes, rows, "d_a", "d_a, from the ROC area", 0)
         _band(axes, rows, "snr_a", "SNR_a", 1)
         if len(bounded := rows[rows["d_a"] == np.inf]):
@@ -50,20 +41,17 @@ def _detectability(curves: dict[str, pd.DataFrame]) -> Plot:
             axes.plot(
                 bounded["level"], bounded["d_a_low"], "^", color=figures.colour(0), label=label
             )
-        axes.set_title(name)
-    panels[0].set(ylabel="Detectability", ylim=(min(0, panels[0].get_ylim()[0]), None))
+    panels[0][0].set(ylabel="Detectability", ylim=(min(0, axes.get_ylim()[0]), None))
     figures.legend_below(figure)
-    return Plot(
-        "detectability", "The cross-correlator against window level, with intervals.", figure
-    )
+    return Plot("detectability", "The observer against window level, with intervals.", figure)
 
 
-def _sd_ratio(curves: dict[str, pd.DataFrame]) -> Plot:
-    figure, panels = figures.panels(len(curves), size=(3.7, 2.6))
-    for axes, (name, rows) in zip(panels, curves.items(), strict=True):
+def _sd_ratio(table: pd.DataFrame) -> Plot:
+    figure, panels = figures.panel_each(table, table["filter"], size=(3.7, 2.6))
+    for axes, rows in panels:
         axes.axhline(1, color="0.8", linewidth=0.8)
-        _band(axes, rows, "sd_ratio", name, 0)
-        axes.set(title=name, ylabel="SD absent / SD present", ylim=(0.1, 5))
+        _band(axes, rows, "sd_ratio", "SD ratio", 0)
+        axes.set(ylabel="SD absent / SD present", ylim=(0.1, 5))
         figures.log_axes(axes)
     caption = (
         "The SD ratio of the scores, which predicts the ROC slope. Ratios below 0.1 are cut off."
@@ -100,9 +88,8 @@ def _roc(spec: DisplayWindowSpec, findings: Findings, names: list[str]) -> Plot:
 
 
 def _map(spec: DisplayWindowSpec, table: pd.DataFrame) -> Plot:
-    groups = list(table.groupby("filter", sort=False))
-    figure, panels = figures.panels(len(groups), size=(4.0, 2.7))
-    for axes, (name, rows) in zip(panels, groups, strict=True):
+    figure, panels = figures.panel_each(table, table["filter"], size=(4.0, 2.7))
+    for axes, rows in panels:
         shares, keeps = (
             rows.pivot(index="width", columns="level", values=v) for v in ("share", "keeps")
         )
@@ -113,8 +100,8 @@ def _map(spec: DisplayWindowSpec, table: pd.DataFrame) -> Plot:
         down, across = np.nonzero(keeps.to_numpy(bool))
         axes.plot(levels[across], down, ".", color="black", markersize=3)
         axes.set_yticks(heights, [f"{width:g}" for width in shares.index])
-        axes.set(title=name, xlabel="Window level", ylabel="Window width")
-    figure.colorbar(mesh, ax=panels, label="Share of the unwindowed d_a")
+        axes.set(xlabel="Window level", ylabel="Window width")
+    figure.colorbar(mesh, ax=figure.axes, label="Share of the unwindowed d_a")
     return Plot(
         "map", f"What each window keeps. Dots mark those that keep {spec.share:.0%}.", figure
     )

@@ -2,45 +2,45 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dprime import roc
+from dprime import roc, seeds
 from dprime._arguments import Array
-from dprime.ct import PedestalImages, PedestalPhantom, draw_truth
-from dprime.display import Transform
-from dprime.evaluation import evaluate, sweep_displays
+from dprime._shared import shared
+from dprime.ct import PedestalImages, draw_truth
+from dprime.evaluation.evaluation import evaluate_task
+from dprime.evaluation.sweep import sweep
+from dprime.evaluation.task import Task
+from dprime.observers import Target
+from dprime.pixels import spans
 from dprime.roc.indices import summarise
-from dprime.studies.display_window.spec import DisplayWindowSpec
-from dprime.studies.display_window.tables import findings
-from dprime.studies.sites import OWN_IMAGES, Known, OwnSites
-from dprime.studies.study import Findings, Output, Study, shared, spans
-
-if TYPE_CHECKING:
-    from dprime.report.figures import Plot
+from dprime.specs.kinds.display_window import DisplayWindowSpec
+from dprime.specs.sites import simulated_task
+from dprime.studies.display_window.tables import Batch, Sample, findings
+from dprime.studies.study import Findings, Study
 
 _PIECE_SITES, _BATCH_IMAGES, _KEPT_IMAGES = 2048, 16, 8
 _CURVE_POINTS = 400
 
 
 class Piece(NamedTuple):
-    first_image: int
-    present: int
-    absent: int
+    first_image: int = 0
+    present: int = 0
+    absent: int = 0
 
 
 class DisplayWindow(Study[DisplayWindowSpec]):
-    spec_type = DisplayWindowSpec
-    title = "Display-window study"
-
-    def inputs(self) -> dict[str, Sequence[Path]]:
-        return self.spec.images.inputs() if self.spec.images else {}
+    def __init__(self, spec: DisplayWindowSpec) -> None:
+        super().__init__(spec)
+        self._phantom, windows = spec.simulation.phantom(), spec.windows
+        settings = itertools.product(windows.widths, windows.levels)
+        self._displays = [windows.display(level, width) for width, level in settings]
 
     def pieces(self) -> list[Piece]:
         if self.spec.images:
-            return [Piece(0, 0, 0)]
+            return [Piece()]
         simulation = self.spec.simulation
         totals = simulation.present, simulation.absent
         count, pieces, image = -(-sum(totals) // _PIECE_SITES), [], 0
@@ -50,114 +50,68 @@ class DisplayWindow(Study[DisplayWindowSpec]):
             image += -(-(present + absent) // len(simulation.grid) ** 2)
         return pieces
 
-    def run_piece(self, piece: Piece) -> Output:
-        """Keys are "<the filter's place>.<what>"."""
-        parts = [self._own_sites(self.spec.images)] if self.spec.images else self._simulated(piece)
-        return {f"{i}.{key}": value for i, part in enumerate(parts) for key, value in part.items()}
-
-    @shared()
-    def _displays(self) -> list[Transform]:
-        windows = self.spec.windows
-        return [
-            windows.display(level, w)
-            for w, level in itertools.product(windows.widths, windows.levels)
-        ]
-
-    @shared()
-    def _phantom(self) -> PedestalPhantom:
-        return self.spec.simulation.phantom()
+    def run_piece(self, piece: Piece) -> list[Batch]:
+        """One batch for each filter."""
+        if self.spec.images is None:
+            return list(self._simulated(piece))
+        task = self.spec.images.task()
+        cases, target = task.cases, task.target
+        plain = evaluate_task(self.spec.observer.build(target), task, 0.95, self.seed)
+        lesioned = cases.classes[-1].pixels
+        added = np.asarray(target.signal if cases.inserted else 0)
+        sample = Sample(
+            lesioned[:1] + added, (lesioned.mean(axis=0) + added).min(), plain.inflation
+        )
+        return [self._scored(piece, task, sample)]
 
     @shared(keep=32)
-    def _known(self, name: str) -> Known:
-        return self.spec.simulation.known(self._phantom(), name)
+    def _target(self, name: str) -> Target:
+        return self.spec.simulation.target(self._phantom, name)
 
-    def _simulated(self, piece: Piece) -> Iterator[dict[str, Array]]:
-        simulation, phantom = self.spec.simulation, self._phantom()
-        truth = draw_truth(
-            present=piece.present,
-            absent=piece.absent,
-            sites=len(phantom.sites),
-            seed=self.seed,
-            start=piece.first_image,
-        )
+    def _simulated(self, piece: Piece) -> Iterator[Batch]:
+        simulation, phantom, (first, present, absent) = self.spec.simulation, self._phantom, piece
+        sites = len(phantom.sites)
+        truth = draw_truth(present=present, absent=absent, sites=sites, seed=self.seed, start=first)
         patches: dict[str, list[Array]] = {name: [] for name in simulation.filters}
-        kept: dict[str, dict[str, Array]] = {name: {} for name in simulation.filters}
+        examples: dict[str, Array] = {}
         for start, count in spans(len(truth), _BATCH_IMAGES):
             own = truth[start : start + count]
-            sinograms = phantom.sinograms(own, seed=self.seed, start=piece.first_image + start)
+            sinograms = phantom.sinograms(own, seed=self.seed, start=first + start)
             for name, filter in simulation.filters.items():
                 images = PedestalImages(phantom.reconstruct(sinograms, filter), phantom.sites, own)
-                patches[name].append(np.concatenate(list(images.patches(simulation.patch))))
-                if piece.first_image + start == 0:
-                    kept[name] = {
-                        "examples": images.pixels[:_KEPT_IMAGES],
-                        "truth": own[:_KEPT_IMAGES],
-                    }
-        lesioned = truth.ravel()[: piece.present + piece.absent]
+                patches[name].append(images.patches(simulation.patch))
+                examples.setdefault(name, images.pixels[:_KEPT_IMAGES])
         for name, batches in patches.items():
-            sites, known = np.concatenate(batches)[: len(lesioned)], self._known(name)
-            assert known.signal is not None
-            expected = np.asarray(known.observer.background) + known.signal
-            yield (
-                self._scored(
-                    sites[~lesioned], sites[lesioned], known, curves=piece.first_image == 0
-                )
-                | kept[name]
-                | {"minimum": np.array(expected.min()), "inflation": np.array(1.0)}
+            target = self._target(name)
+            assert target.surroundings is not None
+            minimum = (target.surroundings[0] + np.asarray(target.signal)).min()
+            sample = Sample(examples[name], minimum, truth=truth[:_KEPT_IMAGES])
+            task = simulated_task(
+                np.concatenate(batches), truth.ravel()[: present + absent], target
             )
+            yield self._scored(piece, task, sample)
 
-    def _own_sites(self, images: OwnSites) -> dict[str, Array]:
-        absent, present, known = images.read()
-        plain = evaluate(known.observer, absent=absent, present=present, signal=known.signal)
-        examples = absent[:1] + np.asarray(known.signal) if present is None else present[:1]
-        expected = (
-            absent.mean(axis=0) + np.asarray(known.signal)
-            if present is None
-            else present.mean(axis=0)
-        )
-        return self._scored(absent, present, known, curves=True) | {
-            "examples": examples,
-            "minimum": np.array(expected.min()),
-            "inflation": np.array(plain.inflation),
-        }
-
-    def _scored(
-        self, absent: Array, present: Array | None, known: Known, *, curves: bool
-    ) -> dict[str, Array]:
-        """Sums for the levels at the main width, and the area of every window of the map."""
-        displays, levels = self._displays(), len(self.spec.windows.levels)
-        x, y = sweep_displays(
-            known.observer, displays, absent=absent, present=present, signal=known.signal
-        )
-        pixels = absent if present is None else np.concatenate([absent, present])
+    def _scored(self, piece: Piece, task: Task, sample: Sample) -> Batch:
+        levels, first = len(self.spec.windows.levels), piece.first_image == 0
+        seed = seeds.derived(self.seed, step=piece.first_image)
+        x, y = sweep(self.spec.observer.build(task.target), task, self._displays, seed)
+        absent = task.cases.absent.pixels
+        pixels = np.concatenate([each.pixels for each in task.cases.classes])
         noise = absent - absent.mean(axis=0, dtype=np.float64)
         beside, below = noise[:, :, 1:] * noise[:, :, :-1], noise[:, 1:] * noise[:, :-1]
         moments = [np.mean(noise**2), np.concatenate([beside.ravel(), below.ravel()]).mean()]
-        return {
-            "summaries": np.array(
-                [summarise(present=x[i], absent=y[i]) for i in range(1 + levels)]
-            ),
-            "roc": np.array([_thinned(x[1 + i], y[1 + i]) for i in range(levels if curves else 0)]),
-            "areas": roc.area(present=x, absent=y),
-            "clipped": np.array([display.clipped(pixels) for display in displays[:levels]]),
-            "moments": np.array(moments) * len(noise) / (len(noise) - 1),
-        }
+        return Batch(
+            summaries=np.array([summarise(present=x[i], absent=y[i]) for i in range(1 + levels)]),
+            areas=roc.area(present=x, absent=y),
+            clipped=np.array([display.clipped(pixels) for display in self._displays[:levels]]),
+            moments=np.array(moments) * len(noise) / (len(noise) - 1),
+            curves=np.array([_thinned(x[1 + i], y[1 + i]) for i in range(levels * first)]),
+            sample=sample if first else None,
+        )
 
-    def combine(self, outputs: Sequence[Output]) -> Findings:
-        names = [OWN_IMAGES] if self.spec.images else list(self.spec.simulation.filters)
-        by_filter = {
-            name: [
-                {key.split(".")[1]: v for key, v in output.items() if key.startswith(f"{index}.")}
-                for output in outputs
-            ]
-            for index, name in enumerate(names)
-        }
-        return findings(self.spec, by_filter)
-
-    def figures(self, findings: Findings) -> Iterator["Plot"]:
-        from dprime.studies.display_window.figures import draw
-
-        return draw(self.spec, findings)
+    def combine(self, outputs: Sequence[list[Batch]]) -> Findings:
+        by_filter = zip(*outputs, strict=True)
+        return findings(self.spec, dict(zip(self.spec.filters, by_filter, strict=True)))
 
 
 def _thinned(present: Array, absent: Array) -> Array:

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,43 @@ import pandas as pd
 from dprime import _normal, roc
 from dprime._arguments import Array, Floats
 from dprime.roc.indices import indices_of_batches
-from dprime.studies.display_window.spec import DisplayWindowSpec
-from dprime.studies.study import Findings, Output
+from dprime.specs.kinds.display_window import DisplayWindowSpec
+from dprime.studies.study import Findings, Row
 
 
-def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Output]]) -> Findings:
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Example images, the lesion's expected minimum, and the variance that dependence adds."""
+
+    images: Array
+    minimum: float
+    inflation: float = 1.0
+    truth: Array | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Sums for the levels at the main width, and the area of every window of the map.
+
+    Only the first batch has ROC `curves` and a `sample`.
+    """
+
+    summaries: Floats
+    areas: Floats
+    clipped: Floats
+    moments: Floats
+    curves: Floats
+    sample: Sample | None
+
+
+def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]]) -> Findings:
     curves, statistics, maps = [], [], []
     arrays: dict[str, Array] = {}
     for index, (name, pieces) in enumerate(by_filter.items()):
-        confidence = _normal.widened(spec.confidence, float(pieces[0]["inflation"]))
-        summaries = np.stack([piece["summaries"] for piece in pieces], axis=1)
+        sample = pieces[0].sample
+        assert sample is not None
+        confidence = _normal.widened(spec.confidence, sample.inflation)
+        summaries = np.stack([piece.summaries for piece in pieces], axis=1)
         rows = [_row(each, confidence) for each in summaries]
         present, absent = summaries[0, :, :, 0].sum(axis=0).astype(int).tolist()
         for level, row, (low, high) in zip(
@@ -34,16 +61,16 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Output]])
                 "filter": name,
                 "pixel_sd": math.sqrt(variance),
                 "adjacent_correlation": covariance / variance,
-                "lesion_minimum": float(pieces[0]["minimum"]),
+                "lesion_minimum": float(sample.minimum),
                 "present": present,
                 "absent": absent,
             }
             | {f"unwindowed_{k}": rows[0][k] for k in ("snr_a", "d_a", "d_a_low", "d_a_high")}
         )
         maps.append(_map(spec, name, _mean(pieces, "areas")))
-        arrays |= {f"images_{index}": pieces[0]["examples"], f"roc_{index}": pieces[0]["roc"]}
-    if "truth" in pieces[0]:
-        arrays |= {"truth": pieces[0]["truth"], "sites": spec.simulation.phantom().sites}
+        arrays |= {f"images_{index}": sample.images, f"roc_{index}": pieces[0].curves}
+        if sample.truth is not None:
+            arrays |= {"truth": sample.truth, "sites": spec.simulation.phantom().sites}
     grid = pd.concat(maps, ignore_index=True)
     tables = {
         "ranges": _ranges(grid),
@@ -54,14 +81,14 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Output]])
     return Findings(tables, _summary(spec, tables), _conventions(spec), arrays)
 
 
-def _mean(pieces: Sequence[Output], key: str) -> Floats:
+def _mean(pieces: Sequence[Batch], key: str) -> Floats:
     """The pieces are equal to within one site."""
-    return np.asarray(np.mean([piece[key] for piece in pieces], axis=0))
+    return np.asarray(np.mean([getattr(piece, key) for piece in pieces], axis=0))
 
 
-def _row(summaries: Floats, confidence: float) -> dict[str, Any]:
+def _row(summaries: Floats, confidence: float) -> Row:
     found = indices_of_batches(summaries, confidence)
-    row: dict[str, Any] = {}
+    row: Row = {}
     for name in ("snr_a", "area", "d_a", "sd_ratio"):
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), getattr(found, name), strict=True))
     hidden = found.status == "both classes constant" and found.area.value == 0.5
@@ -143,9 +170,10 @@ def _conventions(spec: DisplayWindowSpec) -> list[str]:
     learnt = spec.images is not None and spec.images.signal is None
     sentences = [
         f"Windows are {windows.function}, with gamma {windows.gamma:g} and {output}{seen}.",
-        "Each window's template is the mean displayed difference, cross-validated."
+        spec.observer.describe(),
+        "A template comes from the mean displayed difference, cross-validated."
         if learnt
-        else "Each window's template is the expected displayed profile, shared by all sites.",
+        else "A template comes from the expected displayed profile, and is shared by all sites.",
         "SNR_a is the mean difference over the root mean variance. Its peaks near a window's ends "
         "come from skew, so windows are judged by d_a = √2 Φ⁻¹(trapezoidal area), with ties as "
         "one half. The SD ratio is absent over present.",

@@ -1,17 +1,20 @@
 """The counterparts of figures 3 and 4 of Burgess and Judy (2007), and the course of the trials."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
 from dprime.report import figures
 from dprime.report.figures import Plot
-from dprime.studies.contrast_detail.figures import theory_line
-from dprime.studies.forced_choice.spec import ForcedChoiceSpec
+from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
+from dprime.studies.contrast_detail.figures import background_name, slopes
 from dprime.studies.study import Findings
 
-_MOST_PANELS = 12
+_MODELS = (
+    ("hotelling", "_-", "Hotelling"),
+    ("ideal", "_:", "Ideal"),
+    ("hotelling_same_stimuli", "x", "Hotelling on the same stimuli"),
+)
 
 
 def draw(spec: ForcedChoiceSpec, findings: Findings) -> Iterator[Plot]:
@@ -21,76 +24,41 @@ def draw(spec: ForcedChoiceSpec, findings: Findings) -> Iterator[Plot]:
         yield _diagrams(spec, fitted, readers)
         if fitted["efficiency_hotelling"].notna().any():
             yield _efficiency(spec, fitted, readers)
-        if "slopes" in tables and spec.backgrounds is None:
-            yield _slopes(spec, tables["slopes"], readers)
+        if "slopes" in tables and spec.power_law:
+            yield slopes(tables["slopes"], "reader", "The readers' slopes")
     yield _course(tables["trials"])
 
 
-def _look(reader: Any, readers: list[str]) -> dict[str, Any]:
-    index = readers.index(reader)
-    return {"color": figures.colour(index), "marker": figures.marker(index), "label": reader}
-
-
-def _by_background(table: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
-    groups = table.sort_values("diameter").groupby("beta", dropna=False)
-    return [
-        ("Own backgrounds" if pd.isna(beta) else f"β = {rows['beta'].iloc[0]:g}", rows)
-        for beta, rows in groups
-    ][:_MOST_PANELS]
-
-
 def _diagrams(spec: ForcedChoiceSpec, table: pd.DataFrame, readers: list[str]) -> Plot:
-    groups = _by_background(table)
-    figure, panels = figures.panels(len(groups), size=(2.9, 2.9), share=True)
-    for axes, (title, rows) in zip(panels, groups, strict=True):
-        for column, style in (("hotelling", "-"), ("ideal", ":")):
-            if len(model := rows.drop_duplicates("diameter").dropna(subset=column)):
-                look: figures.Look = {
-                    "color": "0.3",
-                    "linestyle": style,
-                    "marker": "_",
-                    "label": column.title(),
-                }
-                axes.plot(model["diameter"], model[column], **look)
-        if len(same := rows.dropna(subset="hotelling_same_stimuli")):
-            label = "Hotelling on the same stimuli"
-            axes.plot(
-                same["diameter"], same["hotelling_same_stimuli"], "x", color="0.3", label=label
-            )
-        for reader, own in rows.groupby("reader"):
-            columns = own[["diameter", "threshold", "low", "high"]].to_numpy().T
-            figures.error_bars(axes, *columns, linestyle="--", **_look(reader, readers))
-        axes.set(title=title, xlabel="Signal diameter (pixels)", ylabel="Threshold amplitude")
-    for axes in panels:
+    titles = table["beta"].map(background_name)
+    figure, panels = figures.panel_each(table, titles, size=(2.9, 2.9), share=True)
+    for axes, rows in panels:
+        for column, style, label in _MODELS:
+            if len(model := rows.dropna(subset=column).sort_values("diameter")):
+                axes.plot(model["diameter"], model[column], style, color="0.3", label=label)
+        columns = "diameter", "threshold", "low", "high"
+        figures.curves(axes, rows, "reader", columns, readers, linestyle="--")
+        axes.set(xlabel="Signal diameter (pixels)", ylabel="Threshold amplitude")
+    for axes, _ in panels:
         figures.log_axes(axes, x_ticks=sorted(spec.signal.diameters))
     figures.legend_below(figure)
-    return Plot(
-        "contrast-detail", "The readers' thresholds, with intervals, beside the models'.", figure
-    )
+    caption = "The readers' thresholds, with intervals, beside the models'."
+    return Plot("contrast-detail", caption, figure)
 
 
 def _efficiency(spec: ForcedChoiceSpec, table: pd.DataFrame, readers: list[str]) -> Plot:
-    groups = _by_background(table)
-    figure, panels = figures.panels(len(groups), size=(2.9, 2.3), share=True)
-    for axes, (title, rows) in zip(panels, groups, strict=True):
-        for reader, own in rows.groupby("reader"):
-            values = ((own["hotelling"] / own[key]) ** 2 for key in ("threshold", "high", "low"))
-            figures.error_bars(axes, own["diameter"], *values, **_look(reader, readers))
-        axes.set(title=title, xlabel="Signal diameter (pixels)", ylabel="Efficiency")
+    scale = table["efficiency_hotelling"] * table["threshold"] ** 2
+    table = table.assign(low=scale / table["high"] ** 2, high=scale / table["low"] ** 2)
+    titles = table["beta"].map(background_name)
+    figure, panels = figures.panel_each(table, titles, size=(2.9, 2.3), share=True)
+    for axes, rows in panels:
+        columns = "diameter", "efficiency_hotelling", "low", "high"
+        figures.curves(axes, rows, "reader", columns, readers)
+        axes.set(xlabel="Signal diameter (pixels)", ylabel="Efficiency")
         figures.log_x(axes, sorted(spec.signal.diameters))
-    panels[0].set_ylim(0, max(1, 1.3 * table["efficiency_hotelling"].max()))
+    axes.set_ylim(0, max(1, 1.3 * table["efficiency_hotelling"].max()))
     figures.legend_below(figure)
     return Plot("efficiency", "Efficiency against the Hotelling observer.", figure)
-
-
-def _slopes(spec: ForcedChoiceSpec, table: pd.DataFrame, readers: list[str]) -> Plot:
-    figure, (axes,) = figures.panels(1, size=(4.4, 3.2))
-    theory_line(axes, spec.noise.betas)
-    for reader, own in table.groupby("reader"):
-        columns = own[["beta", "slope", "low", "high"]].to_numpy().T
-        figures.error_bars(axes, *columns, **_look(reader, readers))
-    figures.legend_below(figure)
-    return Plot("slopes", "The readers' contrast-detail slopes against β, beside theory.", figure)
 
 
 def _course(trials: pd.DataFrame) -> Plot:

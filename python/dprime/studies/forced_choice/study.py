@@ -3,155 +3,131 @@
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from dprime import seeds
 from dprime._arguments import Array, Floats
+from dprime.errors import InputError
+from dprime.experiments.database import Trial
+from dprime.experiments.forced_choice import ForcedChoiceDesign
 from dprime.noise.white import normals
-from dprime.observers import Scorer
-from dprime.observers.exact import linear_response
-from dprime.pixels import correlate
-from dprime.studies.experiments.database import Trial
-from dprime.studies.experiments.design import Stimulus, reader_offset
-from dprime.studies.experiments.study import Experiment, simulated_name, trial_table
-from dprime.studies.forced_choice.backgrounds import Generated
-from dprime.studies.forced_choice.design import ForcedChoiceDesign
-from dprime.studies.forced_choice.spec import ForcedChoiceSpec
+from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
+from dprime.specs.observers import ObserverSpec
+from dprime.specs.observers.templates import IdealSpec
+from dprime.studies.experiment import human_trials, simulated_name, trial_table
 from dprime.studies.forced_choice.tables import findings
-from dprime.studies.sections import ObserverSpec
-from dprime.studies.study import Findings, Output
+from dprime.studies.study import Findings, Study
 
-if TYPE_CHECKING:
-    from dprime.report.figures import Plot
-
-_INTERNAL_STREAM = 304
-_CALIBRATION_PAIRS = 64
-_COLUMNS = ("block", "place", "practice", "amplitude", "side", "fields", "response")
+_BLANK_PAIRS, _TRAINING_PAIRS = 64, 256
 
 
 class Piece(NamedTuple):
-    """A person's trials, or the place of a simulated reader in the spec."""
+    """A person's trials, or a simulated reader."""
 
     condition: int
-    trials: tuple[Trial, ...] = ()
+    trials: Sequence[Trial] = ()
     simulated: int | None = None
 
 
-class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
-    spec_type = ForcedChoiceSpec
-    design_type = ForcedChoiceDesign
-    title = "Forced-choice experiment"
+@dataclass(frozen=True, eq=False)
+class Answered:
+    """Trials with what the model made of each, and the Hotelling and ideal thresholds."""
+
+    condition: int
+    simulated: bool
+    trials: list[Trial]
+    thresholds: list[float]
+
+
+class ForcedChoice(Study[ForcedChoiceSpec]):
+    def __init__(self, spec: ForcedChoiceSpec) -> None:
+        super().__init__(spec)
+        self.design = ForcedChoiceDesign(spec)
 
     def pieces(self) -> list[Piece]:
-        taken: dict[tuple[float | None, float], dict[str, list[Trial]]] = {}
-        for trial in self.human_trials():
-            condition = trial.stimulus["beta"], trial.stimulus["diameter"]
+        spec, taken = self.spec, dict[tuple[int, float], dict[str, list[Trial]]]()
+        for trial in human_trials(spec):
+            condition = spec.betas.index(trial.stimulus["beta"]), trial.stimulus["diameter"]
             taken.setdefault(condition, {}).setdefault(trial.reader, []).append(trial)
         pieces = []
-        for index, condition in enumerate(self.spec.conditions):
-            pieces += [Piece(index, tuple(trials)) for trials in taken.get(condition, {}).values()]
-            pieces += [Piece(index, simulated=place) for place in range(len(self.spec.simulated))]
+        for index, condition in enumerate(spec.conditions):
+            pieces += [Piece(index, trials) for trials in taken.get(condition, {}).values()]
+            pieces += [Piece(index, simulated=place) for place in range(len(spec.simulated))]
         return pieces
 
-    def run_piece(self, piece: Piece) -> Output:
-        model = self.design.model(*self.spec.conditions[piece.condition])
-        output = {"thresholds": np.array([model.hotelling, model.ideal])}
-
-        def looked_at(stimulus: Stimulus, fields: Array) -> list[float]:
-            """The model's lead for the right answer, and the share of pixels clipped."""
-            left, right = correlate(fields, model.template)
+    def run_piece(self, piece: Piece) -> Answered:
+        design, (background, diameter) = self.design, self.spec.conditions[piece.condition]
+        model, trials, ideal = design.model(background, diameter), [], math.nan
+        seen = ((trial, design.fields(trial.stimulus)) for trial in piece.trials)
+        for trial, fields in seen if piece.simulated is None else self._sit(piece):
+            # On the scale of K⁻¹ Δ, at unit amplitude.
+            left, right = model.scores(fields) * model.response.mean / model.response.external
+            lead = float(left - right) * (3 - 2 * trial.stimulus["side"])  # for the right answer
             clipped = np.count_nonzero((fields == 0) | (fields == 255)) / fields.size
-            return [(left - right) * (3 - 2 * stimulus["side"]), clipped]
+            stimulus = trial.stimulus | {"model_lead": lead, "clipped": clipped}
+            trials.append(replace(trial, stimulus=stimulus))
+        with contextlib.suppress(InputError):  # only noise with a spectrum has an ideal observer
+            best = design.backgrounds.model(background, diameter, IdealSpec.model_validate({}))
+            found = best.response(
+                design.backgrounds.source(background), design.k(background), crop=False
+            )
+            ideal = self.spec.procedure.criterion / found.d_prime
+        return Answered(piece.condition, not piece.trials, trials, [model.threshold, ideal])
 
-        if piece.simulated is None:
-            seen = [looked_at(t.stimulus, self.design.fields(t.stimulus)) for t in piece.trials]
-            return output | {"model": np.array(seen)}
-
-        reader = self.spec.simulated[piece.simulated]
-        name, seen, rows = simulated_name(reader.name), [], []
-        score, sd = self._scorer(reader, piece.condition)
+    def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:
+        """A simulated reader's trials, with the fields that it saw."""
+        reader = self.spec.simulated[piece.simulated or 0]
+        name, (score, sd) = simulated_name(reader.name), self._scorer(reader, piece.condition)
         script = self.design.condition_script(name, piece.condition)
         step = next(script)
         with contextlib.suppress(StopIteration):
             while True:
                 fields, index = self.design.fields(step.stimulus), step.stimulus["fields"]
-                within = normals(2, seed=self.seed, stream=_INTERNAL_STREAM, start=index)
+                within = normals(2, seed=self.seed, stream=seeds.Stream.READER_NOISE, start=index)
                 # Without internal noise, the draws still settle a tie.
                 left, right = zip(score(fields) + sd * within, within, strict=True)
-                response = 1 + int(right > left)
-                seen.append(looked_at(step.stimulus, fields))
-                values = step._asdict() | step.stimulus | {"response": response}
-                rows.append([values[key] for key in _COLUMNS])
+                number, response = step.block * step.length + step.place, 1 + int(right > left)
+                yield (
+                    Trial(name, number, step.block, step.practice, step.stimulus, response),
+                    fields,
+                )
                 step = script.send(response)
-        return output | {"model": np.array(seen), "trials": np.array(rows, dtype=np.float64)}
 
     def _scorer(
         self, reader: ObserverSpec, condition: int
     ) -> tuple[Callable[[Array], Floats], float]:
         """A simulated reader's scores for displayed fields, and the SD of its internal noise."""
-        beta, diameter = self.spec.conditions[condition]
-        source = self.design.backgrounds(beta)
-        observer = reader.build(
-            source.shape, diameter, noise=source.unit if isinstance(source, Generated) else None
-        )
-        if not isinstance(observer, Scorer):
-            template, _, internal = linear_response(
-                observer, self.design.model(beta, diameter).signal, source
-            )
-            return lambda fields: correlate(fields, template), math.sqrt(
-                internal
-            ) / self.design.gain()
-        if observer.internal_noise is None:
-            return observer.scores, 0.0
-        blank = {"beta": beta, "diameter": diameter, "amplitude": 0, "side": 1}
-        start = reader_offset("calibration")
-        scores = [
-            observer.scores(self.design.fields(blank | {"fields": start + i}))
-            for i in range(_CALIBRATION_PAIRS)
-        ]
-        return observer.scores, math.sqrt(
-            observer.internal_noise.variance(float(np.var(scores, ddof=1)))
-        )
+        design, (background, diameter) = self.design, self.spec.conditions[condition]
+        if reader.linear:
+            model = design.model(background, diameter, reader)
+            return model.scores, math.sqrt(model.response.internal) / design.gain()
 
-    def combine(self, outputs: Sequence[Output]) -> Findings:
-        human: list[Trial] = []
-        simulated: list[Trial] = []
-        models = {}
-        for piece, output in zip(self.pieces(), outputs, strict=True):
-            models[piece.condition] = output["thresholds"]
-            trials = piece.trials or self._simulated_trials(piece, output["trials"])
-            (human if piece.trials else simulated).extend(
-                trial._replace(stimulus=trial.stimulus | {"model_lead": lead, "clipped": clipped})
-                for trial, (lead, clipped) in zip(trials, output["model"].tolist(), strict=True)
-            )
+        def pairs(count: int, amplitude: float) -> Array:
+            """Fields that no trial shows, with the signal in the right one."""
+            shown = {"beta": self.spec.betas[background], "diameter": diameter, "side": 2}
+            starts = seeds.reader_start("calibration") + np.arange(count)
+            stimuli = (shown | {"amplitude": amplitude, "fields": int(each)} for each in starts)
+            return np.array([design.fields(stimulus) for stimulus in stimuli])
+
+        target = design.backgrounds.target(background, diameter)
+        first = self.spec.procedure.start * design.model(background, diameter).threshold
+        observer, practice = reader.build(target), pairs(_TRAINING_PAIRS, first)
+        score = observer.trained((practice[:, 0], practice[:, 1]), target)
+        if observer.internal_noise is None:
+            return score, 0.0
+        external = np.var(score(np.concatenate(pairs(_BLANK_PAIRS, 0))), ddof=1)
+        return score, math.sqrt(observer.internal_noise.variance(float(external)))
+
+    def combine(self, outputs: Sequence[Answered]) -> Findings:
+        human, simulated = (
+            [trial for each in outputs if each.simulated == kind for trial in each.trials]
+            for kind in (False, True)
+        )
         table = trial_table(human, simulated).astype({"beta": float})
         table = table.sort_values(["simulated", "reader", "number"], ignore_index=True)
         table["correct"] = table["response"] == table["side"]
+        models = {each.condition: each.thresholds for each in outputs}
         return findings(self.spec, table, models, self.design.gain())
-
-    def _simulated_trials(self, piece: Piece, rows: Floats) -> list[Trial]:
-        beta, diameter = self.spec.conditions[piece.condition]
-        name = simulated_name(self.spec.simulated[piece.simulated or 0].name)
-        return [
-            Trial(
-                name,
-                int(block * self.spec.procedure.trials + place),
-                int(block),
-                bool(practice),
-                {
-                    "beta": beta,
-                    "diameter": diameter,
-                    "amplitude": amplitude,
-                    "side": int(side),
-                    "fields": int(fields),
-                },
-                int(response),
-            )
-            for block, place, practice, amplitude, side, fields, response in rows.tolist()
-        ]
-
-    def figures(self, findings: Findings) -> Iterator["Plot"]:
-        from dprime.studies.forced_choice.figures import draw
-
-        return draw(self.spec, findings)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,20 +9,19 @@ import pandas as pd
 from dprime import _normal, contrast_detail
 from dprime._arguments import Floats
 from dprime.forced_choice import Threshold, fit_threshold, threshold_ratio
-from dprime.studies.forced_choice.spec import ForcedChoiceSpec
-from dprime.studies.study import Findings
-
-Row = dict[str, Any]
+from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
+from dprime.studies.study import Findings, Row, interval, tables_of
 
 
 def findings(
-    spec: ForcedChoiceSpec, trials: pd.DataFrame, models: Mapping[int, Floats], gain: float
+    spec: ForcedChoiceSpec, trials: pd.DataFrame, models: Mapping[int, list[float]], gain: float
 ) -> Findings:
     thresholds: list[Row] = []
     learning: list[Row] = []
     data = trials[~trials["practice"]]
     for index, (hotelling, ideal) in sorted(models.items()):
-        beta, diameter = spec.conditions[index]
+        background, diameter = spec.conditions[index]
+        beta = spec.betas[background]
         own = data[(data["diameter"] == diameter) & ((data["beta"] == beta) | (beta is None))]
         for keys, rows in _readers(own, trials):
             where = keys | {"beta": math.nan if beta is None else beta, "diameter": diameter}
@@ -34,12 +32,8 @@ def findings(
                     _fit(spec, blocks[0]), _fit(spec, blocks[-1]), spec.confidence
                 )
                 learning.append(where | vars(ratio))
-    rows_by_table = {
-        "slopes": list(_slopes(spec, thresholds)),
-        "thresholds": thresholds,
-        "learning": learning,
-    }
-    tables = {name: pd.DataFrame(found) for name, found in rows_by_table.items() if found}
+    slopes = list(_slopes(spec, thresholds))
+    tables = tables_of({"slopes": slopes, "thresholds": thresholds, "learning": learning})
     tables["trials"] = trials
     return Findings(tables, list(_summary(spec, tables)), _conventions(spec, trials, gain))
 
@@ -86,8 +80,8 @@ def _threshold_row(
         "hotelling_same_stimuli": same,
         "hotelling": hotelling,
         "ideal": ideal,
-        "efficiency_hotelling": (hotelling / found.threshold) ** 2,
-        "efficiency_ideal": (ideal / found.threshold) ** 2,
+        "efficiency_hotelling": contrast_detail.efficiency(found.threshold, reference=hotelling),
+        "efficiency_ideal": contrast_detail.efficiency(found.threshold, reference=ideal),
         "clipped": rows["clipped"].mean(),
     }
 
@@ -100,14 +94,8 @@ def _slopes(spec: ForcedChoiceSpec, thresholds: list[Row]) -> Iterator[Row]:
             slope = contrast_detail.slope(rows["diameter"], rows["threshold"])
             errors = contrast_detail.slope_weights(rows["diameter"]) * rows["log_se"].to_numpy()
             reach = _normal.two_sided(spec.confidence) * float(np.linalg.norm(errors))
-            predicted = contrast_detail.predicted_slope(rows["beta"].iloc[0])
-            found = {
-                "slope": slope,
-                "low": slope - reach,
-                "high": slope + reach,
-                "predicted": predicted,
-            }
-            yield {key: rows[key].iloc[0] for key in keys} | found
+            found = {key: rows[key].iloc[0] for key in keys} | interval("slope", slope, reach)
+            yield found | {"predicted": contrast_detail.predicted_slope(found["beta"])}
 
 
 def _values(table: pd.DataFrame | None, trials: pd.DataFrame, column: str) -> Floats:

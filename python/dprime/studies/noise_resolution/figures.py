@@ -8,7 +8,7 @@ from matplotlib.patches import Circle, Rectangle
 from dprime.pixels import region_box
 from dprime.report import figures
 from dprime.report.figures import Plot
-from dprime.studies.noise_resolution.spec import NoiseResolutionSpec
+from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.studies.study import Findings
 
 _FREQUENCY = "Frequency (cycles per mm)"
@@ -42,15 +42,13 @@ def _resolution(findings: Findings) -> Plot:
     for index, (name, rows) in enumerate(findings.tables["ttf"].groupby("insert", sort=False)):
         transfer.plot(rows["frequency"], rows["ttf"], color=figures.colour(index), label=name)
         for observer, own in detectability[detectability["insert"] == name].groupby("observer"):
-            look: figures.Look = {
-                "color": figures.colour(index),
-                "linestyle": "-" if observer == "npw" else "--",
-            }
-            task.plot(own["diameter_mm"], own["d_prime"], marker=".", **look)
+            style = {"npw": "-", "npwe": "--"}.get(str(observer), ":")
+            task.plot(own["diameter_mm"], own["d_prime"], f".{style}", color=figures.colour(index))
     transfer.set(xlabel=_FREQUENCY, ylabel="TTF", ylim=(0, None))
     task.set(xlabel="Disk diameter (mm)", ylabel="Fourier d'", ylim=(0, None))
     figures.legend_below(figure)
-    return Plot("ttf", "Each insert's TTF, and the d' of disks: NPW solid and NPWE dashed.", figure)
+    caption = "Each insert's TTF, and the d' of disks: NPW solid, NPWE dashed, any others dotted."
+    return Plot("ttf", caption, figure)
 
 
 def _regions(spec: NoiseResolutionSpec, findings: Findings) -> Plot:

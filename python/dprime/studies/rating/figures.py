@@ -8,7 +8,7 @@ import pandas as pd
 
 from dprime.report import figures
 from dprime.report.figures import Plot
-from dprime.studies.rating.spec import RatingSpec
+from dprime.specs.kinds.rating import RatingSpec
 from dprime.studies.study import Findings
 
 _WHO = {False: "Readers", True: "Simulated readers"}
@@ -18,7 +18,7 @@ def draw(spec: RatingSpec, findings: Findings) -> Iterator[Plot]:
     yield _against_level(spec, findings, slope=False)
     yield _against_level(spec, findings, slope=True)
     if "panel" in findings.tables:
-        yield _curves(findings)
+        yield _curves(spec.observer.name, findings)
 
 
 def _against_level(spec: RatingSpec, findings: Findings, *, slope: bool) -> Plot:
@@ -27,14 +27,10 @@ def _against_level(spec: RatingSpec, findings: Findings, *, slope: bool) -> Plot
     panel = findings.tables.get("panel", pd.DataFrame(columns=["filter", "simulated"]))
     for axes, name in zip(panels, spec.filters, strict=True):
         model = models[models["filter"] == name]
-        lines = (
-            {"sd_ratio": "Correlator's SD ratio"}
-            if slope
-            else {"snr_a": "Correlator's SNR_a", "d_a": "Correlator's d_a"}
-        )
+        lines = {"sd_ratio": "SD ratio"} if slope else {"snr_a": "SNR_a", "d_a": "d_a"}
         for (column, label), style in zip(lines.items(), ("-", "--"), strict=False):
             axes.plot(
-                model["level"], model[column], color="0.3", linestyle=style, marker=".", label=label
+                model["level"], model[column], f".{style}", color="0.3", label=f"Model's {label}"
             )
         for simulated, rows in panel[panel["filter"] == name].groupby("simulated"):
             who, colour = _WHO[bool(simulated)], figures.colour(bool(simulated))
@@ -57,7 +53,7 @@ def _against_level(spec: RatingSpec, findings: Findings, *, slope: bool) -> Plot
     return Plot("slope" if slope else "detectability", caption, figure)
 
 
-def _curves(findings: Findings) -> Plot:
+def _curves(name: str, findings: Findings) -> Plot:
     panel, points = findings.tables["panel"], findings.tables["points"]
     panel = panel[panel["simulated"] == panel["simulated"].min()]  # people, if there are any
     who = _WHO[bool(panel["simulated"].iloc[0])]
@@ -71,8 +67,8 @@ def _curves(findings: Findings) -> Plot:
     for axes, row in zip(panels, chosen.to_dict("records"), strict=True):
         figures.roc_axes(axes, f"{row['filter']}, level {row['level']:g}")
         own = points[(points["filter"] == row["filter"]) & (points["level"] == row["level"])]
-        model = own[own["source"] == "cross-correlator"]
-        axes.plot(model["fpf"], model["tpf"], color="0.3", label="Cross-correlator")
+        model = own[own["source"] == name]
+        axes.plot(model["fpf"], model["tpf"], color="0.3", label=name)
         if math.isfinite(row["d_a"]):
             a = row["d_a"] * math.sqrt((1 + row["slope"] ** 2) / 2)
             figures.binormal_curve(
@@ -80,13 +76,7 @@ def _curves(findings: Findings) -> Plot:
             )
         for source, face in (("lower consensus", "none"), ("higher consensus", None)):
             rated = own[(own["source"] == source) & (own["simulated"] == row["simulated"])][1:-1]
-            look: figures.Look = {
-                "color": figures.colour(1),
-                "markerfacecolor": face,
-                "label": source.capitalize(),
-            }
-            axes.plot(rated["fpf"], rated["tpf"], "o", **look)
+            look: figures.Look = {"color": figures.colour(1), "markerfacecolor": face}
+            axes.plot(rated["fpf"], rated["tpf"], "o", label=source.capitalize(), **look)
     figures.legend_below(figure, 4)
-    return Plot(
-        "roc", f"{who} over the cross-correlator's ROC curve, at the extreme levels.", figure
-    )
+    return Plot("roc", f"{who} over the model's ROC curve, at the extreme levels.", figure)

@@ -7,30 +7,31 @@ import numpy as np
 import pandas as pd
 
 from dprime import roc
-from dprime.studies.rating.spec import RatingSpec
-from dprime.studies.reader_roc.rows import Row, panel_row, point_rows, reader_rows
-from dprime.studies.study import Findings, Output
+from dprime._arguments import Floats
+from dprime.specs.kinds.rating import RatingSpec
+from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
+from dprime.studies.study import Findings, Row, tables_of
 
 
-def findings(spec: RatingSpec, trials: pd.DataFrame, scores: Mapping[str, Output]) -> Findings:
+def findings(
+    spec: RatingSpec, trials: pd.DataFrame, scores: Mapping[str, tuple[Floats, Floats]]
+) -> Findings:
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
     sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
     for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
         keys: Row = {"filter": name, "level": float(level)}
-        x, y = scores[name]["present"][index], scores[name]["absent"][index]
+        x, y = (of[index] for of in scores[name])
         found = roc.indices(present=x, absent=y, confidence=spec.confidence)
         values = {key: getattr(found, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
         rows["model"].append(keys | values | {"d_a_low": found.d_a.low, "status": found.status})
-        rows["points"] += point_rows(
-            keys | {"source": "cross-correlator", "simulated": False}, x, y
-        )
+        source = {"source": spec.observer.name, "simulated": False}
+        rows["points"] += point_rows(keys | source, x, y)
         for simulated in (False, True):
             if (own := sets.get((name, level, simulated))) is not None:
                 complete = own[own.groupby("reader")["case"].transform("size") == len(x) + len(y)]
                 for table, row in _panel(spec, keys | {"simulated": simulated}, complete):
                     rows[table].append(row)
-    tables = {name: pd.DataFrame(found_rows) for name, found_rows in rows.items() if found_rows}
-    tables["trials"] = trials
+    tables = tables_of(rows) | {"trials": trials}
     return Findings(tables, list(_summary(spec, tables)), _conventions(spec))
 
 
@@ -80,6 +81,6 @@ def _conventions(spec: RatingSpec) -> list[str]:
         "Each reader has a binormal fit. A panel is summarised by the mean d_a and the geometric "
         "mean slope, with standard errors from the spread between readers.",
         "The consensus is the median rating; the lower and the higher median are fitted apart.",
-        "The cross-correlator scores the same displayed sites. Simulated readers are marked so, "
-        "and form their own panel.",
+        f"{spec.observer.describe()} It is the model, and scores the same displayed sites.",
+        "Simulated readers are marked so, and form their own panel.",
     ]

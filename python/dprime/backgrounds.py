@@ -1,0 +1,106 @@
+"""Where a study's fields come from: a generator, or the user's own regions."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from dprime import _arguments as check
+from dprime import limits
+from dprime._arguments import Array, Floats, Shape
+from dprime.cases import Cases
+from dprime.errors import InputError
+from dprime.noise.white import shuffled
+from dprime.pixels import correlate, spans
+from dprime.seeds import Stream
+
+_MEASURED_FIELDS, _BATCH_PIXELS = 2048, 3 << 20
+
+
+class Background(Protocol):
+    """Makes independent fields. One that also has `covariance(templates)` gives exact values."""
+
+    @property
+    def shape(self) -> Shape: ...
+
+    def sample(self, count: int, seed: int, start: int, /) -> Any:
+        """(count, *shape) fields. Field i depends on `seed` and `start + i` alone."""
+
+
+class HasCovariance(Protocol):
+    def covariance(self, templates: Floats, /) -> Floats:
+        """The covariance of the responses to (k, *shape) templates."""
+
+
+@dataclass(frozen=True, eq=False)
+class Generated:
+    """The fields of a background, from one `stream` of the generator if it takes one."""
+
+    background: Any
+    stream: int | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return check.image_shape("the background's shape", self.background.shape)
+
+    @property
+    def exact(self) -> bool:
+        return hasattr(self.background, "covariance")
+
+    @property
+    def stationary(self) -> bool:
+        return self.exact and getattr(self.background, "stationary", False)
+
+    def sample(self, count: int, seed: int, start: int) -> Array:
+        if self.stream is not None:
+            return np.asarray(self.background.sample(count, seed, start, stream=self.stream))
+        fields = check.finite_floats("the background", self.background.sample(count, seed, start))
+        if fields.shape != (count, *self.shape):
+            raise InputError(f"the background gave shape {fields.shape} for {(count, *self.shape)}")
+        return fields
+
+    def batches(self, count: int) -> list[tuple[int, int]]:
+        return spans(count, max(1, _BATCH_PIXELS // math.prod(self.shape)))
+
+    def pair(self, seed: int, index: int) -> Array:
+        return self.sample(2, seed, 2 * index)
+
+    def cases(self, count: int, seed: int, k: float = 1) -> Cases:
+        """The first fields, with their power scaled by `k`."""
+        limits.require_memory(16 * count * math.prod(self.shape), "the fields", "use fewer")
+        return Cases.from_arrays(self.sample(count, seed, 0) * math.sqrt(k))
+
+    def covariance(self, templates: Floats) -> Floats:
+        if self.exact:
+            return np.asarray(self.background.covariance(templates))
+        batches = (self.sample(count, 0, start) for start, count in self.batches(_MEASURED_FIELDS))
+        return sample_covariance(np.concatenate([correlate(each, templates) for each in batches]))
+
+
+class Pool:
+    """The user's regions. A forced-choice trial draws two, and shows each about its own mean."""
+
+    background: Any = None
+    exact = False
+
+    def __init__(self, cases: Cases) -> None:
+        self._cases, pixels = cases, cases.absent.pixels
+        self.shape: Shape = pixels.shape[1], pixels.shape[2]
+        self._centred = (pixels - pixels.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
+
+    def pair(self, seed: int, index: int) -> Array:
+        order = shuffled(len(self._centred), seed=seed, stream=Stream.TRIAL_FIELDS, start=index)
+        return np.asarray(self._centred[order[:2]])
+
+    def cases(self, count: int, seed: int, k: float = 1) -> Cases:
+        """All the regions, however many are asked for."""
+        return self._cases
+
+    def covariance(self, templates: Floats) -> Floats:
+        return sample_covariance(correlate(self._centred, templates))
+
+
+def sample_covariance(responses: Floats) -> Floats:
+    residuals = responses - responses.mean(axis=0)
+    return np.asarray(np.einsum("ni,nj->ij", residuals, residuals) / (len(residuals) - 1))

@@ -1,0 +1,133 @@
+"""Regions with and without a signal, checked once for all observers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime._arguments import Array, Floats
+from dprime.cases.dependence import DependenceMeter
+from dprime.cases.outliers import outlying_slices
+from dprime.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """The regions of one class, as `pixels` of (regions, *shape) in two or three dimensions.
+
+    Each comes from the image that has its number in `numbers`, and is centred there on its row of
+    `places`. Regions with the same label in `groups` share noise, whichever class they are in.
+    """
+
+    name: str
+    pixels: Array
+    numbers: Array
+    places: Floats
+    groups: Array | None = None
+
+    def __post_init__(self) -> None:
+        pixels = self.pixels
+        if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
+            check.require_finite(self.name, pixels)
+
+    @classmethod
+    def whole(cls, name: str, images: ArrayLike) -> "Regions":
+        """Each image as one region."""
+        pixels = check.as_stack(name, check.kernel_array(name, images))
+        middle = (np.array(pixels.shape[1:]) - 1) / 2
+        return cls(name, pixels, np.arange(len(pixels)), np.tile(middle, (len(pixels), 1)))
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def __getitem__(self, part: slice) -> "Regions":
+        groups = None if self.groups is None else self.groups[part]
+        return Regions(self.name, self.pixels[part], self.numbers[part], self.places[part], groups)
+
+    def outliers(self) -> list[dict[str, Any]]:
+        """A row for each region that does not belong with the rest, by its image's number."""
+        found = outlying_slices(self.pixels)
+        return [each._asdict() | {"slice": int(self.numbers[each.slice])} for each in found]
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Without `present`, a signal is to be inserted. `spacing` is in mm along each axis."""
+
+    absent: Regions
+    present: Regions | None = None
+    spacing: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        for regions in self.classes:
+            if len(regions) < 2:
+                raise InputError(
+                    f"{regions.name} has only one image; noise is measured between at least two"
+                )
+            if regions.groups is not None and len(np.unique(regions.groups)) < 2:
+                raise InputError(f"{regions.name} is all in one group; it needs two or more")
+            shapes = regions.pixels.shape, self.absent.pixels.shape
+            check.require_same_shape(regions.name, shapes[0], self.absent.name, shapes[1])
+
+    @classmethod
+    def of(cls, classes: Sequence[Regions], spacing: tuple[float, ...] | None = None) -> "Cases":
+        return cls(classes[0], classes[1] if len(classes) > 1 else None, spacing)
+
+    @classmethod
+    def from_arrays(
+        cls, absent: ArrayLike, present: ArrayLike | None = None, groups: Any = None
+    ) -> "Cases":
+        first = Regions.whole("absent", absent)
+        second = None if present is None else Regions.whole("present", present)
+        if groups is None:
+            return cls(first, second)
+        codes = _group_codes(groups, (len(first), len(second or first)))
+        return cls(replace(first, groups=codes[0]), second and replace(second, groups=codes[1]))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.absent.pixels.shape[1:]
+
+    @property
+    def inserted(self) -> bool:
+        return self.present is None
+
+    @property
+    def classes(self) -> list[Regions]:
+        """The absent regions and, unless the signal is inserted, the present ones."""
+        return [self.absent] if self.present is None else [self.absent, self.present]
+
+    @cached_property
+    def groups(self) -> list[Array] | None:
+        """Each class's labels, if there are any."""
+        return [each.groups for each in self.classes if each.groups is not None] or None
+
+    @cached_property
+    def dependence(self) -> DependenceMeter:
+        return DependenceMeter([each.pixels for each in self.classes], self.groups)
+
+
+def _group_codes(groups: Any, counts: tuple[int, int]) -> list[Array]:
+    """Numbers the labels, which are shared between the classes."""
+    if isinstance(groups, Mapping) and "absent" in groups:
+        parts = [groups["absent"], groups.get("present", groups["absent"])]
+    elif np.iterable(groups) and len(labels := list(groups)) == 2 and np.ndim(labels[0]) == 1:
+        parts = labels
+    elif np.size(groups) == sum(counts):
+        parts = np.split(np.asarray(groups), [counts[0]])
+    else:
+        parts = [groups, groups]
+    if [np.shape(part) for part in parts] != [(count,) for count in counts]:
+        raise InputError(
+            f"groups must label each of the {counts[0]} absent and {counts[1]} present images: "
+            "give {'absent': labels, 'present': labels}, or one sequence that serves both"
+        )
+    numbers: dict[Any, int] = {}
+    return [
+        np.array([numbers.setdefault(label, len(numbers)) for label in np.asarray(part).tolist()])
+        for part in parts
+    ]

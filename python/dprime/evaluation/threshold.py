@@ -1,0 +1,68 @@
+"""The amplitude at which an observer reaches a given d'."""
+
+import functools
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scipy.optimize import brentq
+
+from dprime._arguments import Floats
+from dprime.evaluation.estimate import Estimate
+from dprime.evaluation.evaluation import Evaluation
+
+_FARTHEST = math.log(1e6)  # from the first guess
+
+
+@dataclass(frozen=True, eq=False)
+class ModelThreshold:
+    """It is infinite if no amplitude reaches the criterion.
+
+    `influence` is that of each field on the log threshold, so that its error is their mean's.
+    """
+
+    threshold: float
+    low: float
+    high: float
+    influence: Floats | None = None
+
+    @classmethod
+    def exact(cls, unit_d_prime: float, criterion: float) -> "ModelThreshold":
+        threshold = _scaled(unit_d_prime, criterion)
+        return cls(threshold, threshold, threshold)
+
+    @classmethod
+    def linear(cls, unit: Estimate, criterion: float, confidence: float) -> "ModelThreshold":
+        """From the estimate at unit amplitude, for a d' that is in proportion to it."""
+        pivot, (low, high) = unit.pivot, unit.pivot.interval(confidence)
+        influence = -len(unit.influence) * unit.influence / (pivot.estimate or math.nan)
+        threshold, least, most = (_scaled(d, criterion) for d in (pivot.limit(0.5), high, low))
+        return cls(threshold, least, most, influence)
+
+    @classmethod
+    def searched(
+        cls, evaluate_at: Callable[[float], Evaluation], criterion: float, guess: float
+    ) -> "ModelThreshold":
+        """Finds where d' and each of its limits reach the criterion, on the same fields."""
+        at = functools.cache(lambda step: evaluate_at(guess * math.exp(step)))
+
+        def crossing(value: Callable[[Evaluation], float]) -> float:
+            rising, step = value(at(0)) < criterion, 0
+            while (value(at(step)) < criterion) == rising:
+                if abs(step := step + (1 if rising else -1)) > _FARTHEST:
+                    return math.copysign(math.inf, step)
+            before = step - (1 if rising else -1)
+            return float(brentq(lambda x: value(at(x)) - criterion, before, step, xtol=1e-3))
+
+        steps = [crossing(operator.attrgetter(key)) for key in ("d_prime", "high", "low")]
+        threshold, low, high = (guess * math.exp(step) for step in steps)
+        if not all(map(math.isfinite, steps)):
+            return cls(threshold, low, high)
+        found = at(steps[0])
+        per_d_prime = (steps[2] - steps[1]) / (found.high - found.low) * math.sqrt(found.inflation)
+        return cls(threshold, low, high, -len(found.influence) * found.influence * per_d_prime)
+
+
+def _scaled(unit_d_prime: float, criterion: float) -> float:
+    return math.inf if unit_d_prime <= 0 else criterion / unit_d_prime

@@ -1,0 +1,1 @@
+"""Experiments with people: their designs, the trial database, and the page."""

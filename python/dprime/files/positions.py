@@ -1,0 +1,78 @@
+"""A table of each image's own lesion position."""
+
+import math
+from collections.abc import Collection
+from pathlib import Path, PureWindowsPath
+
+import pandas as pd
+
+from dprime._arguments import Point
+from dprime.errors import InputError
+from dprime.files.tables import column, numbers, read_cells, refuse, tidy
+from dprime.files.volume import Volume
+
+
+class Positions:
+    """Has the columns row and column, with file, slice or both to name the image.
+
+    A file is named by any end of its path, and its slices count from 0. Without a file, they count
+    through all the images of a class.
+    """
+
+    def __init__(self, source: Path | pd.DataFrame) -> None:
+        cells = read_cells(source, ["row", "column"])
+        if cells.empty or not ("file" in cells or "slice" in cells):
+            raise InputError("the table needs a row for each lesion, with its file, slice or both")
+        blank = pd.Series("", cells.index)
+        self._files, self._slices = (
+            column(cells, name) if name in cells else blank for name in ("file", "slice")
+        )
+        self._centers = list(
+            zip(*(_values(cells, name) for name in ("row", "column")), strict=True)
+        )
+        self._indices = numbers(self._slices, ".")
+        odd = (self._slices != "") & ~((self._indices >= 0) & (self._indices % 1 == 0))
+        refuse(self._slices, odd, "slice", "give a whole number, counted from 0")
+
+    def within(self, volume: Volume) -> list[tuple[int, Point]]:
+        """The image's number and the centre of each lesion in these images, in their order."""
+        endings, found = _endings(volume), set()
+        rows = zip(self._files.items(), self._indices, self._centers, strict=True)
+        for (line, file), index, center in rows:
+            matches = endings.get(_parts(file), [])
+            if len(matches) > 1:
+                raise InputError(f"row {line}: {file!r} names several files; add its folder")
+            for images in matches:
+                if len(images) > 1 and not index < len(images):
+                    raise InputError(
+                        f"row {line}: {file or volume.name} has {len(images)} images; give a slice "
+                        f"from 0 to {len(images) - 1}"
+                    )
+                found.add((images[int(index) if len(images) > 1 else 0], center))
+        return sorted(each for each in found if each[0] not in volume.skipped)
+
+    def require_all_in(self, volumes: Collection[Volume]) -> None:
+        known = set().union(*map(_endings, volumes))
+        unknown = self._files.map(lambda file: _parts(file) not in known)
+        refuse(self._files, unknown, "file", "none of the study's images has that name")
+
+
+def _values(cells: pd.DataFrame, name: str) -> "pd.Series[float]":
+    own = column(cells, name)
+    values = numbers(own, "," if own.str.contains(",").any() else ".")
+    refuse(own, ~values.abs().lt(math.inf), name, "give a number of pixels")
+    return values
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return PureWindowsPath(tidy(path).casefold()).parts  # takes either kind of slash
+
+
+def _endings(volume: Volume) -> dict[tuple[str, ...], list[list[int]]]:
+    """The numbers of the images in the files, or the folder, that each end of a path names."""
+    every = list(range(volume.count + len(volume.skipped)))
+    endings: dict[tuple[str, ...], list[list[int]]] = {(): [every]}
+    for path, images in {Path(volume.name): every, **volume.contents}.items():
+        for start in range(len(parts := _parts(str(path)))):
+            endings.setdefault(parts[start:], []).append(list(images))
+    return endings

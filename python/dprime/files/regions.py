@@ -1,0 +1,72 @@
+"""Regions cut from images, of which one at a time is in memory."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import limits
+from dprime._arguments import Array, Floats, Point, Shape
+from dprime.cases import Regions
+from dprime.files.volume import Volume
+from dprime.pixels import region_box
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """Regions of `size`, each about its row of `centers` in the image that has its number."""
+
+    numbers: Array  # rising
+    centers: Floats
+    corners: Array
+    size: Shape
+
+    @classmethod
+    def at(cls, volume: Volume, centers: ArrayLike, size: Shape, numbers: ArrayLike = ()) -> "Cut":
+        """By default every image has one region, and the centres repeat until each has its own."""
+        images = np.asarray(numbers if np.size(numbers) else volume.numbers)
+        points = np.reshape(centers, (-1, 2)).astype(float)
+        corners = [[side.start for side in region_box(volume.shape, at, size)] for at in points]
+        turns = np.arange(len(images)) % len(points)
+        return cls(images, points[turns], np.array(corners)[turns], size)
+
+    @classmethod
+    def whole(cls, volume: Volume) -> "Cut":
+        return cls.at(volume, (np.array(volume.shape) - 1) / 2, volume.shape)
+
+    @property
+    def middle(self) -> Point:
+        """Where a typical centre lies in its region, which is cut on whole pixels."""
+        row, column = np.median(self.centers - self.corners, axis=0).tolist()
+        return row, column
+
+
+def read_pixels(
+    volume: Volume, cuts: Sequence[Cut], *, with_mean: bool = True
+) -> tuple[list[Array], Floats]:
+    """One stack for each cut, and the mean image."""
+    stacks: list[Array] = []
+    total = np.zeros(volume.shape if with_mean else (0, 0))
+    for number, image in zip(volume.numbers, volume.slices(), strict=True):
+        dtype = np.result_type(image, *stacks[:1]).newbyteorder("=")
+        if not stacks or dtype != stacks[0].dtype:
+            shapes = [(len(cut.numbers), *cut.size) for cut in cuts]
+            size = sum(map(math.prod, shapes)) * dtype.itemsize
+            limits.require_memory(size, f"the images of {volume.name}", "read fewer, or regions")
+            stacks = [of.astype(dtype) for of in stacks] or [np.zeros(s, dtype) for s in shapes]
+        for stack, cut in zip(stacks, cuts, strict=True):
+            for index in range(*cut.numbers.searchsorted([number, number + 1])):
+                top, left = cut.corners[index]
+                stack[index] = image[top : top + cut.size[0], left : left + cut.size[1]]
+        if with_mean:
+            total += image
+    return stacks, total / volume.count
+
+
+def read_regions(volume: Volume, cuts: Sequence[Cut]) -> tuple[list[Regions], Floats]:
+    """The checked regions of each cut, and the mean image."""
+    stacks, mean = read_pixels(volume, cuts)
+    name, pairs = f"the region of {volume.name}", zip(stacks, cuts, strict=True)
+    return [Regions(name, stack, cut.numbers, cut.centers) for stack, cut in pairs], mean

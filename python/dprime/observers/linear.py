@@ -1,0 +1,80 @@
+"""A linear observer's templates for one target, and their exact response in a background."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dprime import _arguments as check
+from dprime._arguments import Array, Floats
+from dprime.backgrounds import HasCovariance
+from dprime.errors import InputError
+from dprime.observers.base import Observer, Target
+from dprime.pixels import correlate, support
+
+
+def checked_templates(observer: Observer, target: Target) -> Floats:
+    bank = check.as_stack("templates", check.finite_floats("templates", observer.templates(target)))
+    check.require_same_shape("the templates", bank.shape, "the regions", target.shape)
+    return bank
+
+
+def with_unit_energy(bank: Floats) -> tuple[Floats, Floats]:
+    """The templates at the scale that static noise is measured in, and their lengths before."""
+    peaks = np.maximum(np.abs(bank).max(axis=(1, 2), keepdims=True), 1e-300)
+    lengths = peaks * np.sqrt(np.maximum(((bank / peaks) ** 2).sum(axis=(1, 2), keepdims=True), 1))
+    return bank / lengths, lengths.ravel()
+
+
+class Response(NamedTuple):
+    """The weights of the templates, and the mean and variances of the score that they give."""
+
+    weights: Floats
+    mean: float
+    external: float
+    internal: float
+
+    @property
+    def d_prime(self) -> float:
+        if self.mean == 0:
+            return 0.0
+        if self.external + self.internal <= 0:
+            raise InputError("the noise has no power where the template has, so d' is not finite")
+        return self.mean / math.sqrt(self.external + self.internal)
+
+
+class LinearModel:
+    """Keeps the templates only within the `box` outside which they vanish."""
+
+    def __init__(self, observer: Observer, target: Target) -> None:
+        assert target.signal is not None
+        bank = checked_templates(observer, target)
+        self.shape, self.box = target.shape, support(bank)
+        self.bank, self._lengths = with_unit_energy(bank[:, *self.box])
+        self.combination = observer.combination(len(bank))
+        self.signal_response = self.respond(target.signal)
+        self._ideal = observer.is_ideal_in(target.background)
+
+    def respond(self, images: Array) -> Floats:
+        return correlate(images[..., *self.box], self.bank)
+
+    def response(self, background: HasCovariance, k: float = 1, *, crop: bool = True) -> Response:
+        """In the background with its power scaled by `k`.
+
+        The ideal template reaches past the regions. Without `crop`, that part counts too.
+        """
+        if self._ideal and not crop:  # its variance is then its response to the signal
+            covariance: Floats = k * (self.signal_response / self._lengths)[None]
+        elif getattr(background, "stationary", False):
+            covariance = k * background.covariance(self.bank)
+        else:
+            bank: Floats = np.zeros((len(self.bank), *self.shape))
+            bank[:, *self.box] = self.bank
+            covariance = k * background.covariance(bank)
+        added = self.combination.channel_noise(covariance)
+        weights = self.combination.weights(self.signal_response, covariance + added @ added.T)
+        external = float(weights @ covariance @ weights)
+        internal = float(((weights @ added) ** 2).sum())
+        if noise := self.combination.decision_noise:
+            internal = noise.variance(external)
+        return Response(weights, float(weights @ self.signal_response), external, internal)

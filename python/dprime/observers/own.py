@@ -1,0 +1,128 @@
+"""The user's own templates, functions and estimators, as observers."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime._arguments import Array, Floats
+from dprime.errors import InputError, InputTypeError
+from dprime.observers.base import Observer, Target
+from dprime.observers.internal_noise import InternalNoise
+from dprime.observers.templates import TemplateObserver
+from dprime.observers.training import Folds
+
+
+def as_observer(given: Any) -> Observer:
+    """The observer that an object stands for, going by what it can do."""
+    if inspect.isclass(given):
+        raise InputTypeError(f"the observer is a class; give an instance, as in {given.__name__}()")
+    if hasattr(given, "combination"):
+        return cast("Observer", given)
+    if hasattr(given, "fit") and hasattr(given, "decision_function"):
+        return Estimator(given)
+    if callable(given):
+        return Scorer(given)
+    if callable(getattr(given, "template", None)):
+        return _OwnTemplate(given.template)
+    if np.ndim(given) == 2:
+        return _FixedTemplate(check.frozen_floats("the template", given))
+    raise InputTypeError(
+        f"the observer is a {type(given).__name__}; give an Observer, a 2-D template, a function, "
+        "or an estimator with fit and decision_function"
+    )
+
+
+def told(function: Callable[..., Any], target: Target, *, skip: int = 0) -> dict[str, Any]:
+    """What a function asks to know: its parameters without a default that name a target's facts."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())[skip:]
+    except ValueError:  # a compiled function has no signature
+        return {}
+    facts = vars(target) | {"target": target}
+    return {p.name: facts[p.name] for p in parameters if p.default is p.empty and p.name in facts}
+
+
+@dataclass(frozen=True)
+class Scorer(Observer):
+    """Any function from a batch of images to one score each, such as a trained network.
+
+    It must not have been trained on the images that it is evaluated on. If it has a further
+    parameter called `target`, or after one of a `Target`'s fields, it is given that.
+    """
+
+    function: Callable[..., ArrayLike]
+    internal_noise: InternalNoise | None = None
+
+    def responses(self, regions: Array, target: Target) -> Floats:
+        found = self.function(regions.copy(), **told(self.function, target, skip=1))
+        return _one_each(found, len(regions))[:, None]
+
+
+@dataclass(frozen=True)
+class Estimator(Observer):
+    """Cross-validates an object that has `fit(X, y)` and `decision_function(X)`.
+
+    As in scikit-learn, a row of X is a flattened region, and y is 1 where the signal is present.
+    Each fold trains a copy, so the object itself stays as it is.
+    """
+
+    estimator: Any
+    internal_noise: InternalNoise | None = None
+    linear = False
+
+    def learns(self, target: Target) -> bool:
+        return True
+
+    def trained(self, images: tuple[Array, Array], target: Target) -> Callable[[Array], Floats]:
+        def rows(regions: Array) -> Floats:
+            return regions.reshape(len(regions), -1).astype(np.float64)
+
+        def decide(regions: Array) -> Floats:
+            return _one_each(model.decision_function(rows(regions)), len(regions))
+
+        model = copy.deepcopy(self.estimator)
+        model.fit(rows(np.concatenate(images)), np.repeat([0, 1], list(map(len, images))))
+        # Measured from midway between its training classes, every training has the same zero.
+        middle = np.mean([decide(stack).mean() for stack in images])
+        return lambda regions: decide(regions) - middle
+
+    def held_out_scores(self, images: tuple[Array, Array], folds: Folds) -> list[Floats]:
+        scores: list[Floats] = [np.empty(len(stack)) for stack in images]
+        for fold, training in enumerate(folds.training_on_pixels()):
+            absent, present = (images[side][training[folds.labels[side]]] for side in (0, 1))
+            decide = self.trained((absent, present), Target(absent.shape[1:]))
+            for score, stack, labels in zip(scores, images, folds.labels, strict=True):
+                score[labels == fold] = decide(stack[labels == fold])
+        return scores
+
+
+@dataclass(frozen=True)
+class _OwnTemplate(TemplateObserver):
+    function: Callable[[Floats], Floats]
+
+    def template(self, signal: Floats) -> Floats:
+        return self.function(signal)
+
+
+@dataclass(frozen=True, eq=False)
+class _FixedTemplate(Observer):
+    weights: Floats
+
+    def templates(self, target: Target) -> Floats:
+        return self.weights[None]
+
+
+def _one_each(scores: ArrayLike, count: int) -> Floats:
+    found = check.finite_floats("the observer's scores", scores)
+    if found.shape not in ((count,), (count, 1)):
+        raise InputError(
+            f"the observer returned shape {found.shape} for {count} images; return one score for "
+            "each"
+        )
+    return found.reshape(-1)

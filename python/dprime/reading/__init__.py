@@ -1,1 +1,0 @@
-"""The page on which people read an experiment, and its server."""

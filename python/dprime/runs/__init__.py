@@ -1,0 +1,1 @@
+"""Running any study, and keeping its result."""

@@ -1,0 +1,100 @@
+"""What a run may replace in its result folder."""
+
+import hashlib
+import json
+import tempfile
+import warnings
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from dprime.errors import FileFormatError, FolderInUseError, SpecError
+from dprime.specs.loading import stored_spec
+from dprime.storage import writing
+from dprime.storage.records import RECORD, Record, read_record
+
+_REMEDY = "--overwrite (in Python, result.save(folder, overwrite=True))"
+
+
+class ResultFolder:
+    """Replaces only what its `earlier` record lists, and never one of the run's `inputs`."""
+
+    def __init__(self, path: Path, inputs: Iterable[Path]) -> None:
+        self.path, self._inputs = path, set(inputs)
+        self.earlier: Record | None = None
+        if (path / RECORD).exists():
+            try:
+                self.earlier = read_record(path / RECORD)
+            except FileFormatError as error:
+                raise FolderInUseError(f"{error}. Move it, or choose another folder") from None
+
+    def holds(self, record: Record) -> bool:
+        """Whether the earlier result is of the same study, however its spec was written."""
+        keys = "inputs", "generator", "function_run"
+        if not self.earlier or any(self.earlier.get(key) != record.get(key) for key in keys):
+            return False
+        try:
+            specs = [stored_spec(each, self.path / RECORD) for each in (self.earlier, record)]
+        except SpecError:
+            return False
+        return specs[0].meaning() == specs[1].meaning()
+
+    def superseded_by(self, record: Record) -> bool:
+        """A later analysis of an experiment's trials, and of more, replaces an earlier one."""
+        same = self.earlier and all(self.earlier[key] == record[key] for key in ("kind", "seed"))
+        return bool(same and "database" in record["inputs"])
+
+    def require_free(self, record: Record, *, overwrite: bool) -> None:
+        if self.earlier is None or overwrite:
+            return
+        if not (self.holds(record) or self.superseded_by(record)):
+            raise FolderInUseError(
+                f"{self.path} holds other results; choose another folder, or replace them with "
+                f"{_REMEDY}"
+            )
+        for name, digest in self.earlier.get("checksums", {}).items():
+            if name in self._listed() and writing.checksum([self.path / name]) != digest:
+                raise FolderInUseError(
+                    f"{self.path / name} has been edited since it was written; move it, choose "
+                    f"another folder, or discard the edit with {_REMEDY}"
+                )
+
+    def write(self, files: Mapping[str, bytes], record: Record, *, overwrite: bool) -> None:
+        self.require_free(record, overwrite=overwrite)
+        ours = self._listed()
+        for name, data in files.items():
+            path = self.path / name
+            if path.resolve() in self._inputs:
+                raise FolderInUseError(f"{path} is an input of this study; choose another folder")
+            if name not in ours and path.exists() and not _has(path, data):
+                raise FolderInUseError(
+                    f"{path} exists and is not from an earlier run; move it, or choose another "
+                    "folder"
+                )
+        if not overwrite and "checksums" not in (self.earlier or {}):
+            self._keep_copies(
+                [name for name in ours if not _has(self.path / name, files.get(name))]
+            )
+        checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+        text = json.dumps(record | {"files": list(files), "checksums": checksums}, indent=2)
+        # The record goes last, so that a folder with one is complete.
+        writing.write_files(self.path, {**files, RECORD: text.encode()})
+        for name in set(ours) - set(files):
+            (self.path / name).unlink()
+
+    def _listed(self) -> list[str]:
+        paths = [self.path / name for name in (self.earlier or {}).get("files", ())]
+        return [
+            path.name for path in paths if path.is_file() and path.resolve() not in self._inputs
+        ]
+
+    def _keep_copies(self, names: list[str]) -> None:
+        """Format 1 has no checksums of its files, so any of them may hold an edit."""
+        if names:
+            with writing.writing_to(self.path):
+                aside = Path(tempfile.mkdtemp(prefix="earlier-", dir=self.path))
+            writing.write_files(aside, {name: (self.path / name).read_bytes() for name in names})
+            warnings.warn(f"The earlier result's files are kept in {aside}.", stacklevel=2)
+
+
+def _has(path: Path, data: bytes | None) -> bool:
+    return path.is_file() and path.read_bytes() == data

@@ -1,0 +1,92 @@
+"""A study's result, and its folder."""
+
+import base64
+import html
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dprime._arguments import Array
+from dprime.errors import MissingFileError
+from dprime.files.volume import blaming
+from dprime.runs.folder import ResultFolder
+from dprime.storage import tables, writing
+from dprime.storage.records import RECORD, read_record
+
+ARRAYS = "arrays.npz"
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Pandas `tables`, `arrays` such as sample images, and the `record` that is run.json."""
+
+    tables: dict[str, pd.DataFrame] = field(repr=False)
+    arrays: dict[str, Array] = field(repr=False)
+    record: dict[str, Any] = field(repr=False)
+    #: The report and figures by file name, or a function that draws them.
+    documents: dict[str, bytes] | Callable[[], dict[str, bytes]] = field(repr=False)
+    inputs: Sequence[Path] = field(default=(), repr=False)
+
+    @property
+    def seed(self) -> int:
+        return int(self.record["seed"])
+
+    @property
+    def spec(self) -> dict[str, Any]:
+        """The spec with every default filled in."""
+        return dict(self.record["spec"])
+
+    @property
+    def summary(self) -> list[str]:
+        """The findings in plain sentences."""
+        return list(self.record["summary"])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Result of {self.record['kind']}, seed {self.seed}, with tables {list(self.tables)}>"
+        )
+
+    @cached_property
+    def _drawn(self) -> dict[str, bytes]:
+        return self.documents() if callable(self.documents) else self.documents
+
+    def _repr_html_(self) -> str:
+        """The findings and the figures, for a notebook."""
+        parts = [f"<p>{html.escape(sentence)}</p>" for sentence in self.summary]
+        for name, data in self._drawn.items():
+            if name.endswith(".png"):
+                source = f"data:image/png;base64,{base64.b64encode(data).decode()}"
+                parts.append(f'<img alt="{html.escape(name)}" src="{source}" style="zoom: 0.6">')
+        return "\n".join([*parts, f"<p>Tables: {html.escape(', '.join(self.tables))}.</p>"])
+
+    def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Writes the result folder. Other results, or edited ones, need `overwrite`."""
+        files = {f"{name}.csv": tables.to_csv(table) for name, table in self.tables.items()}
+        files |= self._drawn | ({ARRAYS: writing.pack_arrays(self.arrays)} if self.arrays else {})
+        types = {name: tables.column_types(table) for name, table in self.tables.items()}
+        target = ResultFolder(Path(folder), self.inputs)
+        target.write(files, self.record | {"tables": types}, overwrite=overwrite)
+
+
+def load(folder: str | os.PathLike[str]) -> Result:
+    """Opens a result folder. Nothing in it is run or unpickled."""
+    source = Path(folder)
+    record = read_record(source / RECORD)
+    found, arrays, documents = {}, {}, {}
+    for name in record["files"]:
+        path = source / name
+        if not path.is_file():
+            raise MissingFileError(f"{path} is missing from its result folder")
+        with blaming(path):
+            if name == ARRAYS:
+                arrays = writing.unpack_arrays(path.read_bytes())
+            elif path.suffix == ".csv":
+                found[path.stem] = tables.from_csv(path.read_bytes(), record["tables"][path.stem])
+            else:
+                documents[name] = path.read_bytes()
+    return Result(found, arrays, record, documents)

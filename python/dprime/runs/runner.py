@@ -1,0 +1,144 @@
+"""Runs any study: its pieces on threads or a cluster, with progress and resuming."""
+
+import functools
+import os
+import uuid
+import warnings
+from pathlib import Path
+from typing import Any
+
+from dprime import _core, seeds
+from dprime.experiments.database import NAME as DATABASE
+from dprime.experiments.resuming import with_trials
+from dprime.machine import default_threads, info, thread_count
+from dprime.runs.checkpoints import Checkpoints
+from dprime.runs.folder import ResultFolder
+from dprime.runs.result import Result
+from dprime.runs.workers import Progress, run_pieces
+from dprime.specs import kinds
+from dprime.specs.kinds.experiment import ExperimentSpec
+from dprime.specs.loading import Source, earlier_run, load_spec
+from dprime.specs.sections import Spec
+from dprime.storage import writing
+from dprime.storage.records import FORMAT, Record
+from dprime.studies.study import Findings, Study
+
+
+def run(
+    spec: Source,
+    *,
+    seed: int | None = None,
+    threads: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    executor: Any = None,
+) -> Result:
+    """Runs a preset, a TOML file, a result's run.json, a dictionary or a loaded spec.
+
+    With `out` the result is saved there, and a run that was interrupted goes on from its finished
+    pieces. `executor` is a `concurrent.futures.Executor` or a Dask client. The tables do not depend
+    on the threads or the executor.
+    """
+    changes = {} if seed is None else {"seed": seed}
+    return execute(spec, changes, threads=threads, out=out, executor=executor)
+
+
+def execute(
+    source: Source,
+    changes: dict[str, Any],
+    *,
+    threads: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    executor: Any = None,
+    overwrite: bool = False,
+    progress: Progress = lambda done, total: None,
+) -> Result:
+    threads = thread_count(threads)
+    folder = None if out is None else Path(out)
+    spec = load_spec(source, changes)
+    if isinstance(spec, ExperimentSpec):
+        spec = with_trials(spec, folder)
+    record, checkpoints = _record(spec, folder), None
+    seed, inputs = seeds.draw() if spec.seed is None else spec.seed, spec.input_files()
+    if folder is not None:
+        existing = ResultFolder(folder, inputs)
+        # Without a seed of its own, a study keeps that of its result in the folder.
+        if spec.seed is None and (earlier := existing.earlier):
+            seed = earlier["seed"] if existing.holds(_seeded(record, earlier["seed"])) else seed
+        existing.require_free(_seeded(record, seed), overwrite=overwrite)
+        checkpoints = Checkpoints(folder, writing.fingerprint(record))
+        seed = checkpoints.seed(seed)
+    spec, record = spec.model_copy(update={"seed": seed}), _seeded(record, seed)
+    try:
+        findings = _findings(spec, threads, executor, checkpoints, progress)
+        record["summary"] = findings.summary + _changes_since(earlier_run(source), record)
+        record["conventions"] = findings.conventions
+        documents = functools.partial(_documents, spec, findings, record)
+        result = Result(findings.tables, findings.arrays, record, documents, inputs)
+        if folder is not None and checkpoints is not None:
+            _core.release_freed_memory()  # the report should not pile on top of the study's
+            result.save(folder, overwrite=overwrite)
+            checkpoints.discard()
+    except Exception:
+        if checkpoints is not None:
+            checkpoints.discard(only_if_empty=True)
+        raise
+    return result
+
+
+def _findings(
+    spec: Spec, threads: int, executor: Any, checkpoints: Checkpoints | None, progress: Progress
+) -> Findings:
+    with default_threads(threads):
+        study: Study[Any] = kinds.part(spec.kind, "study")(spec)
+        outputs = run_pieces(study, threads, executor, checkpoints, progress)
+        _core.release_freed_memory()
+        return study.combine(outputs)
+
+
+def _record(spec: Spec, folder: Path | None) -> Record:
+    keys = spec.model_dump(mode="json")
+    if folder is not None and keys.get("database") == str((folder / DATABASE).resolve()):
+        keys["database"] = DATABASE  # so that the folder can move
+    # Code in the spec may have changed without a trace, so no two such runs are the same.
+    unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
+    return {
+        "format": FORMAT,
+        "version": _core.VERSION,
+        "generator": _core.GENERATOR_VERSION,
+        "instruction_set": _core.instruction_set(),
+        "fftw": info()["FFTW"],
+        "kind": spec.kind,
+        "seed": spec.seed,
+        "spec": keys,
+        "inputs": spec.checksums(),
+    } | unique
+
+
+def _seeded(record: Record, seed: int) -> Record:
+    return record | {"seed": seed, "spec": record["spec"] | {"seed": seed}}
+
+
+def _changes_since(earlier: Record | None, record: Record) -> list[str]:
+    """Why a run from an earlier record may not repeat it."""
+    if earlier is None:
+        return []
+    notes = [
+        f"The input {key} has changed since the recorded run."
+        for key, digest in earlier["inputs"].items()
+        if record["inputs"].get(key) != digest
+    ]
+    if earlier["generator"] != record["generator"]:
+        notes.append(
+            f"The recorded run used generator {earlier['generator']} and this one uses "
+            f"{record['generator']}, so the same seed gave other noise."
+        )
+    for note in notes:
+        warnings.warn(note, stacklevel=4)
+    return notes
+
+
+def _documents(spec: Spec, findings: Findings, record: Record) -> dict[str, bytes]:
+    from dprime.report.page import render  # Matplotlib loads only for a report
+
+    plots = kinds.part(spec.kind, "figures")(spec, findings)
+    return render(spec.title or kinds.KINDS[spec.kind].title, record, findings.tables, plots)

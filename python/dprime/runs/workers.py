@@ -1,0 +1,87 @@
+"""Shares out a study's pieces among threads or the workers of a cluster."""
+
+import contextlib
+import uuid
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from typing import Any
+
+from dprime import limits
+from dprime.errors import InputTypeError
+from dprime.machine import default_threads
+from dprime.runs.checkpoints import Checkpoints
+from dprime.specs import kinds
+from dprime.specs.sections import Spec
+from dprime.studies.study import Study
+
+Progress = Callable[[int, int], None]
+
+_IN_FLIGHT = 4096
+
+
+def run_pieces(
+    study: Study[Any],
+    threads: int,
+    executor: Any,
+    checkpoints: Checkpoints | None,
+    progress: Progress,
+) -> list[Any]:
+    pieces = study.pieces()
+    limits.require_at_most(len(pieces), limits.PIECES, "the number of pieces")
+    stored = (checkpoints.load(index) if checkpoints else None for index in range(len(pieces)))
+    outputs = {index: output for index, output in enumerate(stored) if output is not None}
+    waiting = [index for index in reversed(range(len(pieces))) if index not in outputs]
+    running: dict[futures.Future[Any], int] = {}
+    progress(len(outputs), len(pieces))
+    with _workers(study, threads, len(waiting), executor) as submit:
+        try:
+            while waiting or running:
+                while waiting and len(running) < _IN_FLIGHT:
+                    index = waiting.pop()
+                    running[submit(pieces[index])] = index
+                for future in futures.wait(running, 0.5, futures.FIRST_COMPLETED).done:
+                    index = running.pop(future)
+                    outputs[index] = future.result()
+                    if checkpoints:
+                        checkpoints.store(index, outputs[index])
+                    progress(len(outputs), len(pieces))
+        finally:
+            for future in running:
+                future.cancel()
+    return [outputs[index] for index in range(len(pieces))]
+
+
+@contextlib.contextmanager
+def _workers(
+    study: Study[Any], threads: int, pieces: int, executor: Any
+) -> Iterator[Callable[[Any], futures.Future[Any]]]:
+    if executor is None:
+        pool = futures.ThreadPoolExecutor(threads, "dprime")
+        try:
+            share = max(1, threads // max(1, pieces))
+            yield lambda piece: pool.submit(_run_piece, study, share, piece)
+        finally:
+            pool.shutdown(wait=False)  # Ctrl-C must not wait for a piece
+        return
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    if not isinstance(executor, futures.Executor):
+        raise InputTypeError(f"executor is {executor!r}; give an Executor or a Dask client")
+    run_id = uuid.uuid4().hex
+    yield lambda piece: executor.submit(_run_remotely, study.spec, run_id, piece)
+
+
+def _run_piece(study: Study[Any], threads: int, piece: Any) -> Any:
+    with default_threads(threads):
+        return study.run_piece(piece)
+
+
+_remote_studies: dict[str, Study[Any]] = {}
+
+
+def _run_remotely(spec: Spec, run_id: str, piece: Any) -> Any:
+    """A worker keeps the latest run's study, so that its pieces share their set-up."""
+    if (study := _remote_studies.get(run_id)) is None:
+        _remote_studies.clear()
+        study = _remote_studies.setdefault(run_id, kinds.part(spec.kind, "study")(spec))
+    return _run_piece(study, 1, piece)

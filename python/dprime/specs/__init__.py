@@ -1,0 +1,1 @@
+"""Specs: one small model for each thing that a user describes."""

@@ -1,0 +1,102 @@
+"""The backgrounds and signals of Burgess and Judy (2007), for models and readers alike."""
+
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from dprime import limits
+from dprime._arguments import Shape
+from dprime._messages import concerning
+from dprime.backgrounds import Pool
+from dprime.cases import Cases, Regions
+from dprime.errors import InputError
+from dprime.files.regions import Cut, read_pixels
+from dprime.noise import PowerLawNoise
+from dprime.specs.images import Scan
+from dprime.specs.sections import OrObject, Section
+from dprime.specs.signals import Profile
+from dprime.specs.values import Both, NonNegative, Positive, Several, Side
+
+_FEWEST_REGIONS = 16
+
+Beta = Annotated[float, Field(ge=-5, le=5)]
+
+
+class PowerLaw(Section):
+    """Without `k`, `reference_beta` gets the pixel SD `region_sd` within the central `region`, and
+    every other exponent the same Hotelling threshold at `matched_diameter`.
+    """
+
+    betas: Several[Beta] = (1.5, 2, 2.5, 3, 3.5)
+    shape: Both[Side] = PowerLawNoise.shape
+    parent: Both[Side] | None = None
+    dc_factor: NonNegative = PowerLawNoise.dc_factor
+    k: Positive | None = None
+    reference_beta: Beta = 3
+    region: Annotated[Side, Field(ge=2)] = 192
+    region_sd: Positive = 790
+    matched_diameter: Positive = 32
+
+    def unit(self, beta: float) -> PowerLawNoise:
+        """The noise with k = 1."""
+        return PowerLawNoise(beta, self.shape, self.parent, dc_factor=self.dc_factor)
+
+    @property
+    def region_shape(self) -> Shape:
+        return min(self.region, self.shape[0]), min(self.region, self.shape[1])
+
+
+class OwnBackgrounds(Scan):
+    """A region about each centre of each image; without centres, the whole images."""
+
+    centers: tuple[tuple[float, float], ...] = ()
+    size: Both[Side] = (128, 128)
+
+    def pool(self) -> Pool:
+        volume = self.volume("path")
+        with concerning(volume.name):
+            cuts = [Cut.at(volume, at, self.size) for at in self.centers] or [Cut.whole(volume)]
+            pixels = np.concatenate(read_pixels(volume, cuts, with_mean=False)[0])
+            if (count := len(pixels)) < _FEWEST_REGIONS:
+                raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
+            numbers = np.concatenate([cut.numbers for cut in cuts])
+            places = np.concatenate([cut.centers for cut in cuts])
+            return Pool(Cases(Regions("the backgrounds", pixels, numbers, places)))
+
+
+class SignalSpec(Profile):
+    diameters: Several[Positive] = (8, 16, 32, 64, 96, 128)
+
+    def require_fit(self, shape: Shape) -> None:
+        if max(self.diameters) > min(shape):
+            raise InputError(
+                f"signal.diameters reaches {max(self.diameters):g}, which does not fit in fields "
+                f"of {shape[0]} x {shape[1]}"
+            )
+
+
+class FieldKeys(Section):
+    """Signals of several sizes in the middle of fields. `backgrounds` replaces `noise`."""
+
+    noise: OrObject[PowerLaw] = PowerLaw()
+    backgrounds: OrObject[OwnBackgrounds] | None = None
+    signal: SignalSpec = SignalSpec()
+
+    @property
+    def power_law(self) -> PowerLaw | None:
+        chosen = self.backgrounds or self.noise
+        return chosen if isinstance(chosen, PowerLaw) else None
+
+    @property
+    def betas(self) -> list[float | None]:
+        """The exponent of each of the study's backgrounds, if it has one."""
+        return [float(beta) for beta in self.power_law.betas] if self.power_law else [None]
+
+    @model_validator(mode="after")
+    def _signals_fit(self) -> Self:
+        count = len(self.betas) * len(self.signal.diameters)
+        limits.require_at_most(count, limits.CONDITIONS, "the number of conditions")
+        if self.power_law:
+            self.signal.require_fit(self.power_law.shape)
+        return self

@@ -1,0 +1,41 @@
+"""Display windows."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from dprime.display import Luminance, Transform, Window
+from dprime.display.transforms import WindowFunction
+from dprime.specs.sections import Section
+from dprime.specs.values import Positive
+
+
+class WindowStyle(Section):
+    """All of a window but its level. The defaults are those of Judy and Swensson (1987)."""
+
+    width: Positive = 100
+    function: WindowFunction = "linear_exact"
+    gamma: Positive = Window.gamma
+    invert: bool = Window.invert
+
+    def window(self, level: float, width: float | None = None) -> Window:
+        style = self.model_dump(include={*Window.__dataclass_fields__} - {"level", "width"})
+        return Window(level, width or self.width, **style)
+
+
+class MonitorStyle(WindowStyle):
+    """A window, with the output that a model observer sees."""
+
+    bits: Annotated[int, Field(ge=1, le=16)] = Window.bits
+    continuous: bool = Window.continuous
+    luminance: tuple[Positive, Positive] | None = None
+
+    def display(self, level: float, width: float | None = None) -> Transform:
+        window = self.window(level, width)
+        return window if self.luminance is None else Luminance(window, *self.luminance)
+
+
+class OneWindow(MonitorStyle):
+    level: float
+    width: Positive
+    function: WindowFunction = Window.function

@@ -1,0 +1,154 @@
+"""The user's images, which every study reads in the same way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from dprime._arguments import Array, Floats, Point, Shape
+from dprime._messages import concerning
+from dprime._shared import shared
+from dprime.cases import Cases, Regions
+from dprime.errors import InputError
+from dprime.files.images import open_images
+from dprime.files.positions import Positions
+from dprime.files.regions import Cut, read_pixels, read_regions
+from dprime.files.volume import Volume
+from dprime.specs.sections import Section
+from dprime.specs.sources import ImageSource, TableSource, opened
+from dprime.specs.values import Both, Count, Positive
+
+
+class WithFile(Section):
+    """A section that may have a small image or stack of its own."""
+
+    file: ImageSource | None = None
+
+    @shared()
+    def _volume(self) -> Volume:
+        assert self.file is not None
+        return open_images(opened(self.file))
+
+    def files(self, key: str) -> Sequence[Path]:
+        return self._volume().files if key == "file" else super().files(key)
+
+    @shared()
+    def stack(self) -> Array:
+        return read_pixels(self._volume(), [Cut.whole(self._volume())])[0][0]
+
+    def one_image(self) -> Array:
+        if len(stack := self.stack()) != 1:
+            raise InputError(f"{self.file} holds {len(stack)} images; give one")
+        return np.asarray(stack[0])
+
+
+class WithPositions(Section):
+    """A section that may give each image its own lesion position."""
+
+    positions: TableSource | None = None
+
+    @shared()
+    def position_table(self) -> Positions | None:
+        with concerning(str(self.positions)):
+            return None if self.positions is None else Positions(opened(self.positions))
+
+
+class FileOptions(Section):
+    """How to read a set of image files."""
+
+    spacing_mm: Both[Positive] | None = None
+    offset: float = 0
+    raw_shape: tuple[int, ...] | None = None
+    raw_dtype: str | None = None
+
+    @shared(keep=2)
+    def volume(self, key: str) -> Volume:
+        """The images at the path in `key`, whose headers are read once."""
+        return open_images(
+            opened(getattr(self, key)),
+            spacing=self.spacing_mm,
+            offset=self.offset,
+            shape=self.raw_shape,
+            dtype=self.raw_dtype,
+            skip=getattr(self, "skip" if key == "path" else f"skip_{key}"),
+        )
+
+    def files(self, key: str) -> Sequence[Path]:
+        return super().files(key) if key == "positions" else self.volume(key).files
+
+
+class Scan(FileOptions):
+    """Images of one class."""
+
+    path: ImageSource
+    skip: tuple[int, ...] = ()
+
+    def read(self, centers: Sequence[Point], size: Shape) -> tuple[list[Regions], Floats]:
+        """The regions about each centre, and the mean image."""
+        volume = self.volume("path")
+        return read_regions(volume, [Cut.at(volume, center, size) for center in centers])
+
+
+class Reading(NamedTuple):
+    """The cases of each site, and each class's mean image."""
+
+    cases: list[Cases]
+    means: list[Floats]
+
+
+class ImageClasses(FileOptions):
+    """Images without the signal and, unless it is to be inserted, images with it."""
+
+    absent: ImageSource
+    present: ImageSource | None = None
+    skip_absent: tuple[int, ...] = ()
+    skip_present: tuple[int, ...] = ()
+    group_size: Count | None = None
+
+    def volumes(self) -> list[Volume]:
+        """Each class's images, with the absent ones first."""
+        absent = self.volume("absent")
+        if self.present is None:
+            return [absent]
+        present = self.volume("present")
+        if absent.shape != present.shape:
+            raise InputError(
+                f"mixed sizes: {self.absent} has images of {absent.shape} and {self.present} of "
+                f"{present.shape}"
+            )
+        both = set(absent.files) & set(present.files)
+        if both and not (self.skip_absent or self.skip_present):
+            raise InputError(f"{min(both)} is both present and absent")
+        return [absent, present]
+
+    def cuts(self, place: Point | Positions, size: Shape) -> list[Cut]:
+        """One site in each class. Absent images that a table omits take the lesions' places."""
+        volumes = self.volumes()
+        if not isinstance(place, Positions):
+            return [Cut.at(volume, place, size) for volume in volumes]
+        listed = [place.within(volume) for volume in volumes]
+        if not listed[-1]:
+            raise InputError(f"the table of positions names no image of {volumes[-1].name}")
+        return [
+            Cut.at(volume, [at for _, at in own or listed[-1]], size, [image for image, _ in own])
+            for volume, own in zip(volumes, listed, strict=True)
+        ]
+
+    def read(self, sites: Sequence[Sequence[Cut]]) -> Reading:
+        """Each image is read once, for the `cuts` of all the sites."""
+        volumes = self.volumes()
+        found = [read_regions(of, [cuts[i] for cuts in sites]) for i, of in enumerate(volumes)]
+        classes = zip(*(regions for regions, _ in found), strict=True)
+        cases = [Cases.of(each, volumes[0].spacing) for each in map(self._grouped, classes)]
+        return Reading(cases, [mean for _, mean in found])
+
+    def _grouped(self, classes: Sequence[Regions]) -> Sequence[Regions]:
+        """The regions of one scan, or of one image, share noise. Each class has its own."""
+        if not (self.group_size or any((np.diff(each.numbers) == 0).any() for each in classes)):
+            return classes
+        return [
+            replace(each, groups=2 * (each.numbers // (self.group_size or 1)) + side)
+            for side, each in enumerate(classes)
+        ]

@@ -1,0 +1,138 @@
+"""The spec of a detectability study."""
+
+import itertools
+import re
+from pathlib import PurePath
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from dprime import limits
+from dprime._messages import suggestion
+from dprime.contrast_detail import CRITERION
+from dprime.display import Display
+from dprime.specs.display import OneWindow
+from dprime.specs.images import ImageClasses, WithFile, WithPositions
+from dprime.specs.observers import Observers
+from dprime.specs.sections import OrObject, Spec
+from dprime.specs.signals import Profile, ProfileName
+from dprime.specs.sources import ImageSource
+from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
+
+_DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")
+
+
+class ImageSet(ImageClasses):
+    """The images of one method at one dose."""
+
+    name: Name = "images"
+    dose: Positive | None = None
+
+    @property
+    def label(self) -> str:
+        return self.name if self.dose is None else f"{self.name} at dose {self.dose:g}"
+
+
+def _written_out(keys: dict[str, Any]) -> list[dict[str, Any]]:
+    """One set for each dose, with its own whole paths."""
+    folder, doses = keys.pop("folder", None), keys.get("dose")
+    sets = [keys | {"dose": dose} for dose in doses] if isinstance(doses, list | tuple) else [keys]
+    for own, side in itertools.product(sets, ("absent", "present")):
+        if isinstance(own.get(side), str | PurePath):
+            own[side] = _at_dose(str(PurePath(str(folder or ""), own[side])), own.get("dose"))
+    return sets
+
+
+def _at_dose(path: str, dose: Any) -> str:
+    if not isinstance(dose, int | float):
+        return path
+    return _DOSE_IN_PATH.sub(lambda mark: f"{dose:g}".zfill(int(mark[1] or 0)), path)
+
+
+class TargetSpec(Profile, WithPositions):
+    """Several diameters make several targets in one place, for a contrast-detail diagram."""
+
+    name: Name | None = None
+    profile: ProfileName = "disk"
+    center: tuple[float, float] | None = None
+    center_mm: tuple[float, float] | None = None
+    diameter: Several[Positive] | None = None
+    diameter_mm: Several[Positive] | None = None
+    contrast: float | None = None
+    region: Side | None = None
+
+    @model_validator(mode="after")
+    def _placed_once(self) -> Self:
+        for keys in (("center", "center_mm", "positions"), ("diameter", "diameter_mm")):
+            if sum(getattr(self, key) is not None for key in keys) != 1:
+                raise ValueError(f"give either {' or '.join(keys)}")
+        if self.contrast == 0:
+            raise ValueError("contrast is 0; leave it out if it is unknown")
+        return self
+
+
+class TruthSpec(WithFile):
+    """A noiseless image in which the targets stand out from a flat background."""
+
+    file: ImageSource
+    region: Side | None = None
+    mask: bool = False
+
+
+class DetectabilitySpec(Spec):
+    sets: Annotated[tuple[ImageSet, ...], Field(min_length=1)]
+    targets: tuple[TargetSpec, ...] = ()
+    truth: TruthSpec | None = None
+    observers: Annotated[Observers, Field(min_length=1)] = Field(({},), validate_default=True)
+    display: OrObject[OneWindow] | None = None
+    reference: Name | None = None
+    paired: bool = False
+    margin: NonNegative = 0
+    power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
+    precision: Positive = 0.25
+    criterion: Positive = CRITERION
+
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        rest = dict(data)
+        common, sets = rest.pop("every_set", {}), data.get("sets")
+        if not isinstance(common, dict):
+            raise ValueError("every_set is one table, written [every_set]")
+        if isinstance(sets, list | tuple) and all(isinstance(each, dict) for each in sets):
+            rest["sets"] = [own for each in sets for own in _written_out(common | each)]
+        return rest
+
+    def built_display(self) -> Display | None:
+        if isinstance(self.display, OneWindow):
+            return self.display.display(self.display.level)
+        return None if self.display is None else self.display.value
+
+    @property
+    def reference_name(self) -> str:
+        return self.reference or self.sets[0].name
+
+    @property
+    def inserted(self) -> bool:
+        return self.sets[0].present is None
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if bool(self.targets) == (self.truth is not None):
+            raise ValueError("give either [[targets]] or [truth]")
+        require_distinct("sets", [each.label for each in self.sets])
+        sizes = sum(len(t.diameter or t.diameter_mm or ()) for t in self.targets) or 1
+        count = len(self.sets) * len(self.observers) * sizes
+        limits.require_at_most(count, limits.CONDITIONS, "the number of conditions")
+        names = dict.fromkeys(each.name for each in self.sets)
+        if self.reference_name not in names:
+            raise ValueError(
+                f"reference is {self.reference!r}; {suggestion(self.reference_name, names)}"
+            )
+        for key in ("present", "dose"):
+            if len({getattr(each, key) is None for each in self.sets}) > 1:
+                raise ValueError(f"give {key} for every set or for none")
+        if self.inserted and any(target.contrast is None for target in self.targets):
+            raise ValueError("without present images, each target needs a contrast to insert")
+        if self.inserted and self.truth and self.truth.mask:
+            raise ValueError("a mask has no contrasts to insert; give present images")
+        return self

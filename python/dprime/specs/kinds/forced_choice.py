@@ -1,0 +1,65 @@
+"""The spec of a forced-choice experiment."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from dprime import limits
+from dprime.forced_choice import StaircaseRules
+from dprime.specs.backgrounds import FieldKeys
+from dprime.specs.kinds.experiment import MOST_TRIALS, ExperimentSpec
+from dprime.specs.sections import Section
+from dprime.specs.values import Count, Positive, Several
+
+
+class Procedure(Section):
+    """Amplitudes are in units of the Hotelling observer's threshold."""
+
+    trials: Count = 128
+    practice_blocks: Annotated[int, Field(ge=0)] = 1
+    data_blocks: Count = 2
+    start: Positive = 1.5
+    constant: Several[Positive] | None = None
+    ratio: float = StaircaseRules.ratio
+    up: Count = StaircaseRules.up
+    down: Count = StaircaseRules.down
+    wide: Count = StaircaseRules.wide
+    narrow: Count = StaircaseRules.narrow
+    narrow_after: int = StaircaseRules.narrow_after
+    update_every: Count = StaircaseRules.update_every
+    criterion: Positive = StaircaseRules.criterion
+    intercept: float = StaircaseRules.intercept
+
+    @property
+    def blocks(self) -> int:
+        return self.practice_blocks + self.data_blocks
+
+    def rules(self) -> StaircaseRules:
+        return StaircaseRules(**self.model_dump(include=set(StaircaseRules.__dataclass_fields__)))
+
+
+class Presentation(Section):
+    twin: bool = False
+    feedback: bool = True
+    gain: Positive | None = None
+    cue_contrast: Annotated[int, Field(ge=0, le=127)] = 20
+    zero_mean: Literal["after-signal", "before-signal"] = "after-signal"
+
+
+class ForcedChoiceSpec(FieldKeys, ExperimentSpec):
+    fit: Literal["likelihood", "regression"] = "likelihood"
+    procedure: Procedure = Procedure()
+    presentation: Presentation = Presentation()
+
+    @property
+    def conditions(self) -> list[tuple[int, float]]:
+        """The place of each condition's background, and its signal's diameter."""
+        diameters = [float(diameter) for diameter in self.signal.diameters]
+        return [(place, diameter) for place in range(len(self.betas)) for diameter in diameters]
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        self.procedure.rules()
+        trials = len(self.conditions) * self.procedure.blocks * self.procedure.trials
+        limits.require_at_most(trials, MOST_TRIALS, "the number of trials")
+        return self

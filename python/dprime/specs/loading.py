@@ -1,0 +1,152 @@
+"""From a preset, a file or a dictionary to a checked spec."""
+
+import copy
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dprime import limits
+from dprime._messages import suggestion
+from dprime.errors import InputTypeError, MissingFileError, SpecError
+from dprime.specs import kinds
+from dprime.specs.sections import Spec, plain
+from dprime.storage.records import FORMAT, RECORD, Record, read_record
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
+
+_UNIT = re.compile("_(mm|pixels|radii|diameters)$")
+# Pydantic names the branch of a union among the keys that lead to a problem.
+_TAGS = ("keys", "object", "hotelling", "own")
+
+
+def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:
+    """The spec of a preset's name, a TOML file, a result's run.json or a dictionary.
+
+    `changes` replaces values by dotted key, such as {"noise.betas": [3], "sets.0.offset": -1000}.
+    """
+    data, folder, origin = _read(source)
+    defaults = plain(source, stated=False) if isinstance(source, Spec) else {}
+    for key, value in (changes or {}).items():
+        _change(data, key, value, defaults)
+    return _validated(data, origin, {"folder": folder})
+
+
+def stored_spec(record: Record, origin: Path) -> Spec:
+    """A record's spec, to compare with another. It lacks any objects that came from Python."""
+    return _validated(record["spec"], str(origin), {"folder": origin.parent, "stored": True})
+
+
+def _validated(data: dict[str, Any], origin: str, context: dict[str, Any]) -> Spec:
+    kind, version = data.get("kind"), data.get("format", FORMAT)
+    if version not in range(1, FORMAT + 1):
+        raise SpecError(
+            f"{origin} has format {version!r}, and this dprime reads {FORMAT}; upgrade it"
+        )
+    if not isinstance(kind, str) or kind not in kinds.KINDS:
+        problem = "needs the key 'kind'" if kind is None else f"has kind {kind!r}"
+        raise SpecError(f"{origin} {problem}; {suggestion(str(kind), kinds.KINDS)}")
+    try:
+        spec: Spec = kinds.part(kind, "spec").model_validate(data, context=context)
+    except ValidationError as error:
+        raise SpecError(f"{origin} cannot be used:{_problems(error)}") from None
+    return spec
+
+
+def earlier_run(source: Source) -> Record | None:
+    """The record, if `source` is a result folder or its run.json."""
+    if isinstance(source, str | os.PathLike) and source not in kinds.presets():
+        path = Path(source)
+        if path.suffix == ".json" or (path / RECORD).is_file():
+            return read_record(path / RECORD if path.is_dir() else path)
+    return None
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """A key=value from the command line. A value that is not TOML is text."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise SpecError(f"--set {text} needs the form key=value")
+    try:
+        return key.strip(), tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError:
+        return key.strip(), value
+
+
+def _read(source: Source) -> tuple[dict[str, Any], Path, str]:
+    if isinstance(source, Spec):
+        return plain(source, stated=True), Path(), "the spec"
+    if isinstance(source, Mapping):
+        return dict(source), Path(), "the spec"
+    if not isinstance(source, str | os.PathLike):
+        raise InputTypeError(f"spec is {source!r}; give a preset's name, a path or a dictionary")
+    if isinstance(source, str) and source in kinds.presets():
+        return tomllib.loads(kinds.starting_spec(str(source))), Path(), str(source)
+    path = Path(source)
+    if record := earlier_run(path):
+        return record["spec"], path if path.is_dir() else path.parent, str(path)
+    if not path.is_file():
+        raise MissingFileError(
+            f"{path} is neither a file nor a preset; {suggestion(str(path), kinds.presets())}"
+        )
+    limits.require_at_most(path.stat().st_size, limits.SPEC_BYTES, f"the size of {path} in bytes")
+    try:
+        return tomllib.loads(path.read_text("utf-8-sig")), path.parent, str(path)
+    except UnicodeError:
+        raise SpecError(f"{path} is not in UTF-8; save it with that encoding") from None
+    except (ValueError, RecursionError) as error:
+        raise SpecError(f"{path} is not valid TOML: {error}") from None
+
+
+def _change(data: dict[str, Any], key: str, value: Any, defaults: Any) -> None:
+    """Copies each level on the way down, so that the caller's dictionary stays as it was."""
+    holder: Any = data
+    *parents, last = key.split(".")
+    try:
+        for part in parents:
+            place: Any = int(part) if isinstance(holder, list) else part
+            defaults = _inner(defaults, part)
+            listed = defaults if isinstance(defaults, list) else {}
+            inner = holder[place] if isinstance(holder, list) else holder.get(place) or listed
+            holder[place] = list(inner) if isinstance(inner, tuple) else copy.copy(inner)
+            holder = holder[place]
+        if isinstance(holder, dict) and value is not None:
+            # The same length in another unit makes way for this one.
+            for other in [own for own in holder if _UNIT.sub("", own) == _UNIT.sub("", last)]:
+                del holder[other]
+        holder[int(last) if isinstance(holder, list) else last] = value
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise SpecError(
+            f"the spec has no place {key!r}; lists count from 0, as in sets.0.name"
+        ) from None
+
+
+def _inner(holder: Any, part: Any) -> Any:
+    """What a table or a list has at a key, or None."""
+    listed = dict(enumerate(holder)) if isinstance(holder, list | tuple) else holder
+    key = int(part) if str(part).isdecimal() else part
+    return listed.get(key) if isinstance(listed, dict) else None
+
+
+def _problems(error: ValidationError) -> str:
+    found = error.errors()
+    lines = []
+    for problem in found[:10]:
+        place = problem["loc"]
+        if problem["type"] == "too_short" and any(
+            other["loc"][: len(place)] == place for other in found if other is not problem
+        ):
+            continue  # short only because its items were refused
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "union_tag_invalid":
+            key, tag, known = (problem["ctx"][k] for k in ("discriminator", "tag", "expected_tags"))
+            message = f"{key} is {tag!r}; {suggestion(tag, re.findall(r'[a-z-]+', known))}"
+        elif not isinstance(problem["input"], dict | list | tuple):
+            message += f" (it is {repr(problem['input'])[:60]})"
+        keys = ".".join(str(part) for part in place if part not in _TAGS)
+        lines.append(f"\n  {keys}{': ' if keys else ''}{message}")
+    return "".join(lines)

@@ -1,0 +1,49 @@
+"""What the specs of all observers share."""
+
+from typing import Any, Literal
+
+from dprime.observers import InternalNoise, Observer, Target
+from dprime.specs.sections import Section
+from dprime.specs.values import Name, NonNegative
+
+
+class ObserverSpec(Section):
+    kind: str
+    name: Name
+    static_noise: NonNegative = InternalNoise.static
+    induced_noise: NonNegative = InternalNoise.induced
+    noise_in: Literal["decision", "channels"] = InternalNoise.where
+
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return {"name": cls.model_fields["kind"].default} | data
+
+    @property
+    def internal_noise(self) -> InternalNoise | None:
+        if not (self.static_noise or self.induced_noise):
+            return None
+        return InternalNoise(self.static_noise, self.induced_noise, self.noise_in)
+
+    @property
+    def linear(self) -> bool:
+        return True
+
+    @property
+    def uses_background(self) -> bool:
+        """Whether the templates depend on the target's background."""
+        return False
+
+    def build(self, target: Target) -> Observer:
+        raise NotImplementedError
+
+    def details(self) -> str:
+        return ""
+
+    def describe(self) -> str:
+        text = f"Observer {self.name}: {self.kind}{self.details()}"
+        if self.internal_noise:
+            text += (
+                f", with internal noise in its {self.noise_in} (static SD {self.static_noise:g}, "
+                f"induced {self.induced_noise:g} x the external variance)"
+            )
+        return text + "."

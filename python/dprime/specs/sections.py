@@ -1,0 +1,120 @@
+"""The base of every part of a spec, and what can be asked of any."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
+
+from dprime._messages import suggestion
+from dprime._shared import CACHES, shared
+from dprime.specs.sources import Held, PythonObject
+from dprime.specs.values import Name, Share
+from dprime.storage import writing
+from dprime.storage.records import FORMAT
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        data = cls.prepared(data)
+        for key in data.keys() - cls.model_fields.keys():
+            inner = [
+                f"{name}.{own}"
+                for name, field in cls.model_fields.items()
+                if isinstance(field.default, Section)
+                for own in type(field.default).model_fields
+            ]
+            hint = suggestion(str(key), [*cls.model_fields, *inner])
+            raise ValueError(f"unknown key {key!r}; {hint}")
+        return data
+
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """The user's keys, with whatever shorthand the section has written out."""
+        return data
+
+    def __getstate__(self) -> dict[Any, Any]:
+        fields = {key: value for key, value in vars(self).items() if key != CACHES}
+        return super().__getstate__() | {"__dict__": fields}
+
+    def files(self, key: str) -> Sequence[Path]:
+        """The files that the path in `key` stands for."""
+        return [getattr(self, key)]
+
+    @shared(keep=8)
+    def checksum(self, key: str) -> str:
+        value = getattr(self, key)
+        return value.checksum() if isinstance(value, Held) else writing.checksum(self.files(key))
+
+    def sources(self) -> Iterator[tuple[str, "Section", str]]:
+        """The dotted name, section and key of every path, and every object from Python."""
+        for key in type(self).model_fields:
+            if isinstance(value := getattr(self, key), Path | Held):
+                yield key, self, key
+            inners = enumerate(value) if isinstance(value, tuple) else [(None, value)]
+            for index, inner in inners:
+                if isinstance(inner, Section):
+                    prefix = key if index is None else f"{key}.{index}"
+                    for name, section, own in inner.sources():
+                        yield f"{prefix}.{name}", section, own
+
+    def completed_from(self, stored: Self) -> Self:
+        """This section, with each key that the user left unstated taken from `stored`."""
+        update = {}
+        for key in type(self).model_fields:
+            own, other = getattr(self, key), getattr(stored, key)
+            if key not in self.model_fields_set:
+                update[key] = other
+            elif isinstance(own, Section) and type(own) is type(other):
+                update[key] = own.completed_from(other)
+        return self.model_copy(update=update)
+
+
+S = TypeVar("S", bound=Section)
+
+#: A section's keys or, from Python, an object that takes their place.
+OrObject = Annotated[
+    Annotated[S, Tag("keys")] | Annotated[PythonObject, Tag("object")],
+    Discriminator(lambda given: "keys" if isinstance(given, dict | Section) else "object"),
+]
+
+
+class Spec(Section):
+    kind: str
+    format: int = FORMAT
+    title: Name | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None
+    confidence: Share = 0.95
+
+    def checksums(self) -> dict[str, str]:
+        return {name: section.checksum(key) for name, section, key in self.sources()}
+
+    def input_files(self) -> list[Path]:
+        paths = (each[1:] for each in self.sources() if isinstance(getattr(*each[1:]), Path))
+        return [file for section, key in paths for file in section.files(key)]
+
+    @property
+    def holds_code(self) -> bool:
+        """Whether it has an object from Python whose behaviour no record can capture."""
+        values = (getattr(section, key) for _, section, key in self.sources())
+        return any(isinstance(value, Held) and not value.is_data for value in values)
+
+    def meaning(self) -> dict[str, Any]:
+        """What decides the results. Inputs count by their checksums, so that a project can move."""
+        return dict(plain(self, stated=False, inputs=False), format=None)
+
+
+def plain(value: Any, *, stated: bool, inputs: bool = True) -> Any:
+    """A section as dictionaries and lists: all of it, or only the keys that were `stated`."""
+    if isinstance(value, Section):
+        keys = value.model_fields_set if stated else type(value).model_fields
+        return {key: plain(getattr(value, key), stated=stated, inputs=inputs) for key in keys}
+    if isinstance(value, tuple):
+        return [plain(each, stated=stated, inputs=inputs) for each in value]
+    return "input" if isinstance(value, Path | Held) and not inputs else value

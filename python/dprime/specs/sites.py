@@ -1,0 +1,133 @@
+"""Sites with and without a lesion, simulated or the user's own, for models and readers alike."""
+
+import dataclasses
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from dprime import limits
+from dprime._arguments import Array
+from dprime._messages import concerning
+from dprime.cases import Cases
+from dprime.ct import Geometry, PedestalPhantom, filter_kernel
+from dprime.ct.pedestals import ABSENT_SITES, PATCH, PRESENT_SITES
+from dprime.evaluation.task import Task
+from dprime.observers import Target
+from dprime.pixels import region_box
+from dprime.specs.display import WindowStyle
+from dprime.specs.images import ImageClasses, WithPositions
+from dprime.specs.observers import AnyObserver
+from dprime.specs.observers.templates import CrossCorrelatorSpec
+from dprime.specs.sections import Section
+from dprime.specs.signals import Profile, ProfileName
+from dprime.specs.values import Both, Name, NonNegative, Positive, Several, Side
+
+#: What stands in the place of a filter's name for the user's own images.
+OWN_IMAGES = "images"
+
+SiteCount = Annotated[int, Field(ge=2, le=limits.IMAGES_PER_CONDITION)]
+
+
+class Simulation(Section):
+    present: SiteCount = PRESENT_SITES
+    absent: SiteCount = ABSENT_SITES
+    filters: Annotated[dict[Name, str | tuple[float, ...]], Field(min_length=1, max_length=32)] = {
+        "sharp": "ram-lak",
+        "smooth": "smooth",
+    }
+    patch: Annotated[Side, Field(ge=2)] = PATCH
+    size: Side = Geometry.size
+    views: Side = Geometry.views
+    rays: Side = Geometry.rays
+    ray_spacing: Positive = Geometry.ray_spacing
+    aperture: NonNegative = Geometry.aperture
+    noise_sd: Positive = PedestalPhantom.noise_sd
+    background: float = PedestalPhantom.background
+    pedestal: float = PedestalPhantom.pedestal
+    pedestal_diameter: Positive = PedestalPhantom.pedestal_diameter
+    lesion: float = PedestalPhantom.lesion
+    lesion_diameter: Positive = PedestalPhantom.lesion_diameter
+    grid: Several[int] = PedestalPhantom.grid
+
+    @model_validator(mode="after")
+    def _feasible(self) -> Self:
+        for site in self.phantom().sites:
+            region_box((self.size, self.size), site, self.patch)
+        for each in self.filters.values():
+            filter_kernel(each, 1)
+        if max(self.present, self.absent) > 100 * min(self.present, self.absent):
+            raise ValueError("one class has over 100 times the sites of the other")
+        return self
+
+    def phantom(self) -> PedestalPhantom:
+        def values(of: Any) -> dict[str, Any]:
+            return self.model_dump(include={field.name for field in dataclasses.fields(of)})
+
+        return PedestalPhantom(Geometry(**values(Geometry)), **values(PedestalPhantom))
+
+    def target(self, phantom: PedestalPhantom, name: str) -> Target:
+        present, absent = phantom.expected_patches(self.filters[name], self.patch)
+        surroundings = absent, phantom.pixel_sd(self.filters[name], self.patch)
+        signal = present - absent
+        return Target(signal.shape, signal, self.lesion_diameter, surroundings=surroundings)
+
+
+def simulated_task(patches: Array, lesioned: Array, target: Target) -> Task:
+    """From the patches of (images, sites), whose last few may be spare."""
+    sites = patches.reshape(-1, *target.shape)[: len(lesioned)]
+    return Task(Cases.from_arrays(sites[~lesioned], sites[lesioned]), target)
+
+
+class OwnSignal(Profile):
+    profile: ProfileName = "disk"
+    diameter: Positive
+    contrast: float
+
+
+class OwnSites(ImageClasses, WithPositions):
+    """One site in each image. Without present images, the signal is inserted."""
+
+    center: tuple[float, float] | None = None
+    size: Both[Side] | None = None
+    signal: OwnSignal | None = None
+
+    @model_validator(mode="after")
+    def _has_a_signal(self) -> Self:
+        if self.present is None and self.signal is None:
+            raise ValueError("give present images, or a signal to insert")
+        if (self.center is not None) + (self.positions is not None) != (self.size is not None):
+            raise ValueError("size goes with center or positions; leave them out for whole images")
+        return self
+
+    def task(self) -> Task:
+        whole, table = self.volume("absent").shape, self.position_table()
+        shape, middle = self.size or whole, ((whole[0] - 1) / 2, (whole[1] - 1) / 2)
+        with concerning("images"):
+            if table:
+                table.require_all_in(self.volumes())
+            cuts = self.cuts(table or self.center or middle, shape)
+        (cases,), _ = self.read([cuts])
+        center, known = cuts[-1].middle, self.signal
+        if known is None:
+            return Task(cases, Target(shape, None, min(shape) / 4, center))
+        signal = known.contrast * known.image(shape, known.diameter, center)
+        return Task(cases, Target(shape, signal, known.diameter, center))
+
+
+class SiteKeys(Section):
+    """Sites, the windows that show them, and the model that judges them."""
+
+    windows: WindowStyle
+    simulation: Simulation = Simulation()
+    images: OwnSites | None = None
+    observer: AnyObserver = CrossCorrelatorSpec.model_validate({})
+
+    @property
+    def filters(self) -> list[str]:
+        return [OWN_IMAGES] if self.images else list(self.simulation.filters)
+
+    @model_validator(mode="after")
+    def _has_own_window(self) -> Self:
+        if self.images is not None and not {"levels", "width"} <= self.windows.model_fields_set:
+            raise ValueError("with your own images, give windows.levels and windows.width")
+        return self

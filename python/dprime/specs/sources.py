@@ -1,0 +1,101 @@
+"""What a spec points to: a path or, from Python, the array, table or object itself."""
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from dprime import _arguments as check
+from dprime.backgrounds import Generated
+from dprime.errors import InputTypeError, SpecError
+from dprime.files.images import Images
+
+_MARK = "<from Python: "
+_PASS_AGAIN = "pass it from Python, as in dp.load_spec(path, {'observers.0.function': network})"
+
+
+class Held:
+    """A value from Python. A record keeps only its `label`, and so is loaded without it."""
+
+    def __init__(self, value: Any, label: str | None = None) -> None:
+        self._value = value
+        self.label = label or f"{_MARK}{getattr(value, '__qualname__', type(value).__qualname__)}>"
+
+    def __repr__(self) -> str:
+        return self.label
+
+    @property
+    def value(self) -> Any:
+        if self._value is None:
+            raise SpecError(f"the experiment was begun with {self.label}; {_PASS_AGAIN}")
+        return self._value
+
+    @property
+    def is_data(self) -> bool:
+        return isinstance(self.value, Images | pd.DataFrame | np.ndarray)
+
+    def checksum(self) -> str:
+        if isinstance(value := self.value, pd.DataFrame):
+            return hashlib.sha256(value.to_csv().encode()).hexdigest()
+        if self.is_data:
+            pixels = np.ascontiguousarray(value)
+            digest = hashlib.sha256(f"{pixels.shape} {pixels.dtype}".encode())
+            digest.update(f"{getattr(value, 'spacing', None)}".encode())
+            digest.update(pixels.data)
+            return digest.hexdigest()
+        if hasattr(value, "sample"):  # a few digits of a background, which rounding leaves alone
+            values = Generated(value).sample(1, 0, 0).ravel()
+            return " ".join(f"{each:.3g}" for each in (values.std(), *values[:4]))
+        return self.label
+
+
+def _held(value: Any, info: ValidationInfo) -> Held:
+    if not isinstance(value, str):
+        return value if isinstance(value, Held) else Held(value)
+    if (info.context or {}).get("stored"):
+        return Held(None, value)
+    raise ValueError(f"a spec file never runs code, and holds no arrays; {_PASS_AGAIN}")
+
+
+def _path(value: Any, info: ValidationInfo) -> Path | None:
+    if not isinstance(value, str | os.PathLike) or str(value).startswith(_MARK):
+        return None
+    folder: Path = (info.context or {}).get("folder", Path())
+    return (folder / Path(value).expanduser()).resolve()
+
+
+def _images(value: Any, info: ValidationInfo) -> Path | Held:
+    if not isinstance(value, str | os.PathLike | Held | Images):
+        try:
+            value = Images(check.as_stack("the array", check.real_array("the array", value)), None)
+        except InputTypeError:
+            raise ValueError("give one path, or from Python an array of numbers") from None
+    return _path(value, info) or _held(value, info)
+
+
+def _table(value: Any, info: ValidationInfo) -> Path | Held:
+    if not isinstance(value, str | os.PathLike | Held | pd.DataFrame):
+        raise ValueError("give a path, or from Python a DataFrame")
+    return _path(value, info) or _held(value, info)
+
+
+def _file(value: Any, info: ValidationInfo) -> Path:
+    if (path := _path(value, info)) is None:
+        raise ValueError("give a path")
+    return path
+
+
+def opened(source: Path | Held) -> Any:
+    """The path, or the value itself."""
+    return source.value if isinstance(source, Held) else source
+
+
+_AS_TEXT = PlainSerializer(str, when_used="json")
+File = Annotated[Path, PlainValidator(_file), _AS_TEXT]
+ImageSource = Annotated[Path | Held, PlainValidator(_images), _AS_TEXT]
+TableSource = Annotated[Path | Held, PlainValidator(_table), _AS_TEXT]
+PythonObject = Annotated[Held, PlainValidator(_held), _AS_TEXT]

@@ -1,0 +1,1 @@
+"""What is kept on disk: whole files, tables, and records of every released format."""

@@ -1,1 +1,0 @@
-"""What the forced-choice and the rating experiment share."""

@@ -1,0 +1,56 @@
+"""ROC curves on plain and on normal-deviate axes."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import ndtri
+
+from dprime.report import figures
+from dprime.report.figures import Plot
+from dprime.specs.kinds.roc import RocSpec
+from dprime.studies.study import Findings
+
+_MOST_NAMED = 14
+
+
+def draw(spec: RocSpec, findings: Findings) -> Iterator[Plot]:
+    yield _curves(findings, deviates=False)
+    yield _curves(findings, deviates=True)
+
+
+def _curves(findings: Findings, *, deviates: bool) -> Plot:
+    table, points = (
+        findings.tables["readers"],
+        findings.tables["points"].groupby(["modality", "reader"]),
+    )
+    figure, panels = figures.panel_each(table, "Modality " + table["modality"], size=(3.3, 3.4))
+    for axes, readers in panels:
+        if deviates:
+            axes.plot([-3, 3], [-3, 3], color="0.8", linewidth=0.8)
+            axes.set(xlabel="z(FPF)", ylabel="z(TPF)")
+            axes.set(xlim=(-3, 3), ylim=(-3, 3), aspect="equal")
+        else:
+            figures.roc_axes(axes, axes.get_title())
+        for index, fit in enumerate(readers.to_dict("records")):
+            own = points.get_group((fit["modality"], fit["reader"]))[["fpf", "tpf"]].to_numpy().T
+            colour, fitted = figures.colour(index), fit["status"] == "ok"
+            axes.plot(
+                *(ndtri(own) if deviates else own),
+                color=colour,
+                marker=figures.marker(index + index // 7),
+                markersize=4 if own.shape[1] < 30 else 1.5,
+                linestyle="none" if fitted else ":",
+                label=f"Reader {fit['reader'][:40]}" if 1 < len(readers) <= _MOST_NAMED else None,
+            )
+            if fitted and deviates:
+                axes.plot([-3, 3], fit["a"] + fit["b"] * np.array([-3, 3]), color=colour)
+            elif fitted:
+                figures.binormal_curve(axes, fit["a"], fit["b"], color=colour)
+    figures.legend_below(figure)
+    if deviates:
+        return Plot(
+            "roc-deviates", "The same on normal-deviate axes, where a fit is a line.", figure
+        )
+    return Plot(
+        "roc", "Operating points and binormal fits. Dotted lines have no finite fit.", figure
+    )
