@@ -5,15 +5,19 @@ CORE := pyproject.toml CMakeLists.txt $(shell find cpp/include cpp/src cpp/bindi
 CXX_FILES := $(shell find cpp bench/cpp -name '*.cpp' -o -name '*.hpp')
 CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake
 
-.PHONY: demo install test lint cpp-test bench bench-cpp scale clean
+.PHONY: demo install test test-long lint cpp-test bench bench-cpp scale clean
 
 demo: install
 	$(BIN)/dprime run burgess-judy-2007 --out results/demo --overwrite
 
 install: .venv/.core
 
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
 test: .venv/.test
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(PYTEST) -m 'not long'
+
+test-long: .venv/.test
+	$(PYTEST) -m long
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
