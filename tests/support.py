@@ -74,6 +74,30 @@ def correlated(rng, count, shape, rho):
     return images
 
 
+class MeanDifference:
+    """An estimator without an intercept."""
+
+    def fit(self, rows, truth):
+        self.weights = rows[truth == 1].mean(axis=0) - rows[truth == 0].mean(axis=0)
+
+    def decision_function(self, rows):
+        return rows @ self.weights
+
+
+def lumpy(rng, count, side=32):
+    """Gaussian lumps of SD 4, one to a hundred pixels, which also fall in a margin."""
+    fields, reach = np.zeros((count, side, side)), side + 40
+    for field in fields:
+        centres = rng.uniform(-20, side + 20, (2, rng.poisson(0.01 * reach**2), 1))
+        rows, columns = np.exp(-((np.arange(side) - centres) ** 2) / 32)
+        field += rows.T @ columns
+    return fields
+
+
+def lumpy_power(f):
+    return 0.01 * (32 * np.pi) ** 2 * np.exp(-64 * np.pi**2 * f**2)
+
+
 def reference_filter(images, transfer):
     values = np.asarray(images, np.float64)
     return np.fft.irfft2(np.fft.rfft2(values) * transfer, s=values.shape[-2:])

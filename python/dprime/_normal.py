@@ -25,4 +25,4 @@ def two_sided(confidence: float) -> float:
 
 def widened(confidence: float, inflation: float) -> float:
     """The confidence whose interval is as wide as if the variance were `inflation` times larger."""
-    return min(2 * cdf(two_sided(confidence) * math.sqrt(inflation)) - 1, 1 - 1e-15)
+    return min(2 * cdf(two_sided(confidence) * math.sqrt(max(1, inflation))) - 1, 1 - 1e-15)

@@ -17,6 +17,10 @@ class NoVarianceError(InputError):
     """An observer's responses do not vary, so there is no d'."""
 
 
+class PremiseError(InputError):
+    """The images break a premise of d', so that any number from them would mislead."""
+
+
 class SpecError(InputError):
     """A spec is malformed."""
 

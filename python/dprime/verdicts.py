@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-Verdict = Literal["superior", "non-inferior", "inferior", "inconclusive"]
+Verdict = Literal["superior", "non-inferior", "inferior", "inconclusive", "withheld"]
 
 
 def verdict(low: float, high: float, margin: float) -> Verdict:

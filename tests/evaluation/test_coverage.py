@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import dprime as dp
-from support import correlated
+from support import MeanDifference, correlated, lumpy, lumpy_power
 
 pytestmark = pytest.mark.long
 
 RUNS = 2000
 SHAPE = (6, 6)
-BANK = np.eye(36)[:5].reshape(5, *SHAPE)
+# Orthonormal, and each with a mean of zero, so that ignoring the region's mean costs nothing.
+BANK = (np.eye(36)[:5] - np.eye(36)[6:11]).reshape(5, *SHAPE) / np.sqrt(2)
 UNIT = (BANK[0] + BANK[1]) / np.sqrt(2)
 HOTELLING = dp.Hotelling(BANK)
 
@@ -94,7 +95,10 @@ def test_correlation_that_only_the_channels_show(rng):
             stack[:, 0, :5] = correlated(rng, 50, (5,), 0.4)
         images[1, :, 0, 0] += 1
         bank = np.eye(144)[:5].reshape(5, 12, 12)
-        held.append(holds(dp.evaluate(dp.Hotelling(bank), absent=images[0], present=images[1]), 1))
+        found = dp.evaluate(
+            dp.Hotelling(bank), absent=images[0], present=images[1], region_mean="seen"
+        )
+        held.append(holds(found, 1))
     assert_nominal(held)
 
 
@@ -119,7 +123,51 @@ def test_a_learnt_template_finds_nothing_in_pure_noise(rng, count):
         for a, p in (rng.standard_normal((2, count, *SHAPE)) for _ in range(RUNS))
     ]
     assert np.mean([each.empirical_area for each in found]) == pytest.approx(0.5, abs=0.03)
-    assert_nominal([holds(each, 0) for each in found])
+    assert np.mean([each.low > 0 for each in found]) <= 0.05
+
+
+def test_an_estimator_finds_nothing_in_pure_noise(rng):
+    pairs = (rng.standard_normal((2, 20, *SHAPE)) for _ in range(RUNS))
+    assert_nominal([holds(dp.evaluate(MeanDifference(), absent=a, present=p), 0) for a, p in pairs])
+
+
+@pytest.mark.parametrize("count", [20, 100])
+def test_lumpy_backgrounds(rng, count):
+    """A linear observer's d' depends on the spectrum alone, which is known."""
+    noise = dp.RadialNoise(lambda f: lumpy_power(f) + 0.09, 32)
+    observers = [dp.Hotelling(dp.channels.laguerre_gauss(32, 10, 5)), dp.NPW()]
+    unit, held = dp.signals.gaussian(32, 6), []
+    sizes = [
+        1.5 / dp.predict(each, signal=unit, noise=noise, region_mean="ignored")
+        for each in observers
+    ]
+    for _ in range(RUNS):
+        a, p = (lumpy(rng, count) + 0.3 * rng.standard_normal((count, 32, 32)) for _ in range(2))
+        found = [
+            dp.evaluate(o, absent=a, present=p + k * unit, signal=unit)
+            for o, k in zip(observers, sizes, strict=True)
+        ]
+        held.append([holds(each, 1.5) for each in found])
+    assert_nominal(held)
+
+
+@pytest.mark.parametrize("count", [20, 100])
+def test_a_nonlinear_denoiser(rng, count):
+    """It shrinks small values, and so leaves more noise where the lesion is."""
+    signal, bank = dp.signals.disk(12, 5, amplitude=0.6), dp.channels.laguerre_gauss(12, 5, 3)
+
+    def denoised(count):
+        images = rng.standard_normal((2, count, 12, 12)) + np.array([0 * signal, signal])[:, None]
+        return np.sign(images) * np.maximum(0, np.abs(images) - 0.8)
+
+    centred = bank - bank.mean(axis=(1, 2), keepdims=True)
+    y, x = (np.einsum("nyx,tyx->nt", each, centred) for each in denoised(200_000))
+    difference = x.mean(axis=0) - y.mean(axis=0)
+    true = np.sqrt(difference @ np.linalg.solve((np.cov(x.T) + np.cov(y.T)) / 2, difference))
+    pairs = (denoised(count) for _ in range(RUNS))
+    assert_nominal(
+        [holds(dp.evaluate(dp.Hotelling(bank), absent=a, present=p), true) for a, p in pairs]
+    )
 
 
 def test_dose_reduction(rng):
@@ -127,12 +175,15 @@ def test_dose_reduction(rng):
         true = {dose: 2 * (efficiency * dose / 100) ** exponent for dose in (25, 50, 100)}
         noise = {dose: rng.standard_normal((2, 60, 1, 1)) for dose in true}
         return {
-            dose: dp.evaluate(dp.NPW(), absent=n[0], present=n[1] + true[dose], signal=[[1]])
+            dose: dp.evaluate(
+                dp.NPW(), absent=n[0], present=n[1] + true[dose], signal=[[1]], region_mean="seen"
+            )
             for dose, n in noise.items()
         }
 
     found = [dp.dose_reduction(series(1, 0.5), series(2, 0.4)) for _ in range(RUNS)]
-    assert_nominal([holds(each, 0.5) for each in found])
+    assert np.mean([holds(each, 0.5) for each in found]) >= 0.93  # limits past the doses are open
+    assert np.mean([np.isnan(each.reduction) for each in found]) <= 0.01
     assert np.nanmedian([each.reduction for each in found]) == pytest.approx(0.5, abs=0.02)
 
 

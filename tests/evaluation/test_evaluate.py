@@ -21,9 +21,8 @@ def images(rng):
 
 
 def test_the_limits_invert_the_noncentral_f(images):
-    y, x = (
-        np.einsum("nyx,tyx->nt", images[side], HOTELLING.channels) for side in ("absent", "present")
-    )
+    channels = HOTELLING.channels - HOTELLING.channels.mean(axis=(1, 2), keepdims=True)
+    y, x = (np.einsum("nyx,tyx->nt", images[side], channels) for side in ("absent", "present"))
     difference = x.mean(axis=0) - y.mean(axis=0)
     squared = difference @ np.linalg.solve((49 * np.cov(x.T) + 59 * np.cov(y.T)) / 108, difference)
     f = squared * 104 * 3000 / (5 * 108 * 110)
@@ -42,6 +41,7 @@ def test_a_huge_d_prime_has_finite_limits(rng, observer, amplitude):
         absent=noise[0],
         present=noise[1] + amplitude * SIGNAL,
         signal=SIGNAL,
+        region_mean="seen",
         confidence=0.999,
     )
     assert (
@@ -63,8 +63,8 @@ def test_a_function_is_an_observer_and_cannot_spoil_the_images(images):
         return batch.sum(axis=(1, 2))
 
     before = images["absent"].copy()
-    assert dp.evaluate(network, **images).d_prime == pytest.approx(
-        dp.evaluate(dp.NPW(), **images, signal=SIGNAL).d_prime
+    assert dp.evaluate(network, **images, region_mean="seen").d_prime == pytest.approx(
+        dp.evaluate(dp.NPW(), **images, signal=SIGNAL, region_mean="seen").d_prime
     )
     assert np.array_equal(images["absent"], before)
     with pytest.raises(ValueError, match="one score for each"):
@@ -103,7 +103,7 @@ def test_ten_images_a_class_are_not_wasted_by_halving(rng):
     """A true area of 0.856, which training on half the images puts near 0.71."""
     signal = SIGNAL * 1.5 / np.linalg.norm(SIGNAL)
     areas = [
-        dp.evaluate(HOTELLING, absent=a, present=p + signal).area
+        dp.evaluate(HOTELLING, absent=a, present=p + signal, region_mean="seen").area
         for a, p in rng.normal(size=(400, 2, 10, 16, 16))
     ]
     assert np.median(areas) == pytest.approx(0.856, abs=0.025)
@@ -146,7 +146,10 @@ def test_scores_that_are_not_normal_are_flagged(rng, images):
     absent, present = np.exp(
         3 * (rng.normal(size=(2, 300, 1, 1)) + np.reshape([0, 2], (2, 1, 1, 1)))
     )
-    assert not dp.evaluate(lambda x: x[:, 0, 0], absent=absent, present=present).agrees
+    found = dp.evaluate(lambda x: x[:, 0, 0], absent=absent, present=present, region_mean="seen")
+    assert (found.agrees, found.status) == (False, "not normal")
+    assert found.area_interval[0] < stats.norm.cdf(2 / np.sqrt(2)) < found.area_interval[1]
+    assert dp.compare(found, found).verdict == "withheld"
 
 
 WATER_OBSERVERS = {

@@ -76,6 +76,7 @@ def test_simulation_agrees_with_the_spectrum(observer):
             absent=fields[:3000],
             present=fields[3000:] + SIGNAL,
             signal=SIGNAL,
+            region_mean="seen",
             confidence=0.999,
         ),
     ):

@@ -97,3 +97,27 @@ def test_a_checkpoint_gives_back_its_dataclass_and_builds_nothing_foreign(tmp_pa
     assert np.array_equal(again.influence, found.influence)
     checkpoints.store(1, {"@class": ["builtins", "dict"]})
     assert checkpoints.load(1) is None
+
+
+def test_saving_a_loaded_result_does_not_make_its_edits_disposable(ratings, tmp_path):
+    analyse(ratings, out := tmp_path / "out")
+    record = json.loads((out / "run.json").read_text())
+    (out / "run.json").write_text(json.dumps(record | {"notes": "mine"}))
+    analyse(ratings, out)
+    assert dp.load(out).record["notes"] == "mine"
+    (out / "report.html").write_text("my report")
+    dp.load(out).save(tmp_path / "copy")
+    with pytest.raises(FolderInUseError, match="edited"):
+        analyse(ratings, tmp_path / "copy")
+
+
+def test_the_analysis_of_other_trials_is_another_study(tmp_path):
+    for name in "ab":
+        dp.Sitting(SMALL_FORCED_CHOICE | {"seed": 1}, name, tmp_path / name).answer(0, 1)
+    first, second = (
+        SMALL_FORCED_CHOICE | {"database": tmp_path / n / "trials.sqlite"} for n in "ab"
+    )
+    dp.run(first, out=tmp_path / "out")
+    dp.run(first | {"fit": "regression"}, out=tmp_path / "out")
+    with pytest.raises(FolderInUseError, match="other results"):
+        dp.run(second, out=tmp_path / "out")

@@ -54,6 +54,13 @@ def test_a_record_reruns_as_it_was_in_its_own_folder(project, kind):
     types = json.loads((folder / "run.json").read_text())["tables"]
     before = {n: tables.from_csv((folder / f"{n}.csv").read_bytes(), t) for n, t in types.items()}
     after = dp.run(folder / "run.json", out=folder).tables
+    if kind == "detectability":  # a learnt template keeps its d', but no upper limit or verdict
+        kept = ~((before[kind]["observer"] == "npwe") & (before[kind]["target"] == "unknown"))
+        np.testing.assert_allclose(after[kind]["d_prime"], before[kind]["d_prime"], rtol=1e-4)
+        assert set(after[kind]["status"][~kept]) == {"lower bound"}
+        for found in (before, after):
+            found[kind] = found[kind][kept]
+            found |= {n: found[n].query("observer != 'npwe'") for n in ("verdicts", "comparisons")}
     for name, table in before.items():
         pd.testing.assert_frame_equal(after[name][list(table)], table, rtol=1e-4, atol=1e-5)
 
@@ -84,3 +91,9 @@ def test_unstated_keys_come_from_the_database_whatever_their_defaults_become(tmp
         assert np.array_equal(dp.Sitting(spec, "A", tmp_path).picture(0), picture)
     with pytest.raises(FolderInUseError, match="differs in: procedure"):
         dp.Sitting(dp.load_spec(SMALL_FORCED_CHOICE, {"procedure.start": 1.5}), "A", tmp_path)
+
+
+def test_a_spec_file_takes_the_new_default_where_its_record_does_not(project):
+    sources = project / "detectability/run.json", project / "detectability.toml"
+    found = [set(dp.run(each).tables["detectability"]["region_mean"]) for each in sources]
+    assert found == [{"seen"}, {"ignored"}]

@@ -6,7 +6,7 @@ import pytest
 
 import dprime as dp
 from dprime.errors import FolderInUseError, SpecError
-from support import SMALL_FORCED_CHOICE, SMALL_RATING, assert_same_tables
+from support import SMALL_FORCED_CHOICE, SMALL_RATING, MeanDifference, assert_same_tables
 
 DISK = dp.signals.disk(16, 5, amplitude=0.4)
 TRUE = np.linalg.norm(DISK)
@@ -25,16 +25,6 @@ class Quadrants(dp.Observer):
         halves = np.array_split(regions * target.signal, 2, axis=1)
         parts = [part for half in halves for part in np.array_split(half, 2, axis=2)]
         return np.stack([part.sum(axis=(1, 2)) for part in parts], axis=1)
-
-
-class MeanDifference:
-    """An estimator without an intercept."""
-
-    def fit(self, rows, truth):
-        self.weights = rows[truth == 1].mean(axis=0) - rows[truth == 0].mean(axis=0)
-
-    def decision_function(self, rows):
-        return rows @ self.weights
 
 
 class Uniform:
@@ -75,6 +65,7 @@ def test_every_form_of_a_template_gives_the_same_d_prime(images):
         def template(self, signal):
             return signal
 
+    images |= {"region_mean": "seen"}
     expected = dp.evaluate(dp.NPW(), **images, signal=DISK).d_prime
     forms = [Matched(), Plain(), DISK, informed, lambda x, signal: dp.correlate(x, signal)]
     found = [dp.evaluate(each, **images, signal=DISK).d_prime for each in forms]
@@ -247,3 +238,27 @@ def test_a_result_shows_its_findings_and_figures_in_a_notebook(images, tmp_path)
     assert ("&lt;b&gt;mine" in page, "<b>" in page) == (True, False)
     assert page.count("<img") == len(list(tmp_path.glob("*.png"))) > 1
     assert dp.load(tmp_path)._repr_html_() == page
+
+
+def test_an_observer_that_works_in_place_spoils_nothing(images):
+    class Normalising(dp.Observer):
+        def responses(self, regions, target):
+            regions /= 7
+            target.signal[:] *= 3
+            return dp.correlate(regions, target.signal)
+
+    def scaling(regions, signal):
+        signal /= 9
+        return dp.correlate(regions, signal)
+
+    absent = images["absent"].copy()
+    spec = detectability({"absent": absent}, observers=[Normalising(), scaling, {"kind": "npw"}])
+    found = dp.run(spec).tables["detectability"]["d_prime"]
+    assert found.tolist() == pytest.approx([found[2]] * 3)
+    assert found[2] == pytest.approx(TRUE, rel=0.1)
+    assert np.array_equal(absent, images["absent"])
+
+
+def test_a_function_that_asks_for_what_is_not_known_is_told_so(images):
+    with pytest.raises(ValueError, match="target's signal, which is not known"):
+        dp.evaluate(lambda regions, signal: regions[:, 0, 0], **images)

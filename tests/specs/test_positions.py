@@ -49,7 +49,7 @@ def test_slices_of_a_stack_in_any_row_order(scans, tmp_path):
     found = run(table, tmp_path, absent=absent, present=present)
     assert found["d_prime"] == pytest.approx(expected(*scans))
     assert found["low"] < np.linalg.norm(DISK) / 20 < found["high"]
-    assert (tmp_path / "aligned-regions.png").exists()
+    assert (tmp_path / "targets.png").exists()
 
 
 def test_dicom_files_by_name_as_a_spreadsheet_saves_them(scans, tmp_path, monkeypatch):
@@ -88,6 +88,16 @@ def test_one_slice_of_each_volume_and_absent_places_of_their_own(scans, tmp_path
     assert found["d_prime"] == pytest.approx(expected(*scans, places))
 
 
+def test_slices_alone_name_the_lesions_and_leave_every_absent_image_in(scans, tmp_path):
+    absent, present, centers = scans
+    found = run(table_of(centers[:10], slice=range(10)), absent=absent, present=present[:10])
+    assert (found["absent"], found["present"]) == (40, 10)
+    for part in range(4):
+        np.save(tmp_path / f"{part}.npy", present[10 * part : 10 * part + 10])
+    with pytest.raises(ValueError, match="several files of slices"):
+        run(table_of(centers, slice=np.arange(40) % 10), absent=absent, present=tmp_path)
+
+
 def test_the_sites_of_a_window_study(scans):
     absent, present, centers = scans
     sites = {"absent": absent, "present": present, "signal": {"diameter": 5, "contrast": 9}}
@@ -104,6 +114,7 @@ def test_the_sites_of_a_window_study(scans):
         (lambda t: t.assign(slice=t["slice"] / 2), "row 1: slice is '0.5'"),
         (lambda t: t.assign(file="lesion.npy"), "row 0: file is 'lesion.npy'; none of"),
         (lambda t: t.assign(row=t["row"].mask(t.index == 5)), "row 5: row is ''"),
+        (lambda t: t.assign(file=["a.npy", *[None] * 39]), "row 1: file is ''"),
         (lambda t: t.assign(row=47), "outside the 48 x 48"),
         (lambda t: t.drop(columns="slice"), "its file, slice or both"),
         (lambda t: t.rename(columns={"column": "x"}), "named 'column'"),

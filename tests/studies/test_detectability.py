@@ -33,21 +33,22 @@ def test_mita_gives_the_reference_values_and_verdicts(data, tmp_path):
     (tmp_path / "mita").symlink_to(data / "mita")
     (tmp_path / "mita.toml").write_text((ROOT / "examples/mita.toml").read_text())
     result = dp.run(tmp_path / "mita.toml", out=tmp_path / "out")
-    expected = pd.read_csv(data / "expected/mita-hotelling.csv")
-    columns = ["d_prime", "low", "high"]
-    np.testing.assert_allclose(
-        result.tables["detectability"].query("dose == 100")[columns], expected[columns], atol=1e-3
-    )
-    compared = result.tables["comparisons"].query("dose == 100")
-    assert compared["verdict"].tolist() == [
-        "inconclusive",
-        "non-inferior",
-        "inconclusive",
-        "inconclusive",
-    ]
-    assert compared.iloc[1][["difference", "low", "high"]].tolist() == pytest.approx(
-        [1.83, -0.01, 3.39], abs=0.005
-    )
+    seen = dp.run(dp.load_spec(tmp_path / "mita.toml", {"region_mean": "seen"}))
+    columns, at_full_dose = ["d_prime", "low", "high"], "dose == 100"
+    for found, name, verdict, limits in [
+        (result, "mita-hotelling-mean-ignored", "superior", [2.43, 0.47, 3.95]),
+        (seen, "mita-hotelling", "non-inferior", [1.83, -0.01, 3.39]),
+    ]:
+        expected = pd.read_csv(data / f"expected/{name}.csv")
+        own = found.tables["detectability"].query(at_full_dose)
+        np.testing.assert_allclose(own[columns], expected[columns], atol=1e-3)
+        compared = found.tables["comparisons"].query(at_full_dose)
+        assert compared["verdict"].tolist() == ["inconclusive", verdict, *["inconclusive"] * 2]
+        assert compared.iloc[1][["difference", "low", "high"]].tolist() == pytest.approx(
+            limits, abs=0.005
+        )
+    for low in result.tables["dose_reduction"].query("low > 0")["low"]:
+        assert f"is at least {low:.0%}" in " ".join(result.summary)
     assert result.tables["verdicts"]["verdict"][0] == "inconclusive"
     assert "images in each class would decide" in (tmp_path / "out/report.html").read_text()
 
@@ -121,7 +122,7 @@ def test_every_observer_of_a_spec(tmp_path, rng):
         {"name": "noisy", "kind": "npw", "induced_noise": 3},
         {"function": lambda images: (images * template).sum(axis=(1, 2))},
     ]
-    study = spec(scan(tmp_path, rng, count=400), observers=observers)
+    study = spec(scan(tmp_path, rng, count=400), observers=observers, region_mean="seen")
     result = dp.run(study, out=tmp_path / "out")
     found = result.tables["detectability"].set_index("observer")["d_prime"]
     assert found["npw"] == pytest.approx(np.linalg.norm(LESION) / 20, abs=0.2)
@@ -136,7 +137,7 @@ def test_every_observer_of_a_spec(tmp_path, rng):
         dp.run(tmp_path / "out/run.json")
 
 
-def test_inserted_signals_give_a_contrast_detail_diagram_and_a_caution(tmp_path):
+def test_inserted_signals_give_a_contrast_detail_diagram(tmp_path):
     np.save(tmp_path / "backgrounds.npy", dp.PowerLawNoise(3, 64).sample(2000, seed=1))
     target = {
         "center_mm": [3.15, 3.15],
@@ -153,7 +154,6 @@ def test_inserted_signals_give_a_contrast_detail_diagram_and_a_caution(tmp_path)
     assert dp.contrast_detail.slope(table["diameter"], table["threshold"]) == pytest.approx(
         0.5, abs=0.05
     )
-    assert "cannot judge a nonlinear denoiser" in result.summary[0]
     assert (tmp_path / "out/contrast-detail.png").exists()
 
 

@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
 from dprime._arguments import Array, Floats
+from dprime._shared import shared
+from dprime.cases import soundness
 from dprime.cases.dependence import DependenceMeter
 from dprime.cases.outliers import outlying_slices
-from dprime.errors import InputError
+from dprime.errors import InputError, PremiseError
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +23,7 @@ class Regions:
 
     Each comes from the image that has its number in `numbers`, and is centred there on its row of
     `places`. Regions with the same label in `groups` share noise, whichever class they are in.
+    `padding` is the range of values that their files declare to be no data.
     """
 
     name: str
@@ -28,6 +31,7 @@ class Regions:
     numbers: Array
     places: Floats
     groups: Array | None = None
+    padding: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         pixels = self.pixels
@@ -46,7 +50,15 @@ class Regions:
 
     def __getitem__(self, part: slice) -> "Regions":
         groups = None if self.groups is None else self.groups[part]
-        return Regions(self.name, self.pixels[part], self.numbers[part], self.places[part], groups)
+        pixels, numbers, places = self.pixels[part], self.numbers[part], self.places[part]
+        return replace(self, pixels=pixels, numbers=numbers, places=places, groups=groups)
+
+    def require_sound(self) -> None:
+        if self.padding is not None:
+            padded = (self.pixels >= self.padding[0]) & (self.pixels <= self.padding[1])
+            numbers = self.numbers[padded.reshape(len(self), -1).any(axis=1)]
+            soundness.refuse_images(self.name, numbers, "holds padding")
+        soundness.require_noise(self.name, self.pixels, self.numbers)
 
     def outliers(self) -> list[dict[str, Any]]:
         """A row for each region that does not belong with the rest, by its image's number."""
@@ -56,11 +68,15 @@ class Regions:
 
 @dataclass(frozen=True, eq=False)
 class Cases:
-    """Without `present`, a signal is to be inserted. `spacing` is in mm along each axis."""
+    """Without `present`, a signal is to be inserted. `spacing` is in mm along each axis.
+
+    `spare` has the absent images' regions at further places, for a better measure of the noise.
+    """
 
     absent: Regions
     present: Regions | None = None
     spacing: tuple[float, ...] | None = None
+    spare: Sequence[Regions] = ()
 
     def __post_init__(self) -> None:
         for regions in self.classes:
@@ -81,6 +97,7 @@ class Cases:
     def from_arrays(
         cls, absent: ArrayLike, present: ArrayLike | None = None, groups: Any = None
     ) -> "Cases":
+        require_same_spacing(*(getattr(each, "spacing", None) for each in (absent, present)))
         first = Regions.whole("absent", absent)
         second = None if present is None else Regions.whole("present", present)
         if groups is None:
@@ -106,9 +123,31 @@ class Cases:
         """Each class's labels, if there are any."""
         return [each.groups for each in self.classes if each.groups is not None] or None
 
+    @shared()
+    def require_sound(self) -> None:
+        """No image is blank, padded, stray or in both classes."""
+        for regions in (*self.classes, *self.spare):
+            regions.require_sound()
+        if self.present is not None:
+            stacks, numbers = zip(*((of.pixels, of.numbers) for of in self.classes), strict=True)
+            soundness.require_distinct(stacks, numbers)
+
     @cached_property
     def dependence(self) -> DependenceMeter:
         return DependenceMeter([each.pixels for each in self.classes], self.groups)
+
+
+def same_spacing(first: Sequence[float] | None, second: Sequence[float] | None) -> bool:
+    """As far as they are known."""
+    return first is None or second is None or bool(np.allclose(first, second, rtol=0.005, atol=0))
+
+
+def require_same_spacing(absent: Sequence[float] | None, present: Sequence[float] | None) -> None:
+    if not same_spacing(absent, present):
+        raise PremiseError(
+            f"the absent images have pixels of {absent} mm and the present ones of {present} mm; "
+            "the classes must differ by the signal alone"
+        )
 
 
 def _group_codes(groups: Any, counts: tuple[int, int]) -> list[Array]:

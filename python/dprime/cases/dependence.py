@@ -6,8 +6,8 @@ significant, so that independent images keep their exact interval.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
+from dprime.cases.structure import Structure
 
 _MOST_LAGS = 32
 _MOST_PIXELS, _MOST_SAMPLES = 1024, 1 << 19
@@ -24,17 +25,23 @@ _FALSE_ALARMS = 5e-4
 _NEGLIGIBLE = 0.005
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Dependence:
     """For each class, the factors by which the variance of a mean and of a variance are raised.
 
-    `reach` is the number of neighbours to each side that share an image's noise.
+    `reach` is the number of neighbours to each side that share an image's noise. One mix of the
+    responses may be more dependent than the rest, by the factor `peak`. `clusters` label the images
+    of both classes that share a background, and the dependence between them raises a variance by
+    `between_clusters`.
     """
 
     correlation: float
     of_mean: tuple[float, ...]
     of_variance: tuple[float, ...]
     reach: int = 0
+    peak: float = 1.0
+    clusters: Array | None = None
+    between_clusters: float = 1.0
 
     @classmethod
     def none(cls, classes: int) -> "Dependence":
@@ -53,30 +60,65 @@ class _Serial(NamedTuple):
 
 
 class DependenceMeter:
-    """Within the given groups or, without any, between neighbours in each stack.
+    """Measures each way in which the images may share noise, and allows for the worst.
 
     The pixels are measured once, and serve every observer's responses.
     """
 
     def __init__(self, images: Sequence[Array], groups: Sequence[Array] | None) -> None:
-        self._counts, self._groups = [len(stack) for stack in images], groups
+        self.structure, self._counts = Structure.of(images, groups), [len(of) for of in images]
         # A long stack measures the correlation as well from fewer pixels of each image.
         kept = min(_MOST_PIXELS, max(16, _MOST_SAMPLES // max(self._counts)))
-        pixels = [_pixel_residuals(stack, kept) for stack in images]
-        if groups is None:
-            self._by_pixel = _serial(pixels)
-        else:
-            self._in_groups = _within_groups(pixels, groups)
+        pixels, labels = [_pixel_residuals(stack, kept) for stack in images], self.structure.groups
+        self._by_pixel = [_serial(_ordered(pixels, order)) for order in self.structure.orders]
+        self._in_groups = 0.0 if labels is None else _within_groups(pixels, labels)
 
     def measure(self, responses: Sequence[Floats]) -> Dependence:
-        channels = _whitened(responses[: len(self._counts)])
-        if self._groups is not None:
-            rho = max(self._in_groups, _within_groups(channels, self._groups))
-            others = [float((np.bincount(of) ** 2).sum()) / len(of) - 1 for of in self._groups]
-            return Dependence(
-                rho, tuple(1 + k * rho for k in others), tuple(1 + k * rho**2 for k in others)
-            )
-        by_pixel, by_response = self._by_pixel, _serial(channels)
+        structure, channels = self.structure, _whitened(responses[: len(self._counts)])
+        found = [
+            self._along(by_pixel, _serial(_ordered(channels, order)))
+            for order, by_pixel in zip(structure.orders, self._by_pixel, strict=True)
+        ]
+        reach = found[-1].reach if found and not structure.mostly_grouped else 0
+        if (groups := structure.groups) is not None:
+            rho = max(self._in_groups, _within_groups(channels, groups))
+            found.append(Dependence(rho, _raised(groups, rho), _raised(groups, rho**2)))
+        worst = replace(max(found, key=lambda each: each.scale(self._counts)), reach=reach)
+        if structure.clusters is not None:
+            return self._shared(worst, channels)
+        peaks = [each.scale(self._counts) for each in self._most_dependent(channels)]
+        return replace(worst, peak=max([1, *(each / worst.scale(self._counts) for each in peaks)]))
+
+    def _most_dependent(self, channels: Sequence[Floats]) -> Iterator[Dependence]:
+        """Drift, or a pattern in each scan, can show in one mix of channels alone."""
+        count, size = sum(self._counts), channels[0].shape[1]
+        if size == 1 or size * 4 > count:
+            return
+        for order in self.structure.orders:
+            ordered = _ordered(channels, order)
+            lagged = sum(np.einsum("ni,nj->ij", each[1:], each[:-1]) for each in ordered)
+            values, mixes = np.linalg.eigh((lagged + np.transpose(lagged)) / 2)
+            if values[-1] * math.sqrt(count) > math.sqrt(2 * size) + 3:  # more than chance
+                along = _serial([each @ mixes[:, -1:] for each in ordered])
+                yield self._along(along._replace(significant=False), along)
+        if groups := self.structure.groups:
+            between, df = 0.0, sum(len(np.unique(of)) - 1 for of in groups)
+            for values, labels in zip(channels, groups, strict=True):
+                sums, sizes = _group_sums(values, labels)
+                between += np.einsum("gi,gj,g->ij", sums, sums, 1 / sizes)
+            shares, mixes = np.linalg.eigh(between)
+            usual = np.trace(between) / size
+            if shares[-1] > usual * (1 + math.sqrt(size / df)) ** 2 and count - df > 2 * size:
+                rho = _within_groups([each @ mixes[:, -1:] for each in channels], groups)
+                yield Dependence(rho, _raised(groups, rho), ())
+
+    def pixel_inflation(self) -> float:
+        """The factor on the variance of a mean that the pixels alone show."""
+        groups, count = self.structure.groups, max(self._counts)
+        factors = [_inflation(_correlations(of), count) for of in self._by_pixel if of.significant]
+        return max([1.0, *factors, *_raised(groups or [], self._in_groups)])
+
+    def _along(self, by_pixel: _Serial, by_response: _Serial) -> Dependence:
         if not (by_pixel.significant or by_response.significant):
             return Dependence.none(len(self._counts))
         excess = by_response.products[0] - by_pixel.products[0]
@@ -88,6 +130,29 @@ class DependenceMeter:
             tuple(_inflation(lags**2, n) for n in self._counts),
             _reach(_correlations(by_pixel) if by_pixel.significant else lags),
         )
+
+    def _shared(self, within: Dependence, channels: Sequence[Floats]) -> Dependence:
+        clusters = np.asarray(self.structure.clusters)
+        rho = _within_groups([np.concatenate(channels)], [clusters])
+        (of_variance,) = _raised([clusters], rho**2)
+        if np.bincount(clusters).max() > 2 and not within.reach:  # they hold the groups too
+            return replace(within, of_variance=(of_variance,) * 2, clusters=clusters)
+        return replace(
+            within,
+            of_variance=tuple(of_variance * each for each in within.of_variance),
+            clusters=clusters,
+            between_clusters=max(within.of_mean),
+        )
+
+
+def _ordered(values: Sequence[Floats], order: Sequence[Array]) -> list[Floats]:
+    return [each[places] for each, places in zip(values, order, strict=True)]
+
+
+def _raised(groups: Sequence[Array], correlation: float) -> tuple[float, ...]:
+    """The factor on the variance of each class's mean, for this correlation within groups."""
+    others = [float((np.bincount(of) ** 2).sum()) / len(of) - 1 for of in groups]
+    return tuple(1 + count * correlation for count in others)
 
 
 def _pixel_residuals(stack: Array, kept: int) -> Floats:
@@ -163,9 +228,7 @@ def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> floa
     between = total = weight = 0.0
     between_df = within_df = 0
     for values, labels in zip(residuals, groups, strict=True):
-        _, codes, sizes = np.unique(labels, return_inverse=True, return_counts=True)
-        sums = np.zeros((len(sizes), values.shape[1]))
-        np.add.at(sums, codes, values)
+        sums, sizes = _group_sums(values, labels)
         between += float((sums**2 / sizes[:, None]).sum())
         total += float((values**2).sum())
         weight += len(values) - float((sizes**2).sum()) / len(values)
@@ -176,3 +239,9 @@ def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> floa
     within = max(0.0, total - between) / within_df
     shared = max(0.0, (between - between_df * within) / weight)
     return shared / (shared + within)
+
+
+def _group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
+    """The sum and the size of each group."""
+    _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)
+    return np.add.reduceat(values[np.argsort(labels, kind="stable")], starts), sizes

@@ -2,7 +2,8 @@
 
 from dprime.evaluation.comparison import Comparison, compare, overall_verdict
 from dprime.evaluation.dose import DoseReduction, dose_reduction
-from dprime.evaluation.evaluation import Evaluation, evaluate
+from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.measure import evaluate
 from dprime.evaluation.planning import images_for_precision, images_for_verdict
 from dprime.evaluation.sweep import sweep_displays
 

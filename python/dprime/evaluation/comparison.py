@@ -3,22 +3,35 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
 
 from dprime import _arguments as check
 from dprime.errors import InputError, InputTypeError
-from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.evaluation import Evaluation, area_of
 from dprime.evaluation.pivots import Pivot
 from dprime.verdicts import Verdict, verdict
+
+Measure = Literal["d_prime", "area"]
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The second d' less the first. `correlation` is that of the two estimates, if paired."""
+    """The second less the first, in the `measure` that the margin was given in.
+
+    `status` is "ok", or the reason for a verdict that the limits alone would not give. The verdict
+    is "inconclusive" if the signal is "not seen" in the second set, or "seen in neither set". It is
+    "withheld" if the signal was "inserted", if it is "inverted" in one set, or if an evaluation has
+    another status than "ok". `correlation` is that of the two estimates, if they are paired.
+    """
 
     difference: float
     low: float
     high: float
     verdict: Verdict
+    status: str
+    measure: Measure
     margin: float
     confidence: float
     paired: bool
@@ -29,8 +42,14 @@ class Comparison:
     def among(self, count: int) -> "Comparison":
         """The same comparison, with Bonferroni's correction for being one of `count`."""
         level = 1 - (1 - self.confidence) / count
-        return compare(
-            self.first, self.second, paired=self.paired, margin=self.margin, confidence=level
+        return _compared(
+            self.first,
+            self.second,
+            self.measure,
+            self.margin,
+            level,
+            self.paired,
+            linear=self.status != "inserted",
         )
 
 
@@ -40,25 +59,82 @@ def compare(
     *,
     paired: bool = False,
     margin: float | None = None,
+    margin_area: float | None = None,
+    linear: bool = False,
     confidence: float | None = None,
 ) -> Comparison:
     """b - a, with limits recovered from the two exact intervals (MOVER).
 
     `paired` says that image i of one set has the same noise as image i of the other. `margin` is
-    the loss of d' that still counts as non-inferior, and defaults to none. The verdict is
-    "superior" if low > 0, else "non-inferior" if low > -margin, else "inferior" if high < -margin,
-    else "inconclusive".
+    the loss of d' that still counts as non-inferior, and defaults to none. With `margin_area`, the
+    sets are compared in ROC area instead.
+
+    The verdict is "superior" if low > 0, else "non-inferior" if low > -margin, else "inferior" if
+    high < -margin, else "inconclusive". The first two also need the signal to be seen in b.
+    Inserted signals get a verdict only if `linear` states that both methods are linear.
     """
     if not (isinstance(a, Evaluation) and isinstance(b, Evaluation)):
         raise InputTypeError("compare takes two results of evaluate")
-    allowed = 0.0 if margin is None else check.number("margin", margin, least=0)
+    if a.region_mean != b.region_mean:
+        raise InputError(
+            f"the region's mean is {a.region_mean} in a and {b.region_mean} in b; evaluate both "
+            "with the same region_mean"
+        )
     if confidence is None and a.confidence != b.confidence:
         raise InputError(f"a has confidence {a.confidence} and b {b.confidence}; give confidence=")
     level = a.confidence if confidence is None else check.fraction("confidence", confidence)
+    if margin_area is None:
+        allowed = 0.0 if margin is None else check.number("margin", margin, least=0)
+        return _compared(a, b, "d_prime", allowed, level, paired, linear=linear)
+    if margin is not None:
+        raise InputError("give either margin or margin_area")
+    allowed = check.number("margin_area", margin_area, least=0, most=0.5)
+    return _compared(a, b, "area", allowed, level, paired, linear=linear)
+
+
+def _compared(
+    a: Evaluation,
+    b: Evaluation,
+    measure: Measure,
+    margin: float,
+    level: float,
+    paired: bool,
+    *,
+    linear: bool,
+) -> Comparison:
     correlation = _correlation(a, b) if paired else 0.0
-    difference, low, high = recover_limits(a.pivot, b.pivot, correlation, level)
-    found = verdict(low, high, allowed)
-    return Comparison(difference, low, high, found, allowed, level, paired, correlation, a, b)
+    difference = low = high = math.nan
+    found: Verdict = "withheld"
+    status = why_not_comparable([a, b], linear=linear) or ("inverted" if _opposed(a, b) else "ok")
+    if status in ("ok", "inserted"):
+        difference, low, high = recover_limits(a.pivot, b.pivot, correlation, level, measure)
+    if status == "ok":
+        found = verdict(low, high, margin)
+        if not b.detected and found != "inferior":
+            found, status = "inconclusive", "not seen" if a.detected else "seen in neither set"
+    return Comparison(
+        difference, low, high, found, status, measure, margin, level, paired, correlation, a, b
+    )
+
+
+def why_not_comparable(evaluations: Sequence[Evaluation], *, linear: bool) -> str | None:
+    """The first status that bars a claim about these evaluations."""
+    for each in evaluations:
+        # Hotelling's d' does not need the sign, as long as the sets agree on it.
+        if each.status != "ok" and not (each.status == "dark target" and each.fitted is not None):
+            return each.status
+    # A denoiser that erases real lesions never meets an inserted one.
+    return "inserted" if not linear and any(each.inserted for each in evaluations) else None
+
+
+def _opposed(a: Evaluation, b: Evaluation) -> bool:
+    """Whether each set's template responds the wrong way to the other's signal."""
+    if a.status != b.status and min(a.low, b.low) > 0:
+        return True
+    if a.fitted is None or b.fitted is None or a.fitted.shape != b.fitted.shape:
+        return False
+    responses = np.einsum("iyx,jyx->ij", [a.fitted[0], b.fitted[0]], [a.fitted[1], b.fitted[1]])
+    return min(a.low, b.low) > 0 and bool(responses[0, 1] + responses[1, 0] < 0)
 
 
 def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
@@ -69,19 +145,21 @@ def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
     if verdicts <= {"superior", "non-inferior"}:
         return "superior" if verdicts == {"superior"} else "non-inferior"
     inferior = any(each.among(len(comparisons)).verdict == "inferior" for each in comparisons)
-    return "inferior" if inferior else "inconclusive"
+    return "inferior" if inferior else "withheld" if "withheld" in verdicts else "inconclusive"
 
 
 def recover_limits(
-    a: Pivot, b: Pivot, correlation: float, confidence: float
+    a: Pivot, b: Pivot, correlation: float, confidence: float, measure: Measure
 ) -> tuple[float, float, float]:
     """The difference b - a and its limits."""
 
     def reach(x: float, y: float) -> float:
         return math.sqrt(max(0.0, x * x + y * y - 2 * correlation * x * y))
 
-    first, (first_low, first_high) = a.limit(0.5), a.interval(confidence)
-    second, (second_low, second_high) = b.limit(0.5), b.interval(confidence)
+    (first, first_low, first_high), (second, second_low, second_high) = (
+        map(area_of if measure == "area" else float, (of.limit(0.5), *of.interval(confidence)))
+        for of in (a, b)
+    )
     difference = second - first
     return (
         difference,

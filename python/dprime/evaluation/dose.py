@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
+from scipy.special import chdtri
 
 from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
 from dprime.errors import InputError
+from dprime.evaluation.comparison import compare, why_not_comparable
 from dprime.evaluation.evaluation import Evaluation
 
+_FALSE_ALARMS = 0.004
 _EXPONENTS = np.linspace(0.05, 1.5, 59)
 _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)
 
@@ -21,9 +24,15 @@ _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)
 class DoseReduction:
     """The share of `dose` that the test method saves; negative if it needs more.
 
-    `status` is "ok"; "extrapolated", if the equal dose lies outside the test's series; "unbounded",
-    if the data allow any saving (`high` is 1) or any loss (`low` is -inf); or "undetermined", if
-    there is no estimate either.
+    A limit that lies outside the test's doses is left open: `high` is 1, or `low` is -inf. The
+    status is "ok"; "unbounded", if a limit is open; or "extrapolated", if the estimate lies outside
+    too. With any other status, `reduction` is NaN:
+
+    - "no power law": the data refute the fit, so the limits are measured doses.
+    - "not reached": the test falls short at its highest dose.
+    - "below the lowest dose": the test is better even at its lowest dose.
+    - "undetermined": the data allow any saving or loss.
+    - "not seen", or a status that withholds a `Comparison`: there are no limits either.
     """
 
     reduction: float
@@ -38,20 +47,84 @@ def dose_reduction(
     test: Mapping[float, Evaluation],
     *,
     dose: float | None = None,
+    linear: bool = False,
     confidence: float = 0.95,
 ) -> DoseReduction:
     """How much less dose gives `test` the d' that `reference` has at `dose` (its highest).
 
     Each series maps doses to evaluations, and is fitted by its own power law of dose, with an
     exponent from 0.05 to 1.5. The interval profiles the weighted sum of squares. It takes the sets
-    as independent, which is cautious for paired ones.
+    as independent, which is cautious for paired ones. `linear` is as for `compare`.
     """
     if len(test) < 2 or not reference:
         raise InputError("a dose reduction needs the test method at two or more doses")
+    for each in (*reference, *test):
+        check.positive("each dose", each)
     at = max(reference) if dose is None else check.positive("dose", dose)
     if len(reference) == 1 and at not in reference:
         raise InputError(f"dose is {at}, but the reference has only dose {max(reference)}")
+    every = [*reference.values(), *test.values()]
+    if len({each.region_mean for each in every}) > 1:
+        raise InputError("the region's mean is ignored in some evaluations and seen in others")
+    seen = [each for each in test.values() if each.detected]
+    versus = {
+        dose: compare(
+            reference[_nearest(reference, at)], test[dose], linear=linear, confidence=confidence
+        )
+        for dose in test
+    }
+    withheld = [each.status for each in versus.values() if each.verdict == "withheld"]
+    if status := why_not_comparable(every, linear=linear) or next(
+        iter(withheld), None if seen else "not seen"
+    ):
+        return DoseReduction(math.nan, math.nan, math.nan, at, status)
 
+    # All that is assumed here is that d' does not fall as the dose rises.
+    nearest = _nearest(reference, at)
+    enough = [d for d, each in versus.items() if each.verdict == "superior" and nearest >= at]
+    short = [d for d, each in versus.items() if each.high < 0 and nearest <= at]
+    enough = [dose for dose in enough if dose >= max(short, default=0)]
+    measured = 1 - min(enough, default=math.inf) / at, 1 - max(short, default=0) / at
+    if max(test) in short:
+        return DoseReduction(math.nan, *measured, at, "not reached")
+    if min(test) in enough:
+        return DoseReduction(math.nan, *measured, at, "below the lowest dose")
+    if not (_follows_power_law(reference, at) and _follows_power_law(test, at)):
+        return DoseReduction(math.nan, *measured, at, "no power law")
+
+    reduction, low, high = _profile(reference, test, at, confidence)
+    least, most = 1 - max(test) / at, 1 - min(test) / at
+    low, high = (
+        -math.inf if low < least else min(low, most),
+        1.0 if high > most else max(high, least),
+    )
+    status = "unbounded" if high == 1 or low == -math.inf else "ok"
+    if not least <= reduction <= most:
+        status = "undetermined" if math.isnan(reduction) else "extrapolated"
+    return DoseReduction(reduction, low, high, at, status)
+
+
+def _nearest(series: Mapping[float, Evaluation], at: float) -> float:
+    return min(series, key=lambda dose: abs(math.log(dose / at)))
+
+
+def _follows_power_law(series: Mapping[float, Evaluation], at: float) -> bool:
+    """Two doses can refute it too, since the exponent is bounded."""
+    cross, square = _sums(series, at)
+    total = sum(
+        (each.d_prime / each.pivot.standard_error(each.d_prime)) ** 2 for each in series.values()
+    )
+    misfit = total - float((np.maximum(0, cross) ** 2 / square).max())
+    return misfit < float(chdtri(max(1, len(series) - 2), _FALSE_ALARMS))
+
+
+def _profile(
+    reference: Mapping[float, Evaluation],
+    test: Mapping[float, Evaluation],
+    at: float,
+    confidence: float,
+) -> tuple[float, float, float]:
+    """The reduction and its limits, if both series are power laws."""
     # Both curves pass through one d', at `at` for the reference and at ratio x `at` for the test.
     # That d' enters linearly, so least squares needs only these sums.
     cross_a, square_a = _sums(reference, at)
@@ -80,18 +153,12 @@ def dose_reduction(
 
     high = limit(allowed.min(), _LOG_RATIOS[allowed.min() > _LOG_RATIOS][::-1], 1.0)
     low = limit(allowed.max(), _LOG_RATIOS[allowed.max() < _LOG_RATIOS], -math.inf)
-    if top in (0, last):
-        return DoseReduction(math.nan, low, high, at, "undetermined")
-    ratio = math.exp(best)
-    status = "ok" if min(test) <= ratio * at <= max(test) else "extrapolated"
-    if high == 1 or low == -math.inf:
-        status = "unbounded"
-    return DoseReduction(1 - ratio, low, high, at, status)
+    return math.nan if top in (0, last) else 1 - math.exp(best), low, high
 
 
 def _sums(series: Mapping[float, Evaluation], at: float) -> tuple[Floats, Floats]:
     """For each exponent, the weighted sums of d' x curve and of curve²."""
-    doses = np.array([check.positive("each dose", dose) for dose in series])
+    doses = np.array(list(series), float)
     curves = (doses / at) ** _EXPONENTS[:, None]
     found = np.array([each.d_prime for each in series.values()])
     weights = np.array([each.pivot.standard_error(each.d_prime) ** -2 for each in series.values()])

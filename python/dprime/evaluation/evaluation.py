@@ -1,61 +1,67 @@
-"""d' with its interval, from images."""
+"""The result of evaluating an observer."""
 
-import dataclasses
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Literal
 
-from numpy.typing import ArrayLike
-
-from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
-from dprime.cases import Cases
-from dprime.display import Display
-from dprime.evaluation.estimate import estimate
 from dprime.evaluation.pivots import Pivot
-from dprime.evaluation.reading import read
-from dprime.evaluation.task import Task
-from dprime.machine import default_threads, thread_count
-from dprime.noise.white import normals
-from dprime.observers import Observer
-from dprime.observers.own import as_observer
-from dprime.roc import Curve, Indices, curve, delong, indices
-from dprime.seeds import Stream
+from dprime.observers.level import RegionMean
+from dprime.roc import Curve, Indices, curve, indices
+
+Status = Literal["ok", "lower bound", "inverted", "dark target", "not normal"]
+
+
+def area_of(d_prime: float) -> float:
+    return _normal.cdf(d_prime / math.sqrt(2))
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`d_prime` is median-unbiased, and `area` is Φ(d'/√2).
+    """`d_prime` is median-unbiased, and lies from `low` to `high`.
+
+    `status` is "ok" or one of these:
+
+    - "lower bound": the template was learnt from the images, so `high` is infinite.
+    - "inverted": the classes differ against the signal. A d' that would hide this is NaN.
+    - "dark target": the same, where the signal was only assumed to be bright.
+    - "not normal": d' does not give the ROC area of these scores, so `area` is the empirical one.
 
     The scores come from templates that were not trained on the image scored. Their
-    `empirical_area` assumes no distribution; `agrees` is false if it and `area` each lie outside
+    `empirical_area` assumes no distribution; `agrees` is false if it and Φ(d'/√2) each lie outside
     the other's interval. `correlation` is that allowed for between neighbouring images, or within
-    groups, and leaves the `effective` numbers of images.
+    groups, and leaves the `effective` numbers of images. `places` in each absent image were used.
     """
 
     d_prime: float
     low: float
     high: float
+    status: Status
     confidence: float
+    region_mean: RegionMean
+    area: float
+    area_interval: tuple[float, float]
     empirical_area: float
     agrees: bool
     correlation: float
     effective_absent: float
     effective_present: float
     inserted: bool
-    absent_scores: Floats = dataclasses.field(repr=False)
-    present_scores: Floats = dataclasses.field(repr=False)
-    influence: Floats = dataclasses.field(repr=False)  # of each image on the estimate, absent first
-    pivot: Pivot = dataclasses.field(repr=False)
+    places: int
+    absent_scores: Floats = field(repr=False)
+    present_scores: Floats = field(repr=False)
+    influence: Floats = field(repr=False)  # of each image on the estimate, absent first
+    pivot: Pivot = field(repr=False)
+    #: The difference in the signal's direction, in standard errors, or NaN if that is not known.
+    polarity: float = field(repr=False)
+    #: For weights that were fitted, the template and the mean difference that its channels saw.
+    fitted: Floats | None = field(repr=False)
 
     @property
-    def area(self) -> float:
-        return _normal.cdf(self.d_prime / math.sqrt(2))
-
-    @property
-    def area_interval(self) -> tuple[float, float]:
-        return _normal.cdf(self.low / math.sqrt(2)), _normal.cdf(self.high / math.sqrt(2))
+    def detected(self) -> bool:
+        """Whether the signal itself was seen, and not its opposite."""
+        return self.low > 0 and (self.status == "dark target" or not self.polarity < 0)
 
     @property
     def inflation(self) -> float:
@@ -69,85 +75,18 @@ class Evaluation:
 
     def indices(self) -> Indices:
         """SNR_a, the area, d_a and the SD ratio of the scores, with intervals."""
-        confidence = _normal.widened(self.confidence, self.inflation)
+        confidence = _normal.widened(self.confidence, self.score_inflation)
         return indices(
             present=self.present_scores, absent=self.absent_scores, confidence=confidence
         )
 
+    @property
+    def score_inflation(self) -> float:
+        """The same for the scores as they are, without help from pairing or further places."""
+        effective = self.effective_absent, self.effective_present
+        apart = sum(1 / each for each in effective[: len(self.sizes)])
+        return max(self.inflation, apart / sum(1 / size for size in self.sizes))
+
     def curve(self) -> Curve:
         """The scores' empirical ROC curve."""
         return curve(present=self.present_scores, absent=self.absent_scores)
-
-
-def evaluate(
-    observer: Any,
-    *,
-    absent: ArrayLike,
-    present: ArrayLike | None = None,
-    signal: ArrayLike | None = None,
-    display: Display | None = None,
-    groups: Any = None,
-    confidence: float = 0.95,
-    seed: int = 0,
-    threads: int | None = None,
-) -> Evaluation:
-    """The observer's d' on stacks of regions, with an interval that is exact for normal responses.
-
-    `observer` is an `Observer`, a 2-D template, a function from regions to scores, or an estimator
-    with `fit` and `decision_function`, which is cross-validated.
-
-    With `present`, the signal is measured on those images, and `signal` only shapes a template;
-    without `signal` a template is cross-validated. With `absent` alone, `signal` is inserted, which
-    cannot judge a nonlinear reconstruction or denoiser.
-
-    Keep images in scan order: correlation between neighbours is measured and allowed for. `groups`
-    labels images that share noise in any other way, as {"absent": labels, "present": labels} or as
-    one sequence that serves both. `seed` draws the internal noise.
-
-    >>> import dprime as dp
-    >>> images, disk = dp.noise.white(400, 16, seed=1), dp.signals.disk(16, 4, amplitude=0.5)
-    >>> found = evaluate(dp.NPW(), absent=images[:200], present=images[200:] + disk, signal=disk)
-    >>> found.low < 0.5 * 12**0.5 < found.high
-    True
-    """
-    check.fraction("confidence", confidence)
-    task = Task.of(Cases.from_arrays(absent, present, groups), signal, display)
-    with default_threads(thread_count(threads)):
-        return evaluate_task(as_observer(observer), task, confidence, check.seed_value(seed))
-
-
-def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) -> Evaluation:
-    reading = read(observer, task, seed)
-    pivot, influence = estimate(
-        reading.responses, reading.combination, reading.dependence, reading.training_noise
-    )
-    scores = list(reading.scores)
-    if reading.combination.decision_noise:
-        spread = math.sqrt((pivot.factor**-2 - 1) * sum(of.var(ddof=1) for of in scores) / 2)
-        for side, of in enumerate(scores):
-            within = normals(len(of), seed=seed, stream=Stream.DECISION_NOISE, start=side)
-            scores[side] = of + spread * within
-
-    d_prime, (low, high) = pivot.limit(0.5), pivot.interval(confidence)
-    inflation = pivot.scale / sum(1 / len(of) for of in task.cases.classes)
-    ranked = delong(
-        present=scores[1], absent=scores[0], confidence=_normal.widened(confidence, inflation)
-    )
-    as_d = [math.sqrt(2) * _normal.quantile(a) for a in (ranked.area, ranked.low, ranked.high)]
-    of_mean = reading.dependence.of_mean
-    return Evaluation(
-        d_prime=d_prime,
-        low=low,
-        high=high,
-        confidence=confidence,
-        empirical_area=ranked.area,
-        agrees=low <= as_d[0] <= high or as_d[1] <= d_prime <= as_d[2],
-        correlation=reading.dependence.correlation,
-        effective_absent=len(scores[0]) / of_mean[0],
-        effective_present=len(scores[1]) / of_mean[-1],
-        inserted=task.cases.inserted,
-        absent_scores=scores[0],
-        present_scores=scores[1],
-        influence=influence,
-        pivot=pivot,
-    )

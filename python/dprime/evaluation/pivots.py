@@ -23,9 +23,10 @@ class Pivot:
     """What an estimate of d' needs for limits at any confidence.
 
     `estimate` is the plug-in d', √D for channels. `df` belongs to the covariance, and the mean
-    difference has `scale` times the variance of one image (1/m + 1/n). A known signal has no such
-    error, except the `signal_variance` that a nonlinear observer adds to the estimate. `factor`
-    is the loss to internal noise.
+    difference has `scale` times the variance of one image (1/m + 1/n). That error has
+    `dimensions`, if not one for each channel. A known signal has no such error. `extra_variance` is
+    what a nonlinear observer or heavy tails add to the estimate, and `factor` is the loss to
+    internal noise.
     """
 
     kind: Literal["noncentral F", "noncentral t", "chi-square"]
@@ -33,8 +34,9 @@ class Pivot:
     channels: int
     df: float
     scale: float
-    signal_variance: float = 0.0
+    extra_variance: float = 0.0
     factor: float = 1.0
+    dimensions: float | None = None
 
     @property
     def _residual_df(self) -> float:
@@ -45,11 +47,16 @@ class Pivot:
 
     def limit(self, probability: float) -> float:
         """The value that the true d' lies below with this confidence."""
+        limit = self._for_normal_responses(probability)
+        if self.extra_variance and probability != 0.5:
+            middle = self._for_normal_responses(0.5)
+            added = _normal.quantile(probability) * math.sqrt(self.extra_variance)
+            limit = middle + math.copysign(math.hypot(limit - middle, added), added)
+        return self.factor * (max(0.0, limit) if self.kind == "noncentral F" else limit)
+
+    def _for_normal_responses(self, probability: float) -> float:
         if self.kind == "chi-square" or abs(self.estimate) > _AS_IF_KNOWN * math.sqrt(self.scale):
-            middle, limit = self._known_signal(0.5), self._known_signal(probability)
-            added = _normal.quantile(probability) * math.sqrt(self.signal_variance)
-            reach = math.copysign(math.hypot(limit - middle, added), probability - 0.5)
-            return self.factor * (middle + reach)
+            return self._known_signal(probability)
         root = math.sqrt(self.scale)
         observed = self.estimate / root
         if self.kind == "noncentral t":
@@ -57,31 +64,34 @@ class Pivot:
                 lambda nc: float(nctdtr(self.df, nc, observed)), 1 - probability, observed
             )
         else:
-            f = observed**2 * self._residual_df / (self.channels * self.df)
+            dimensions = self.dimensions or self.channels
+            f = observed**2 * self._residual_df / (dimensions * self.df)
 
             def cdf(nc: float) -> float:
-                return float(ncfdtr(self.channels, self._residual_df, max(nc, 0) ** 2, f))
+                return float(ncfdtr(dimensions, self._residual_df, max(nc, 0) ** 2, f))
 
             found = 0.0 if cdf(0) <= 1 - probability else _invert(cdf, 1 - probability, observed)
-        return self.factor * found * root
+        return found * root
 
     def standard_error(self, d_prime: float) -> float:
         """The large-sample standard error at a true d'. Limits cut off at zero cannot give it."""
         d, df = d_prime / self.factor, self._residual_df
-        of_mean = self.signal_variance if self.kind == "chi-square" else self.scale * self.df / df
-        return self.factor * math.sqrt(of_mean + d * d / (2 * df))
+        of_mean = 0 if self.kind == "chi-square" else self.scale * self.df / df
+        return self.factor * math.sqrt(of_mean + self.extra_variance + d * d / (2 * df))
 
     def typical(self, d_prime: float, scale: float, df: float) -> "Pivot":
         """The pivot of another sample size, with the estimate to be expected for a true d'."""
         d, residual = d_prime / self.factor, df - self.channels + 1
         inflation = df / float(chdtri(residual, 0.5))
-        spare = (self.channels - 1) * scale if self.kind == "noncentral F" else 0
+        spare = (
+            ((self.dimensions or self.channels) - 1) * scale if self.kind == "noncentral F" else 0
+        )
         return dataclasses.replace(
             self,
             estimate=math.copysign(math.sqrt((d * d + spare) * inflation), d),
             scale=scale,
             df=df,
-            signal_variance=self.signal_variance * scale / self.scale,
+            extra_variance=self.extra_variance * scale / self.scale,
         )
 
     def _known_signal(self, probability: float) -> float:

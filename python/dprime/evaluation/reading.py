@@ -1,7 +1,9 @@
 """An observer's responses to the cases of a task, and its scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,42 +13,52 @@ from dprime.cases.dependence import Dependence
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals
-from dprime.observers.base import Combination, Observer
+from dprime.observers.base import Combination, Observer, Target
+from dprime.observers.level import blind_to_mean, without_mean
 from dprime.observers.linear import checked_templates, with_unit_energy
 from dprime.observers.training import Folds, hotelling_scores
-from dprime.pixels import correlate
+from dprime.pixels import correlate, offsets
 from dprime.seeds import Stream
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """(images, k) responses and held-out scores, for (absent, present)."""
+    """(images, k) responses for (absent, present), and those at the spare places.
 
-    responses: Sequence[Floats]
-    scores: Sequence[Floats]
+    `bank` has a linear observer's templates. `added_error` is the share by which training, or a
+    level that was measured, adds to the variance of the mean difference.
+    """
+
+    responses: tuple[Floats, Floats]
     combination: Combination
-    dependence: Dependence
-    training_noise: float = 0.0
+    spare: Floats | None = None
+    bank: Floats | None = None
+    added_error: float = 0.0
 
 
-def read(observer: Observer, task: Task, seed: int) -> Reading:
+def read(observer: Observer, task: Task, seed: int) -> tuple[Reading, Dependence, list[Floats]]:
+    """The reading, its dependence, and scores that no image was trained on."""
+    cases = task.cases
     if observer.learns(task.target):
         return _cross_validated(observer, task)
-    cases, responses = task.cases, _responses(observer, task)
-    channels = responses[0].shape[1]
-    combination = observer.combination(channels)
+    target = task.target
+    if task.display is not None:
+        (target,) = observer.expects(target, [task.display], cases.absent.pixels)
+    reading = (_linear if observer.linear else _nonlinear)(observer, task, target)
+    responses, combination = reading.responses, reading.combination
     if not combination.fitted:
-        scores = [of[:, 0] for of in responses]
-        return Reading(responses, scores, combination, cases.dependence.measure(responses))
+        return reading, cases.dependence.measure(responses), [of[:, 0] for of in responses]
+    channels = responses[0].shape[1]
     if (count := sum(map(len, cases.classes))) < (needed := channels + len(cases.classes)):
         raise InputError(
             f"{count} images are too few for {channels} channels; give at least {needed} in all, "
             "or use fewer channels"
         )
-    responses = with_channel_noise(responses, combination, seed, inserted=cases.inserted)
-    dependence = cases.dependence.measure(responses)
-    scores = hotelling_scores(responses, Folds.of(cases, dependence.reach))
-    return Reading(responses, scores, combination, dependence)
+    noisy = with_channel_noise(responses, combination, seed, inserted=cases.inserted)
+    if noisy is not responses:  # the spare places have drawn no such noise
+        reading = replace(reading, responses=noisy, spare=None)
+    dependence = cases.dependence.measure(noisy)
+    return reading, dependence, hotelling_scores(noisy, Folds.of(cases, dependence.reach))
 
 
 def with_channel_noise(
@@ -65,29 +77,92 @@ def with_channel_noise(
     return noisy(responses[0], 0), noisy(responses[1], 0 if inserted else 1)
 
 
-def _responses(observer: Observer, task: Task) -> tuple[Floats, Floats]:
-    target, absent = task.target, task.cases.absent.pixels
-    if task.display is not None:
-        (target,) = observer.expects(target, [task.display], absent)
-    if not observer.linear:
-        return task.seen(lambda batch: observer.responses(batch, target).reshape(len(batch), -1))
+def _spare(task: Task, respond: Callable[[Array], Floats]) -> Floats | None:
+    found = [task.through(regions.pixels, respond) for regions in task.cases.spare]
+    return np.array(found) if found else None
+
+
+def _linear(observer: Observer, task: Task, target: Target) -> Reading:
     bank, _ = with_unit_energy(checked_templates(observer, target))
     if not bank.any():
         raise NoVarianceError("the template is zero: the display hides the signal; move the window")
+    combination = observer.combination(len(bank))
+    if task.ignores_mean(observer):
+        bank, combination = blind_to_mean(bank, combination)
+    respond = functools.partial(correlate, templates=bank)
     if task.cases.inserted and task.display is None and target.signal is not None:
-        without = correlate(absent, bank)
-        return without, without + correlate(target.signal, bank)
-    return task.seen(lambda batch: correlate(batch, bank))
+        absent = respond(task.cases.absent.pixels)
+        responses = absent, absent + respond(target.signal)
+    else:
+        responses = task.seen(respond)
+    return Reading(responses, combination, _spare(task, respond), bank)
 
 
-def _cross_validated(observer: Observer, task: Task) -> Reading:
+def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
+    """It may need true pixel values, so only the classes' difference in level is taken off."""
+
+    def respond(batch: Array, shift: float | None = None) -> Floats:
+        if shift is not None:  # both classes become floats, so that their type tells nothing
+            batch = (batch - np.float64(shift)).astype(np.result_type(batch, np.float32))
+        return observer.responses(batch.copy(), target.lent()).reshape(len(batch), -1)
+
+    present = task.cases.present
+    if present is None or not task.ignores_mean(observer):
+        responses = task.seen(respond)
+        return Reading(
+            responses, observer.combination(responses[0].shape[1]), _spare(task, respond)
+        )
+    around = _surroundings(task.target)
+    levels = task.seen(lambda batch: correlate(batch, around / around.sum()))
+    difference, absent = levels[1].mean() - levels[0].mean(), task.cases.absent.pixels
+    responses = (
+        task.through(absent, functools.partial(respond, shift=0.0)),
+        task.through(present.pixels, functools.partial(respond, shift=difference)),
+    )
+    added_error = 0.0
+    if step := float(levels[0].std()):
+        raised = task.through(absent[:64], functools.partial(respond, shift=-step))
+        gain = (raised - responses[0][:64]).mean(axis=0) / step
+        levelled = [of - np.outer(level, gain) for of, level in zip(responses, levels, strict=True)]
+        after, before = (sum(of.var(axis=0) for of in each) for each in (levelled, responses))
+        added_error = max(0.0, float(np.max(after / np.maximum(before, 1e-300))) - 1)
+    spare = _spare(task, functools.partial(respond, shift=0.0))
+    return Reading(responses, observer.combination(responses[0].shape[1]), spare, None, added_error)
+
+
+def _surroundings(target: Target) -> Floats:
+    """The half of the region that is farthest from the target, and clear of a known signal."""
+    distance = np.hypot(*offsets(target.shape, target.center))
+    around = distance >= np.median(distance)
+    if target.signal is not None:
+        size = np.abs(target.signal)
+        around &= size <= max(0.01 * size.max(), size[around].min())
+    if around.all():
+        raise InputError("the region is too small to have surroundings; give region_mean='seen'")
+    return np.asarray(around, np.float64)
+
+
+def _cross_validated(observer: Observer, task: Task) -> tuple[Reading, Dependence, list[Floats]]:
     """The first scores show how far the dependence reaches, and so the gap that training needs."""
-    cases = task.cases
-    images: tuple[Array, Array] = task.seen(lambda batch: batch)
+    cases, images = (
+        task.cases,
+        task.seen(without_mean if task.ignores_mean(observer) else np.asarray),
+    )
     scores = observer.held_out_scores(images, Folds.of(cases, 0))
     dependence = cases.dependence.measure([of[:, None] for of in scores])
     if (folds := Folds.of(cases, dependence.reach)).gap:
         scores = observer.held_out_scores(images, folds)
     share = observer.training_noise(images, dependence.scale([len(of) for of in cases.classes]))
-    responses = [of[:, None] for of in scores]
-    return Reading(responses, scores, observer.combination(1), dependence, share)
+    responses = scores[0][:, None], scores[1][:, None]
+    return Reading(responses, observer.combination(1), added_error=share), dependence, scores
+
+
+def with_decision_noise(scores: list[Floats], factor: float, seed: int) -> list[Floats]:
+    """Scores whose d' is lower by `factor`."""
+    if factor == 1:
+        return scores
+    spread = math.sqrt((factor**-2 - 1) * sum(of.var(ddof=1) for of in scores) / 2)
+    return [
+        of + spread * normals(len(of), seed=seed, stream=Stream.DECISION_NOISE, start=side)
+        for side, of in enumerate(scores)
+    ]

@@ -11,11 +11,13 @@ from dprime._arguments import Floats
 from dprime.cases import Cases
 from dprime.display import Transform, correlate_displayed
 from dprime.errors import InputError, NoVarianceError
-from dprime.evaluation.evaluation import evaluate_task
-from dprime.evaluation.reading import read
-from dprime.evaluation.task import Task
+from dprime.evaluation.estimate import estimate
+from dprime.evaluation.reading import read, with_decision_noise
+from dprime.evaluation.task import Task, plain_target
 from dprime.machine import default_threads, thread_count
 from dprime.observers import Observer
+from dprime.observers.level import RegionMean, without_mean
+from dprime.observers.linear import checked_templates
 from dprime.observers.own import as_observer
 from dprime.pixels import correlate
 
@@ -27,14 +29,18 @@ def sweep_displays(
     absent: ArrayLike,
     present: ArrayLike | None = None,
     signal: ArrayLike | None = None,
+    region_mean: RegionMean | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> tuple[Floats, Floats]:
     """The (present, absent) scores, each as (1 + displays, images). Row 0 has no display.
 
-    A display that hides the signal scores every image zero. `seed` draws the internal noise.
+    A display that hides the signal scores every image zero. `seed` draws the internal noise, and
+    `region_mean` is as for `evaluate`.
     """
-    task = Task.of(Cases.from_arrays(absent, present), signal)
+    cases = Cases.from_arrays(absent, present)
+    cases.require_sound()
+    task = Task(cases, plain_target(cases, signal), None, region_mean)
     if not displays:
         raise InputError("displays is empty; give at least one")
     with default_threads(thread_count(threads)):
@@ -47,10 +53,12 @@ def sweep(
     """For a single fixed template, each image is read once for all the displays."""
     target = task.target
     if observer.linear and not (observer.internal_noise or observer.learns(target)):
-        plain = observer.templates(target)
+        plain = checked_templates(observer, target)
         if not observer.combination(len(plain)).fitted:
             shown = observer.expects(target, displays, task.cases.absent.pixels)
-            templates = np.concatenate([observer.templates(each) for each in shown])
+            templates = np.concatenate([checked_templates(observer, each) for each in shown])
+            if task.ignores_mean(observer):
+                plain, templates = without_mean(plain), without_mean(templates)
             without, with_signal = task.seen(
                 lambda images: np.column_stack(
                     [correlate(images, plain), correlate_displayed(images, displays, templates)]
@@ -64,9 +72,10 @@ def sweep(
 def scores(observer: Observer, task: Task, seed: int) -> Sequence[Floats]:
     """The (absent, present) scores, which are all zero if the display shows every image alike."""
     try:
-        if observer.internal_noise is None:
-            return read(observer, task, seed).scores
-        found = evaluate_task(observer, task, 0.95, seed)
+        reading, dependence, found = read(observer, task, seed)
+        if reading.combination.decision_noise is None:
+            return found
+        pivot = estimate(reading.responses, reading.combination, dependence).pivot
     except NoVarianceError:
         return np.zeros(len(task.cases.absent)), np.zeros(len(task.cases.classes[-1]))
-    return found.absent_scores, found.present_scores
+    return with_decision_noise(found, pivot.factor, seed)

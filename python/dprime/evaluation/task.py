@@ -1,7 +1,8 @@
 """Cases and their target, as an observer sees them."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +12,9 @@ from dprime._arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.display import Display
 from dprime.errors import InputError, InputTypeError
-from dprime.observers import Target
+from dprime.observers import Observer, Target
+from dprime.observers.level import RegionMean, without_mean
+from dprime.pixels import correlate
 
 _BATCH_PIXELS = 1 << 22
 
@@ -23,37 +26,36 @@ class Task:
     cases: Cases
     target: Target
     display: Display | None = None
+    region_mean: RegionMean | None = None
 
     def __post_init__(self) -> None:
+        check.choice("region_mean", self.region_mean, (None, "ignored", "seen"))
         if self.cases.inserted and self.target.signal is None:
             raise InputError("give present images, or a known signal to insert into absent")
         if self.display is not None and not hasattr(self.display, "apply"):
             raise InputTypeError(f"display is {self.display!r}; give an object with a method apply")
 
-    @classmethod
-    def of(cls, cases: Cases, signal: ArrayLike | None, display: Display | None = None) -> "Task":
-        """For a target of which nothing is known but, perhaps, its signal."""
-        if signal is None:
-            return cls(cases, Target((cases.shape[-2], cases.shape[-1])), display)
-        known = check.finite_floats("signal", signal, dimensions=2)
-        check.require_same_shape("signal", known.shape, "absent", cases.absent.pixels.shape)
-        if not known.any():
-            raise InputError("signal is zero everywhere; give the lesion's expected profile")
-        return cls(cases, Target((cases.shape[-2], cases.shape[-1]), known), display)
+    def ignores_mean(self, observer: Observer) -> bool:
+        """By default, wherever the classes could differ in level: real scans drift."""
+        if self.region_mean is None:
+            return not (self.cases.inserted or observer.sees_mean)
+        return self.region_mean == "ignored"
 
     def seen(self, respond: Callable[[Array], Array]) -> tuple[Array, Array]:
-        """What `respond` makes of each class behind the display, a batch at a time."""
-
-        def through(images: Array, added: Floats | None = None) -> Array:
-            step = max(1, min(256, _BATCH_PIXELS // images[0].size))
-            batches = (images[i : i + step] for i in range(0, len(images), step))
-            shown = (self._shown(batch if added is None else batch + added) for batch in batches)
-            return np.concatenate([respond(batch) for batch in shown])
-
+        """What `respond` makes of each class behind the display."""
         absent, present = self.cases.absent.pixels, self.cases.present
         if present is None:
-            return through(absent), through(absent, self.target.signal)
-        return through(absent), through(present.pixels)
+            return self.through(absent, respond), self.through(absent, respond, self.target.signal)
+        return self.through(absent, respond), self.through(present.pixels, respond)
+
+    def through(
+        self, images: Array, respond: Callable[[Array], Array], added: Floats | None = None
+    ) -> Array:
+        """The same for any images, a batch at a time."""
+        step = max(1, min(256, _BATCH_PIXELS // images[0].size))
+        batches = (images[i : i + step] for i in range(0, len(images), step))
+        shown = (self._shown(batch if added is None else batch + added) for batch in batches)
+        return np.concatenate([respond(batch) for batch in shown])
 
     def _shown(self, images: Array) -> Array:
         if self.display is None:
@@ -63,3 +65,24 @@ class Task:
         if shown.shape != images.shape:
             raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
         return shown
+
+
+def plain_target(cases: Cases, signal: ArrayLike | None) -> Target:
+    """A target of which nothing is known but, perhaps, its signal."""
+    shape = cases.shape[-2], cases.shape[-1]
+    if signal is None:
+        return Target(shape)
+    known = check.finite_floats("signal", signal, dimensions=2)
+    check.require_same_shape("signal", known.shape, "absent", cases.absent.pixels.shape)
+    if not known.any():
+        raise InputError("signal is zero everywhere; give the lesion's expected profile")
+    return Target(shape, known)
+
+
+def assumed_bright(target: Target, profile: Floats, cases: Cases) -> Target:
+    """A target whose contrast is unknown. Only a display needs its size, which is measured."""
+    shape = without_mean(profile)
+    absent, present = (correlate(each.pixels, shape) for each in cases.classes)
+    least = float(absent.std()) / math.sqrt(len(absent))
+    size = max(abs(present.mean() - absent.mean()), least) / (float(np.sum(shape**2)) or 1)
+    return replace(target, signal=(size or 1) * profile, assumed_bright=True)

@@ -122,4 +122,5 @@ def _in_two_classes(task: Task) -> Task:
         return task
     absent, odd = task.cases.absent[::2], task.cases.absent[1::2]
     present = replace(odd, pixels=odd.pixels + task.target.signal)
-    return replace(task, cases=replace(task.cases, absent=absent, present=present))
+    cases = replace(task.cases, absent=absent, present=present)
+    return replace(task, cases=cases, region_mean="seen")

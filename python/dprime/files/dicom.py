@@ -88,10 +88,28 @@ def open_dicom(paths: Sequence[Path], where: Path) -> Volume:
     contents: dict[Path, list[int]] = {frame.path: [] for frame in ordered}
     for number, frame in sorted(enumerate(ordered), key=lambda pair: pair[1].index or 0):
         contents[frame.path].append(number)
-    geometry = len(ordered), first.shape, first.spacing
     return Volume(
-        tuple(contents), *geometry, lambda: map(_slice, ordered), first.inverted, contents
+        files=tuple(contents),
+        count=len(ordered),
+        shape=first.shape,
+        spacing=first.spacing,
+        slices=lambda: map(_slice, ordered),
+        inverted=first.inverted,
+        contents=contents,
+        padding=_padding(first),
     )
+
+
+def _padding(frame: _Frame) -> tuple[float, float] | None:
+    layout = frame.layout
+    with blaming(frame.path):
+        if not isinstance(value := layout.get("PixelPaddingValue"), int):
+            return None
+        stored = np.array([value, layout.get("PixelPaddingRangeLimit") or value])
+        if layout.get("PixelRepresentation") == 1:  # some files write a negative value as unsigned
+            stored = stored.astype(np.int16)
+        low, high = sorted(_in_real_units(frame, stored).tolist())
+    return low, high
 
 
 def _in_scan_order(frames: list[_Frame]) -> list[_Frame]:
@@ -185,9 +203,13 @@ def _slice(frame: _Frame) -> Array:
         stored = _stored(frame)
         if stored.shape != frame.shape:
             raise FileFormatError(f"{frame.path} holds more pixels than its header describes")
-        if tables := frame.layout.get("ModalityLUTSequence"):
-            return _through_table(stored, tables[0])
-        return rescaled(stored, *frame.rescale)
+        return _in_real_units(frame, stored)
+
+
+def _in_real_units(frame: _Frame, stored: Array) -> Array:
+    if tables := frame.layout.get("ModalityLUTSequence"):
+        return _through_table(stored, tables[0])
+    return rescaled(stored, *frame.rescale)
 
 
 def _stored(frame: _Frame) -> Array:

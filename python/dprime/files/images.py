@@ -109,6 +109,7 @@ def open_images(
         contents,
         frozenset(left_out),
         name,
+        first.padding and (first.padding[0] + added, first.padding[1] + added),
     )
 
 

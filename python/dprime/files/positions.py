@@ -11,16 +11,18 @@ from dprime.errors import InputError
 from dprime.files.tables import column, numbers, read_cells, refuse, tidy
 from dprime.files.volume import Volume
 
+_SYNONYMS = dict.fromkeys(("filename", "file name", "file_name", "path"), "file")
+
 
 class Positions:
     """Has the columns row and column, with file, slice or both to name the image.
 
-    A file is named by any end of its path, and its slices count from 0. Without a file, they count
-    through all the images of a class.
+    A file is named by any end of its path, and its slices count from 0. Without files, they
+    count through all the images that hold the lesions.
     """
 
     def __init__(self, source: Path | pd.DataFrame) -> None:
-        cells = read_cells(source, ["row", "column"])
+        cells = read_cells(source, ["row", "column"]).rename(columns=_SYNONYMS)
         if cells.empty or not ("file" in cells or "slice" in cells):
             raise InputError("the table needs a row for each lesion, with its file, slice or both")
         blank = pd.Series("", cells.index)
@@ -30,15 +32,23 @@ class Positions:
         self._centers = list(
             zip(*(_values(cells, name) for name in ("row", "column")), strict=True)
         )
+        refuse(self._files, (self._files == "") & ("file" in cells), "file", "name it in each row")
         self._indices = numbers(self._slices, ".")
         odd = (self._slices != "") & ~((self._indices >= 0) & (self._indices % 1 == 0))
         refuse(self._slices, odd, "slice", "give a whole number, counted from 0")
 
-    def within(self, volume: Volume) -> list[tuple[int, Point]]:
-        """The image's number and the centre of each lesion in these images, in their order."""
-        endings, found = _endings(volume), set()
+    def within(self, volume: Volume, *, besides: Volume | None = None) -> list[tuple[int, Point]]:
+        """The image's number and the centre of each row that names these images, in their order.
+
+        A row that also names an image in `besides` is left to that.
+        """
+        endings, taken, found = _endings(volume), _endings(besides) if besides else {}, set()
         rows = zip(self._files.items(), self._indices, self._centers, strict=True)
         for (line, file), index, center in rows:
+            if _parts(file) in taken:
+                continue
+            if not file and 1 < len(volume.contents) < volume.count:
+                raise InputError(f"{volume.name} has several files of slices; add a column file")
             matches = endings.get(_parts(file), [])
             if len(matches) > 1:
                 raise InputError(f"row {line}: {file!r} names several files; add its folder")

@@ -68,5 +68,10 @@ def read_pixels(
 def read_regions(volume: Volume, cuts: Sequence[Cut]) -> tuple[list[Regions], Floats]:
     """The checked regions of each cut, and the mean image."""
     stacks, mean = read_pixels(volume, cuts)
-    name, pairs = f"the region of {volume.name}", zip(stacks, cuts, strict=True)
-    return [Regions(name, stack, cut.numbers, cut.centers) for stack, cut in pairs], mean
+    regions = [
+        Regions(
+            f"the region of {volume.name}", stack, cut.numbers, cut.centers, None, volume.padding
+        )
+        for stack, cut in zip(stacks, cuts, strict=True)
+    ]
+    return regions, mean

@@ -34,8 +34,8 @@ def _lines(path: Path, encoding: str) -> list[str]:
         raise MissingFileError(f"{path} does not exist") from None
     except (UnicodeError, LookupError):
         raise InputError(
-            f"this is not text in the encoding {encoding}; save it as CSV in UTF-8, or give its "
-            "encoding, such as cp1252 or utf-16"
+            f"this is not text in the encoding {encoding}; save it as CSV in UTF-8, or for "
+            "ratings give its encoding, such as cp1252 or utf-16"
         ) from None
 
 
@@ -50,7 +50,8 @@ def _from_text(lines: list[str], required: Sequence[str], separator: str | None)
     if (start := next(headers, None)) is None:
         raise InputError(
             f"no line names the columns {' and '.join(map(repr, required))} (the first is "
-            f"{lines[0][:80]!r}); give the file's own column names, or its separator or encoding"
+            f"{lines[0][:80]!r}); name them so, or for ratings give the file's own column names, "
+            "separator or encoding"
         )
     try:
         cells = pd.read_csv(

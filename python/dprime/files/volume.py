@@ -33,6 +33,8 @@ class Volume:
     contents: Mapping[Path, Sequence[int]] = field(default_factory=dict)
     skipped: frozenset[int] = frozenset()
     name: str = "the array"
+    #: The lowest and highest value that the files declare to be no data.
+    padding: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         first = self.files[0] if self.files else self.name
@@ -45,6 +47,15 @@ class Volume:
     def numbers(self) -> Array:
         """Those of the images that `slices` gives."""
         return np.delete(np.arange(self.count + len(self.skipped)), list(self.skipped))
+
+    def origins(self) -> set[tuple[Path, int]]:
+        """The file of each image that is kept, and its place there."""
+        return {
+            (file, index)
+            for file, numbers in self.contents.items()
+            for index, number in enumerate(numbers)
+            if number not in self.skipped
+        }
 
 
 @contextlib.contextmanager

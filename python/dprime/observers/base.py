@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,7 +20,8 @@ class Target:
 
     `signal` is its image, and `center` its place in the region, which defaults to the middle.
     Lengths are in pixels. A simulation may also know its `background`, or the `surroundings`: the
-    noiseless region without the signal, and the pixel SD.
+    noiseless region without the signal, and the pixel SD. With `assumed_bright`, the signal's shape
+    is known, but not its sign.
     """
 
     shape: Shape
@@ -30,6 +31,13 @@ class Target:
     name: str = ""
     background: Background | None = None
     surroundings: tuple[Floats, float] | None = None
+    assumed_bright: bool = False
+
+    def lent(self) -> "Target":
+        """A copy for the user's code, which may work in place."""
+        middle = (self.shape[0] - 1) / 2, (self.shape[1] - 1) / 2
+        signal = None if self.signal is None else self.signal.copy()
+        return replace(self, signal=signal, center=self.center or middle)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +85,8 @@ class Observer:
     """
 
     internal_noise: InternalNoise | None = None
+    #: Whether it is meant for simulated images, and so sees each region's mean by default.
+    sees_mean = False
 
     def templates(self, target: Target) -> Floats:
         """The (k, rows, columns) templates of a linear observer."""
@@ -105,11 +115,15 @@ class Observer:
         """Whether the observer must train on the images, and so gives `held_out_scores`."""
         return False
 
+    def gives_lower_bound(self, target: Target) -> bool:
+        """Whether what it learns only stands in for the template that was asked for."""
+        return False
+
     def trained(self, images: tuple[Array, Array], target: Target) -> Callable[[Array], Floats]:
         """Scores for new regions, after seeing these (absent, present) ones."""
 
         def respond(regions: Array) -> Floats:
-            return self.responses(regions, target).reshape(len(regions), -1)
+            return self.responses(regions.copy(), target.lent()).reshape(len(regions), -1)
 
         absent, present = map(respond, images)
         covariance = (sample_covariance(absent) + sample_covariance(present)) / 2

@@ -12,6 +12,7 @@ from dprime.errors import InputError, InputTypeError
 from dprime.machine import default_threads, thread_count
 from dprime.noise import Noise
 from dprime.observers.base import Target
+from dprime.observers.level import RegionMean
 from dprime.observers.linear import LinearModel
 from dprime.observers.own import as_observer
 
@@ -22,11 +23,13 @@ def predict(
     signal: ArrayLike,
     noise: Noise,
     display: Display | None = None,
+    region_mean: RegionMean = "seen",
     threads: int | None = None,
 ) -> float:
     """The d' of a linear observer for a known signal in stationary Gaussian noise.
 
-    A display is refused unless it is a continuous linear window too wide to clip.
+    A display is refused unless it is a continuous linear window too wide to clip. Give
+    `region_mean="ignored"` to match what `evaluate` does with present images.
 
     >>> import numpy as np, dprime as dp
     >>> white = dp.PowerLawNoise(beta=0, shape=8, dc_factor=1)
@@ -37,6 +40,7 @@ def predict(
         raise InputTypeError("only a linear observer has an exact d'; use evaluate for any other")
     if not hasattr(noise, "covariance"):
         raise InputTypeError(f"noise is {type(noise).__name__}; give a noise model")
+    check.choice("region_mean", region_mean, ("ignored", "seen"))
     image = check.finite_floats("signal", signal, dimensions=2)
     if display is not None:
         _require_linear(display, image, noise)
@@ -44,7 +48,7 @@ def predict(
         return 0.0
     target = Target(image.shape, image, background=noise)
     with default_threads(thread_count(threads)):
-        return LinearModel(observer, target).response(noise, crop=False).d_prime
+        return LinearModel(observer, target, region_mean).response(noise, crop=False).d_prime
 
 
 def _require_linear(display: Display, signal: Floats, noise: Noise) -> None:

@@ -10,11 +10,14 @@ from dprime._arguments import Array, Floats
 from dprime.backgrounds import HasCovariance
 from dprime.errors import InputError
 from dprime.observers.base import Observer, Target
+from dprime.observers.level import RegionMean, blind_to_mean
 from dprime.pixels import correlate, support
 
 
 def checked_templates(observer: Observer, target: Target) -> Floats:
-    bank = check.as_stack("templates", check.finite_floats("templates", observer.templates(target)))
+    bank = check.as_stack(
+        "templates", check.finite_floats("templates", observer.templates(target.lent()))
+    )
     check.require_same_shape("the templates", bank.shape, "the regions", target.shape)
     return bank
 
@@ -46,14 +49,18 @@ class Response(NamedTuple):
 class LinearModel:
     """Keeps the templates only within the `box` outside which they vanish."""
 
-    def __init__(self, observer: Observer, target: Target) -> None:
+    def __init__(
+        self, observer: Observer, target: Target, region_mean: RegionMean = "seen"
+    ) -> None:
         assert target.signal is not None
         bank = checked_templates(observer, target)
-        self.shape, self.box = target.shape, support(bank)
+        self.shape, self.combination = target.shape, observer.combination(len(bank))
+        if region_mean == "ignored":
+            bank, self.combination = blind_to_mean(with_unit_energy(bank)[0], self.combination)
+        self.box = support(bank)
         self.bank, self._lengths = with_unit_energy(bank[:, *self.box])
-        self.combination = observer.combination(len(bank))
         self.signal_response = self.respond(target.signal)
-        self._ideal = observer.is_ideal_in(target.background)
+        self._ideal = region_mean == "seen" and observer.is_ideal_in(target.background)
 
     def respond(self, images: Array) -> Floats:
         return correlate(images[..., *self.box], self.bank)

@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
@@ -44,8 +45,12 @@ def told(function: Callable[..., Any], target: Target, *, skip: int = 0) -> dict
         parameters = list(inspect.signature(function).parameters.values())[skip:]
     except ValueError:  # a compiled function has no signature
         return {}
-    facts = vars(target) | {"target": target}
-    return {p.name: facts[p.name] for p in parameters if p.default is p.empty and p.name in facts}
+    facts = vars(lent := target.lent()) | {"target": lent}
+    asked = {p.name: facts[p.name] for p in parameters if p.default is p.empty and p.name in facts}
+    for name, value in asked.items():
+        if value is None or value is math.nan:
+            raise InputError(f"the function asks for the target's {name}, which is not known here")
+    return asked
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Scorer(Observer):
     internal_noise: InternalNoise | None = None
 
     def responses(self, regions: Array, target: Target) -> Floats:
-        found = self.function(regions.copy(), **told(self.function, target, skip=1))
+        found = self.function(regions, **told(self.function, target, skip=1))
         return _one_each(found, len(regions))[:, None]
 
 
@@ -98,7 +103,8 @@ class Estimator(Observer):
             absent, present = (images[side][training[folds.labels[side]]] for side in (0, 1))
             decide = self.trained((absent, present), Target(absent.shape[1:]))
             for score, stack, labels in zip(scores, images, folds.labels, strict=True):
-                score[labels == fold] = decide(stack[labels == fold])
+                if (held := labels == fold).any():
+                    score[held] = decide(stack[held])
         return scores
 
 

@@ -28,7 +28,7 @@ class TemplateObserver(Observer, abc.ABC):
 
     def templates(self, target: Target) -> Floats:
         assert target.signal is not None, "without a signal, the template is learnt"
-        template = check.finite_floats("the template", self.template(target.signal.copy()))
+        template = check.finite_floats("the template", self.template(target.signal))
         check.require_same_shape("the template", template.shape, "the signal", target.shape)
         return template[None]
 
@@ -56,6 +56,8 @@ class TemplateObserver(Observer, abc.ABC):
 
     def learns(self, target: Target) -> bool:
         return target.signal is None
+
+    gives_lower_bound = learns
 
     def held_out_scores(self, images: tuple[Array, Array], folds: training.Folds) -> list[Floats]:
         return training.learnt_scores(images, folds, self.template)
@@ -88,6 +90,7 @@ class Ideal(TemplateObserver):
 
     noise: Noise
     internal_noise: InternalNoise | None = None
+    sees_mean = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.noise, Noise):

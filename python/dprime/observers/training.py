@@ -27,12 +27,20 @@ class Folds:
     @classmethod
     def of(cls, cases: Cases, reach: int) -> "Folds":
         """`reach` is the number of neighbours to each side that share an image's noise."""
-        if cases.groups is None:
-            sizes = len(cases.absent), len(cases.classes[-1])
-            count = min(*sizes, _MOST_FOLDS)
-            absent, present = (np.arange(size) * count // size for size in sizes)
+        structure, sizes = cases.dependence.structure, (len(cases.absent), len(cases.classes[-1]))
+        labels = cases.groups if not structure.found_groups else structure.groups
+        if structure.clusters is not None:
+            labels = np.split(structure.clusters, [sizes[0]])
+        if labels is None or reach:
+            count, order = min(*sizes, _MOST_FOLDS), structure.orders[-1]
+            absent, present = (np.argsort(of) * count // len(of) for of in (order[0], order[-1]))
+            if structure.clusters is not None:  # a background is held out of both classes at once
+                fold = np.full(structure.clusters.max() + 1, -1)
+                fold[structure.clusters[: sizes[0]]] = absent
+                twins = fold[structure.clusters[sizes[0] :]]
+                present = np.where(twins < 0, present, twins)
             return cls((absent, present), count, -(-reach // (min(sizes) // count)))
-        groups = cases.groups[0], cases.groups[-1]
+        groups = labels[0], labels[-1]
         count = min(*(len(np.unique(of)) for of in groups), _MOST_FOLDS)
         fold = np.zeros(max(of.max() for of in groups) + 1, np.intp)
         # A group that is in both classes must be held out of both at once.
@@ -94,7 +102,7 @@ def learnt_scores(
     for stack, labels in zip(images, folds.labels, strict=True):
         parts = [stack[labels == fold].sum(axis=0, dtype=np.float64) for fold in range(folds.count)]
         sums.append(np.array(parts))
-        sizes.append(np.bincount(labels))
+        sizes.append(np.bincount(labels, minlength=folds.count))
     scores: list[Floats] = [np.empty(len(stack)) for stack in images]
     for fold, training in enumerate(folds.training_on_pixels()):
         held = [labels == fold for labels in folds.labels]
@@ -106,7 +114,8 @@ def learnt_scores(
         length = float(np.sqrt((template**2).sum())) or 1
         middle = correlate((present + absent) / 2, template)
         for score, stack, rows in zip(scores, images, held, strict=True):
-            score[rows] = (correlate(stack[rows], template) - middle) / length
+            if rows.any():
+                score[rows] = (correlate(stack[rows], template) - middle) / length
     return scores
 
 
@@ -120,6 +129,6 @@ def template_noise_share(
     """
     means = [stack.mean(axis=0, dtype=np.float64) for stack in images]
     residuals = [stack[:: -(-len(stack) // 64)] - m for stack, m in zip(images, means, strict=True)]
-    crossed = correlate(residuals[0], [template_of(each) for each in residuals[1]])
+    crossed = correlate(residuals[0], [template_of(each.copy()) for each in residuals[1]])
     own = correlate(np.concatenate(residuals), template_of(means[1] - means[0]))
     return min(1.0, scale * float(crossed.var()) / (float(own.var()) or 1))

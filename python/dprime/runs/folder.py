@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dprime.errors import FileFormatError, FolderInUseError, SpecError
+from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import stored_spec
 from dprime.storage import writing
 from dprime.storage.records import RECORD, Record, read_record
@@ -29,19 +30,30 @@ class ResultFolder:
 
     def holds(self, record: Record) -> bool:
         """Whether the earlier result is of the same study, however its spec was written."""
-        keys = "inputs", "generator", "function_run"
-        if not self.earlier or any(self.earlier.get(key) != record.get(key) for key in keys):
+        if self.earlier is None or not self.earlier["inputs"].items() <= record["inputs"].items():
             return False
-        try:
-            specs = [stored_spec(each, self.path / RECORD) for each in (self.earlier, record)]
-        except SpecError:
-            return False
-        return specs[0].meaning() == specs[1].meaning()
+        same = all(
+            self.earlier.get(key) == record.get(key) for key in ("generator", "function_run")
+        )
+        return same and self._differences(record) == set()
 
     def superseded_by(self, record: Record) -> bool:
         """A later analysis of an experiment's trials, and of more, replaces an earlier one."""
-        same = self.earlier and all(self.earlier[key] == record[key] for key in ("kind", "seed"))
-        return bool(same and "database" in record["inputs"])
+        if self.earlier is None or (database := record["spec"].get("database")) is None:
+            return False
+        same_trials = self.earlier["spec"].get("database") in (None, database)
+        return same_trials and self._differences(record) <= ExperimentSpec.analysis_keys
+
+    def _differences(self, record: Record) -> set[str]:
+        """The keys in which the specs do not mean the same."""
+        try:
+            before, after = (
+                stored_spec(each, self.path / RECORD).meaning()
+                for each in (self.earlier or {}, record)
+            )
+        except SpecError:
+            return {"kind"}
+        return {key for key in after if after[key] != before.get(key)}
 
     def require_free(self, record: Record, *, overwrite: bool) -> None:
         if self.earlier is None or overwrite:
@@ -74,8 +86,14 @@ class ResultFolder:
             self._keep_copies(
                 [name for name in ours if not _has(self.path / name, files.get(name))]
             )
-        checksums = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-        text = json.dumps(record | {"files": list(files), "checksums": checksums}, indent=2)
+        if "files" not in record:  # a loaded result may hold edits, and keeps the checksums it had
+            digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+            record = record | {"checksums": digests}
+        earlier = {} if overwrite else self.earlier or {}
+        notes = {
+            key: earlier[key] for key in earlier.keys() - {*record, "checksums", "function_run"}
+        }
+        text = json.dumps(record | notes | {"files": list(files)}, indent=2)
         # The record goes last, so that a folder with one is complete.
         writing.write_files(self.path, {**files, RECORD: text.encode()})
         for name in set(ours) - set(files):

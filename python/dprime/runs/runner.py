@@ -71,7 +71,7 @@ def execute(
     try:
         findings = _findings(spec, threads, executor, checkpoints, progress)
         record["summary"] = findings.summary + _changes_since(earlier_run(source), record)
-        record["conventions"] = findings.conventions
+        record |= {"conventions": findings.conventions, "premises": findings.premises}
         documents = functools.partial(_documents, spec, findings, record)
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
         if folder is not None and checkpoints is not None:

@@ -62,7 +62,9 @@ class OwnBackgrounds(Scan):
                 raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
             numbers = np.concatenate([cut.numbers for cut in cuts])
             places = np.concatenate([cut.centers for cut in cuts])
-            return Pool(Cases(Regions("the backgrounds", pixels, numbers, places)))
+            return Pool(
+                Cases(Regions("the backgrounds", pixels, numbers, places, None, volume.padding))
+            )
 
 
 class SignalSpec(Profile):

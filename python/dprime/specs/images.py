@@ -11,7 +11,8 @@ from dprime._arguments import Array, Floats, Point, Shape
 from dprime._messages import concerning
 from dprime._shared import shared
 from dprime.cases import Cases, Regions
-from dprime.errors import InputError
+from dprime.cases.cases import require_same_spacing
+from dprime.errors import InputError, PremiseError
 from dprime.files.images import open_images
 from dprime.files.positions import Positions
 from dprime.files.regions import Cut, read_pixels, read_regions
@@ -107,6 +108,7 @@ class ImageClasses(FileOptions):
     skip_present: tuple[int, ...] = ()
     group_size: Count | None = None
 
+    @shared()
     def volumes(self) -> list[Volume]:
         """Each class's images, with the absent ones first."""
         absent = self.volume("absent")
@@ -118,9 +120,9 @@ class ImageClasses(FileOptions):
                 f"mixed sizes: {self.absent} has images of {absent.shape} and {self.present} of "
                 f"{present.shape}"
             )
-        both = set(absent.files) & set(present.files)
-        if both and not (self.skip_absent or self.skip_present):
-            raise InputError(f"{min(both)} is both present and absent")
+        require_same_spacing(absent.spacing, present.spacing)
+        if both := absent.origins() & present.origins():
+            raise PremiseError("{} (its image {}) is both present and absent".format(*min(both)))
         return [absent, present]
 
     def cuts(self, place: Point | Positions, size: Shape) -> list[Cut]:
@@ -128,7 +130,8 @@ class ImageClasses(FileOptions):
         volumes = self.volumes()
         if not isinstance(place, Positions):
             return [Cut.at(volume, place, size) for volume in volumes]
-        listed = [place.within(volume) for volume in volumes]
+        listed = [place.within(absent, besides=volumes[-1]) for absent in volumes[:-1]]
+        listed.append(place.within(volumes[-1]))
         if not listed[-1]:
             raise InputError(f"the table of positions names no image of {volumes[-1].name}")
         return [
@@ -136,12 +139,17 @@ class ImageClasses(FileOptions):
             for volume, own in zip(volumes, listed, strict=True)
         ]
 
-    def read(self, sites: Sequence[Sequence[Cut]]) -> Reading:
-        """Each image is read once, for the `cuts` of all the sites."""
-        volumes = self.volumes()
-        found = [read_regions(of, [cuts[i] for cuts in sites]) for i, of in enumerate(volumes)]
-        classes = zip(*(regions for regions, _ in found), strict=True)
-        cases = [Cases.of(each, volumes[0].spacing) for each in map(self._grouped, classes)]
+    def read(self, sites: Sequence[Sequence[Cut]], spare: Sequence[Sequence[Cut]] = ()) -> Reading:
+        """Each image is read once, for the `cuts` of all the sites and their spare places."""
+        absent, *present = self.volumes()
+        places = list(dict.fromkeys(cut for cuts in spare for cut in cuts))
+        found = [read_regions(absent, [*(cuts[0] for cuts in sites), *places])]
+        found += [read_regions(volume, [cuts[1] for cuts in sites]) for volume in present]
+        at = dict(zip(places, found[0][0][len(sites) :], strict=True))
+        cases = []
+        for index in range(len(sites)):
+            own = Cases.of(self._grouped([regions[index] for regions, _ in found]), absent.spacing)
+            cases.append(replace(own, spare=[at[cut] for cut in spare[index]]) if spare else own)
         return Reading(cases, [mean for _, mean in found])
 
     def _grouped(self, classes: Sequence[Regions]) -> Sequence[Regions]:

@@ -19,7 +19,7 @@ from dprime.storage.records import FORMAT, RECORD, Record, read_record
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
-_UNIT = re.compile("_(mm|pixels|radii|diameters)$")
+_UNIT = re.compile("_(mm|pixels|radii|diameters|area)$")
 # Pydantic names the branch of a union among the keys that lead to a problem.
 _TAGS = ("keys", "object", "hotelling", "own")
 
@@ -115,7 +115,7 @@ def _change(data: dict[str, Any], key: str, value: Any, defaults: Any) -> None:
             holder[place] = list(inner) if isinstance(inner, tuple) else copy.copy(inner)
             holder = holder[place]
         if isinstance(holder, dict) and value is not None:
-            # The same length in another unit makes way for this one.
+            # The same quantity in another unit makes way for this one.
             for other in [own for own in holder if _UNIT.sub("", own) == _UNIT.sub("", last)]:
                 del holder[other]
         holder[int(last) if isinstance(holder, list) else last] = value
@@ -145,6 +145,8 @@ def _problems(error: ValidationError) -> str:
         if problem["type"] == "union_tag_invalid":
             key, tag, known = (problem["ctx"][k] for k in ("discriminator", "tag", "expected_tags"))
             message = f"{key} is {tag!r}; {suggestion(tag, re.findall(r'[a-z-]+', known))}"
+        elif problem["type"] == "model_type":
+            message = f"give a table of keys here, not {repr(problem['input'])[:60]}"
         elif not isinstance(problem["input"], dict | list | tuple):
             message += f" (it is {repr(problem['input'])[:60]})"
         keys = ".".join(str(part) for part in place if part not in _TAGS)

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_val
 
 from dprime._messages import suggestion
 from dprime._shared import CACHES, shared
-from dprime.specs.sources import Held, PythonObject
+from dprime.specs.sources import Held, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share
 from dprime.storage import writing
 from dprime.storage.records import FORMAT
@@ -76,12 +76,18 @@ class Section(BaseModel):
         return self.model_copy(update=update)
 
 
+def _form(given: Any) -> str:
+    """Whatever TOML can hold is taken for keys, so that a slip gets a message about keys."""
+    is_plain = isinstance(given, dict | Section | str | list | int | float | Path)
+    return "keys" if is_plain and not stands_for_object(given) else "object"
+
+
 S = TypeVar("S", bound=Section)
 
 #: A section's keys or, from Python, an object that takes their place.
 OrObject = Annotated[
     Annotated[S, Tag("keys")] | Annotated[PythonObject, Tag("object")],
-    Discriminator(lambda given: "keys" if isinstance(given, dict | Section) else "object"),
+    Discriminator(_form),
 ]
 
 

@@ -1,6 +1,7 @@
 """Sites with and without a lesion, simulated or the user's own, for models and readers alike."""
 
 import dataclasses
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -11,8 +12,9 @@ from dprime._messages import concerning
 from dprime.cases import Cases
 from dprime.ct import Geometry, PedestalPhantom, filter_kernel
 from dprime.ct.pedestals import ABSENT_SITES, PATCH, PRESENT_SITES
-from dprime.evaluation.task import Task
+from dprime.evaluation.task import Task, assumed_bright
 from dprime.observers import Target
+from dprime.observers.level import RegionMean
 from dprime.pixels import region_box
 from dprime.specs.display import WindowStyle
 from dprime.specs.images import ImageClasses, WithPositions
@@ -75,13 +77,13 @@ class Simulation(Section):
 def simulated_task(patches: Array, lesioned: Array, target: Target) -> Task:
     """From the patches of (images, sites), whose last few may be spare."""
     sites = patches.reshape(-1, *target.shape)[: len(lesioned)]
-    return Task(Cases.from_arrays(sites[~lesioned], sites[lesioned]), target)
+    return Task(Cases.from_arrays(sites[~lesioned], sites[lesioned]), target, region_mean="seen")
 
 
 class OwnSignal(Profile):
     profile: ProfileName = "disk"
     diameter: Positive
-    contrast: float
+    contrast: float | None = None
 
 
 class OwnSites(ImageClasses, WithPositions):
@@ -93,8 +95,8 @@ class OwnSites(ImageClasses, WithPositions):
 
     @model_validator(mode="after")
     def _has_a_signal(self) -> Self:
-        if self.present is None and self.signal is None:
-            raise ValueError("give present images, or a signal to insert")
+        if self.present is None and not (self.signal and self.signal.contrast):
+            raise ValueError("give present images, or a signal with a contrast to insert")
         if (self.center is not None) + (self.positions is not None) != (self.size is not None):
             raise ValueError("size goes with center or positions; leave them out for whole images")
         return self
@@ -110,8 +112,13 @@ class OwnSites(ImageClasses, WithPositions):
         center, known = cuts[-1].middle, self.signal
         if known is None:
             return Task(cases, Target(shape, None, min(shape) / 4, center))
-        signal = known.contrast * known.image(shape, known.diameter, center)
-        return Task(cases, Target(shape, signal, known.diameter, center))
+        profile, target = (
+            known.image(shape, known.diameter, center),
+            Target(shape, None, known.diameter, center),
+        )
+        if known.contrast is None:
+            return Task(cases, assumed_bright(target, profile, cases))
+        return Task(cases, replace(target, signal=known.contrast * profile))
 
 
 class SiteKeys(Section):
@@ -121,6 +128,11 @@ class SiteKeys(Section):
     simulation: Simulation = Simulation()
     images: OwnSites | None = None
     observer: AnyObserver = CrossCorrelatorSpec.model_validate({})
+    region_mean: RegionMean | None = None
+
+    def posed(self, task: Task) -> Task:
+        """The task as the spec sets it."""
+        return replace(task, region_mean=self.region_mean or task.region_mean)
 
     @property
     def filters(self) -> list[str]:

@@ -53,6 +53,10 @@ class Held:
         return self.label
 
 
+def stands_for_object(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_MARK)
+
+
 def _held(value: Any, info: ValidationInfo) -> Held:
     if not isinstance(value, str):
         return value if isinstance(value, Held) else Held(value)
@@ -62,7 +66,7 @@ def _held(value: Any, info: ValidationInfo) -> Held:
 
 
 def _path(value: Any, info: ValidationInfo) -> Path | None:
-    if not isinstance(value, str | os.PathLike) or str(value).startswith(_MARK):
+    if not isinstance(value, str | os.PathLike) or stands_for_object(value):
         return None
     folder: Path = (info.context or {}).get("folder", Path())
     return (folder / Path(value).expanduser()).resolve()

@@ -52,6 +52,15 @@ def _from_format_1(record: Record) -> Record:
         if observer.get("preset") == "none":
             del observer["preset"]
 
+    # These were the only behaviours, and are no longer the defaults.
+    if any(each and each.get("present") for each in (*spec.get("sets", ()), spec.get("images"))):
+        spec["region_mean"] = "seen"
+        unknown = [target.get("contrast") is None for target in spec.get("targets", ())]
+        if any(unknown) or (spec.get("truth") or {}).get("mask"):
+            spec["learn_templates"] = True
+    elif len({each.get("name") for each in spec.get("sets", ())}) > 1:
+        spec["linear"] = True
+
     # Each input is now named by its key in the spec, and is listed only if there is a file.
     noise = "noise.images.path" if spec.get("noise", {}).get("images") else "images.path"
     signal_file = ((spec.get("images") or {}).get("signal") or {}).get("file")

@@ -17,12 +17,13 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`summary` and `conventions` are plain sentences, with the main finding first."""
+    """`summary`, `conventions` and `premises` are plain sentences. The main finding is first."""
 
     tables: dict[str, pd.DataFrame]
     summary: list[str]
     conventions: list[str]
     arrays: dict[str, Array] = field(default_factory=dict)
+    premises: list[str] = field(default_factory=list)
 
 
 class Study(abc.ABC, Generic[S]):

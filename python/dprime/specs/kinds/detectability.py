@@ -11,10 +11,11 @@ from dprime import limits
 from dprime._messages import suggestion
 from dprime.contrast_detail import CRITERION
 from dprime.display import Display
+from dprime.observers.level import RegionMean
 from dprime.specs.display import OneWindow
 from dprime.specs.images import ImageClasses, WithFile, WithPositions
 from dprime.specs.observers import Observers
-from dprime.specs.sections import OrObject, Spec
+from dprime.specs.sections import OrObject, Section, Spec
 from dprime.specs.signals import Profile, ProfileName
 from dprime.specs.sources import ImageSource
 from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
@@ -22,11 +23,20 @@ from dprime.specs.values import Name, NonNegative, Positive, Several, Side, requ
 _DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")
 
 
+class Area(Section):
+    """A circle of uniform background."""
+
+    center: tuple[float, float]
+    radius: Positive
+
+
 class ImageSet(ImageClasses):
     """The images of one method at one dose."""
 
     name: Name = "images"
     dose: Positive | None = None
+    absent_places: tuple[tuple[float, float], ...] = ()
+    absent_area: Area | None = None
 
     @property
     def label(self) -> str:
@@ -77,6 +87,7 @@ class TruthSpec(WithFile):
     file: ImageSource
     region: Side | None = None
     mask: bool = False
+    contrast: float | None = None
 
 
 class DetectabilitySpec(Spec):
@@ -88,6 +99,10 @@ class DetectabilitySpec(Spec):
     reference: Name | None = None
     paired: bool = False
     margin: NonNegative = 0
+    margin_area: Annotated[float, Field(ge=0, le=0.5)] | None = None
+    region_mean: RegionMean | None = None
+    linear: bool = False
+    learn_templates: bool = False
     power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
     precision: Positive = 0.25
     criterion: Positive = CRITERION
@@ -119,6 +134,8 @@ class DetectabilitySpec(Spec):
     def _coherent(self) -> Self:
         if bool(self.targets) == (self.truth is not None):
             raise ValueError("give either [[targets]] or [truth]")
+        if self.margin and self.margin_area is not None:
+            raise ValueError("give either margin or margin_area")
         require_distinct("sets", [each.label for each in self.sets])
         sizes = sum(len(t.diameter or t.diameter_mm or ()) for t in self.targets) or 1
         count = len(self.sets) * len(self.observers) * sizes
@@ -133,6 +150,6 @@ class DetectabilitySpec(Spec):
                 raise ValueError(f"give {key} for every set or for none")
         if self.inserted and any(target.contrast is None for target in self.targets):
             raise ValueError("without present images, each target needs a contrast to insert")
-        if self.inserted and self.truth and self.truth.mask:
-            raise ValueError("a mask has no contrasts to insert; give present images")
+        if self.inserted and self.truth and self.truth.mask and not self.truth.contrast:
+            raise ValueError("a mask has no contrast to insert; give one, or present images")
         return self

@@ -21,4 +21,9 @@ class ExperimentSpec(Spec):
     #: The keys that a trial database does not keep.
     unrecorded_keys: ClassVar[set[str]] = {"simulated", "database", "observer"}
     #: The keys that can change without changing what a reader sees.
-    analysis_keys: ClassVar[set[str]] = unrecorded_keys | {"title", "confidence", "fit"}
+    analysis_keys: ClassVar[set[str]] = unrecorded_keys | {
+        "title",
+        "confidence",
+        "fit",
+        "region_mean",
+    }

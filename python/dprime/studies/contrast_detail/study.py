@@ -17,8 +17,9 @@ from dprime._shared import shared
 from dprime.backgrounds import Generated
 from dprime.cases.dependence import Dependence
 from dprime.errors import InputError
+from dprime.evaluation import Evaluation
 from dprime.evaluation.estimate import estimate
-from dprime.evaluation.evaluation import Evaluation, evaluate_task
+from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.reading import with_channel_noise
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from matplotlib.patches import Rectangle
+from matplotlib.axes import Axes
+from matplotlib.patches import Circle, Rectangle
 from scipy.ndimage import gaussian_filter
 
+from dprime._arguments import Array
 from dprime.report import figures
 from dprime.report.figures import MOST_PANELS, Plot
 from dprime.specs.kinds.detectability import DetectabilitySpec
@@ -24,8 +26,7 @@ def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot]:
         yield _by_dose(spec, tables["detectability"])
     if tables["targets"]["top"].notna().any():
         yield _pictures(spec, findings)
-    if tables["targets"]["top"].isna().any():
-        yield _aligned(spec, findings)
+    yield _close_ups(spec, findings)
     if not spec.inserted:
         yield _contrasts(tables["targets"])
 
@@ -69,14 +70,17 @@ def _by_dose(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
 
 def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
     rows = table[table["observer"] == spec.observers[0].name].head(60)
-    figure, (axes,) = figures.panels(1, size=(6.5, 0.8 + 0.22 * len(rows)))
+    figure, (axes,) = figures.panels(1, size=(8, 0.8 + 0.22 * len(rows)))
     places = np.arange(len(rows))
     axes.axvline(0, color="0.6", linewidth=0.8)
-    axes.axvline(-spec.margin, color=figures.colour(1), linestyle="--", linewidth=1)
+    axes.axvline(
+        -(spec.margin_area or spec.margin), color=figures.colour(1), linestyle="--", linewidth=1
+    )
     axes.hlines(places, rows["low"], rows["high"], color=figures.colour(0))
     axes.plot(rows["difference"], places, "o", color=figures.colour(0))
-    axes.set_yticks(places, _labels(rows) + ": " + rows["target"])
-    axes.set(xlabel=f"d' less that of {spec.reference_name}", ylim=(len(rows) - 0.4, -0.6))
+    axes.set_yticks(places, _labels(rows) + " - " + rows["reference"] + ": " + rows["target"])
+    measure = "d'" if spec.margin_area is None else "area"
+    axes.set(xlabel=f"Difference in {measure}", ylim=(len(rows) - 0.4, -0.6))
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(places, list(rows["verdict"]))
     caption = (
@@ -85,51 +89,76 @@ def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
     return Plot("comparisons", caption, figure)
 
 
+def _show(axes: Axes, picture: Array, within: Array) -> None:
+    """On labelled axes, and on the grey scale of the values `within` the regions."""
+    middle = float(np.median(within))
+    reach = float(np.percentile(np.abs(within - middle), 99.9)) or 1
+    shown = axes.imshow(picture, cmap="gray", vmin=middle - reach, vmax=middle + reach)
+    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
+    axes.set(xlabel="Column", ylabel="Row")
+
+
+def _smoothed(picture: Array, diameter: float) -> Array:
+    return np.asarray(gaussian_filter(np.nan_to_num(picture, posinf=0, neginf=0), diameter / 4))
+
+
+def _outline(axes: Axes, top: float, left: float, side: float) -> None:
+    look: figures.Look = {"fill": False, "color": figures.colour(4), "linewidth": 0.8}
+    axes.add_patch(Rectangle((left - 0.5, top - 0.5), side, side, **look))
+
+
+def _subject(spec: DetectabilitySpec) -> str:
+    what = "absent image" if spec.inserted else "present image less the mean absent one"
+    return f"mean {what}, smoothed over a quarter of a diameter"
+
+
 def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
     table = findings.tables["targets"]
-    groups = [rows for _, rows in table.groupby(["set", "dose"], sort=False, dropna=False)][
-        :MOST_PANELS
-    ]
-    figure, panels = figures.panels(len(groups), size=(3.1, 2.7))
-    for index, (axes, rows) in enumerate(zip(panels, groups, strict=True)):
-        picture = gaussian_filter(
-            np.nan_to_num(findings.arrays[f"picture_{index}"], posinf=0, neginf=0), 1
-        )
+    figure, panels = figures.panel_each(table, _labels(table), size=(3.3, 2.8))
+    for index, (axes, rows) in enumerate(panels):
+        picture = _smoothed(findings.arrays[f"picture_{index}"], rows["diameter"].min())
         boxes = rows[["top", "left", "region"]].dropna().to_numpy(int)
-        inside = np.concatenate([picture[t : t + n, c : c + n].ravel() for t, c, n in boxes])
-        middle = float(np.median(inside)) if spec.inserted else 0.0
-        reach = float(np.percentile(np.abs(inside - middle), 99.9)) or 1
-        shown = figures.show_image(
-            axes, picture, _labels(rows).iloc[0], middle - reach, middle + reach
+        _show(
+            axes,
+            picture,
+            np.concatenate([picture[t : t + n, c : c + n].ravel() for t, c, n in boxes]),
         )
-        figure.colorbar(shown, ax=axes, shrink=0.8)
-        for top, left, side in boxes:
-            corner = left - 0.5, top - 0.5
-            axes.add_patch(
-                Rectangle(corner, side, side, fill=False, color=figures.colour(4), linewidth=0.8)
-            )
-    what = (
-        "The mean absent image"
-        if spec.inserted
-        else "The mean present image less the mean absent one"
-    )
-    return Plot("regions", f"{what}, smoothed over a pixel, with the regions drawn on it.", figure)
+        for box in boxes:
+            _outline(axes, *box)
+    return Plot("regions", f"The {_subject(spec)}, with the regions drawn on it.", figure)
 
 
-def _aligned(spec: DetectabilitySpec, findings: Findings) -> Plot:
-    """The targets that have their own place in each image."""
+def _close_ups(spec: DetectabilitySpec, findings: Findings) -> Plot:
+    """A target that has its own place in each image is shown aligned."""
     table = findings.tables["targets"]
-    rows = table[table["top"].isna()].head(MOST_PANELS)
-    figure, panels = figures.panels(len(rows), columns=4, size=(2.3, 2.3))
-    for axes, index, title in zip(
-        panels, rows.index, _labels(rows) + ": " + rows["target"], strict=True
+    each = len(table) // len(spec.sets)
+    # Of a dose series, each method's highest dose shows the targets best.
+    best = table[~(table["dose"] < table.groupby("set")["dose"].transform("max"))]
+    rows = best.head(max(each, MOST_PANELS // each * each))
+    figure, panels = figures.panels(len(rows), columns=4, size=(2.5, 2.3))
+    for axes, index, label, row in zip(
+        panels, rows.index, _labels(rows), rows.to_dict("records"), strict=True
     ):
-        picture = findings.arrays[
-            "region_{}_{}".format(*divmod(index, len(table) // len(spec.sets)))
-        ]
-        figures.show_image(axes, picture, title, picture.min(), picture.max())
-    what = "mean absent region" if spec.inserted else "mean present region less the mean absent one"
-    return Plot("aligned-regions", f"The {what}, at each image's own position.", figure)
+        number, side = index // each, row["region"]
+        picture = region = _smoothed(
+            findings.arrays[f"region_{number}_{index % each}"], row["diameter"]
+        )
+        top, left, center = 0, 0, ((side - 1) / 2,) * 2
+        if not np.isnan(row["top"]):
+            picture = _smoothed(findings.arrays[f"picture_{number}"], row["diameter"])
+            top, left, center = row["top"], row["left"], (row["column"], row["row"])
+        _show(axes, picture, region)
+        _outline(axes, top, left, side)
+        axes.add_patch(
+            Circle(center, row["diameter"] / 2, fill=False, color=figures.colour(5), linestyle=":")
+        )
+        beyond = 0.5 + (side / 2 if picture is not region else 0)
+        axes.set(
+            xlim=(left - beyond, left + side + beyond - 1),
+            ylim=(top + side + beyond - 1, top - beyond),
+        )
+        axes.set_title(f"{label}\n{row['target']}")
+    return Plot("targets", f"Each target (dotted) in its region, on the {_subject(spec)}.", figure)
 
 
 def _contrasts(table: pd.DataFrame) -> Plot:

@@ -6,34 +6,56 @@ from typing import Any
 
 import pandas as pd
 
+from dprime._arguments import Point
 from dprime.specs.kinds.detectability import DetectabilitySpec
 
-_INSERTED = (
-    "The signal was inserted into finished images, which cannot judge a nonlinear denoiser or "
-    "reconstruction: one that erases real lesions would pass."
-)
+_CAUSES = {
+    "inserted": "an inserted signal cannot show that a nonlinear method erases real lesions. Give "
+    "present images or, if both methods are linear, state linear = true",
+    "inverted": "the classes differ against the target's contrast, or against the reference. "
+    "Check whether present and absent are swapped, or a method inverts the lesion",
+    "dark target": "the target is dark, and was taken to be bright. Give its contrast",
+    "lower bound": "a template that is learnt from the images gives only a lower bound",
+    "not normal": "the scores are so far from normal that d' does not give their ROC area",
+    "not seen": "at one target or more, the tested set does not show the signal",
+    "seen in neither set": "at one target or more, neither set shows the signal",
+}
 
 
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    table = tables["detectability"]
     found = [_verdict(spec, row) for row in _records(tables, "verdicts")]
-    if not found:
-        best, worst = (
-            table.iloc[i] for i in (table["d_prime"].argmax(), table["d_prime"].argmin())
+    table, doubts = tables["detectability"], []
+    for status, rows in table[table["status"] != "ok"].groupby("status"):
+        first = rows.iloc[0]
+        doubts.append(
+            f"{len(rows)} of {len(table)} results, such as target {first['target']} in "
+            f"{_label(first)}, have the status '{status}': {_CAUSES[str(status)]}."
         )
-        described = [
-            f"{r['d_prime']:.2f} ({r['low']:.2f} to {r['high']:.2f}) for target {r['target']} in "
-            f"{_label(r)}, by the {r['observer']} observer"
-            for r in (worst, best)
-        ]
-        found = [
-            f"d' is {described[0]}."
-            if len(table) == 1
-            else f"d' runs from {', up to '.join(described)}."
-        ]
-    if spec.inserted:
-        found[0] += f" {_INSERTED}"
-    return [*found, *_dose(spec, tables), *_cautions(tables)]
+    if not found and len(sound := table[table["status"] == "ok"]):
+        found = [_extremes(sound)]
+    return [*found, *doubts, *_dose(spec, tables), *_lost_contrast(tables)]
+
+
+def _extremes(table: pd.DataFrame) -> str:
+    worst, best = (
+        f"{r['d_prime']:.3g} ({r['low']:.3g} to {r['high']:.3g}) for target {r['target']} in "
+        f"{_label(r)}, by the {r['observer']} observer"
+        for r in (table.iloc[table["d_prime"].argmin()], table.iloc[table["d_prime"].argmax()])
+    )
+    return f"d' is {best}." if len(table) == 1 else f"d' runs from {worst}, up to {best}."
+
+
+def unseen(target: str, reference: str, place: Point | None) -> str:
+    if place is None:
+        return f"No set shows target {target}, and in {reference} no other place stands out."
+    return (
+        f"No set shows target {target}. In {reference}, the classes differ most at row {place[0]}, "
+        f"column {place[1]}; check the target's centre."
+    )
+
+
+def margin_text(spec: DetectabilitySpec) -> str:
+    return f"{spec.margin:g} in d'" if spec.margin_area is None else f"{spec.margin_area:g} in area"
 
 
 def _records(tables: Mapping[str, pd.DataFrame], name: str) -> list[dict[Any, Any]]:
@@ -45,17 +67,20 @@ def _label(row: Any) -> str:
 
 
 def _verdict(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
-    test, reference, margin = _label(row), row["reference"], f"a margin of {spec.margin:g} in d'"
+    test, reference, margin = _label(row), row["reference"], f"a margin of {margin_text(spec)}"
     text = {
         "superior": f"{test} is superior to {reference} at every target",
         "non-inferior": f"{test} is non-inferior to {reference} at every target, with {margin}",
         "inferior": f"{test} is inferior to {reference} at one target or more, by over {margin}",
         "inconclusive": f"The comparison of {test} with {reference} is inconclusive at {margin}",
-    }[row["verdict"]] + f", by the {row['observer']} observer."
+        "withheld": f"There is no verdict on {test} against {reference}",
+    }[row["verdict"]] + f", by the {row['observer']} observer"
+    text += "." if row["status"] == "ok" else f": {_CAUSES[row['status']]}."
     if row["verdict"] != "inconclusive":
         return text
     if math.isinf(row["images_needed"]):
-        return f"{text} The difference is too near the margin for any number of images to decide."
+        near = " The difference is too near the margin for any number of images to decide."
+        return text + near if row["status"] == "ok" else text
     return (
         f"{text} If the true differences are those seen, about {row['images_needed']:,.0f} images "
         f"in each class would decide it, with {spec.power:.0%} power at the hardest target."
@@ -63,38 +88,25 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
 
 
 def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    rows = [
-        r for r in _records(tables, "dose_reduction") if r["observer"] == spec.observers[0].name
-    ]
-    bounded = [row for row in rows if row["status"] in ("ok", "extrapolated")]
-    for row in bounded:
-        yield (
-            f"For target {row['target']}, {row['set']} equals {spec.reference_name} at dose "
-            f"{row['dose']:g} with a dose reduction of {row['reduction']:.0%} ({row['low']:.0%} to "
-            f"{row['high']:.0%}{'; extrapolated' if row['status'] == 'extrapolated' else ''})."
+    """The lower limit is the claim."""
+    for row in _records(tables, "dose_reduction"):
+        if row["observer"] != spec.observers[0].name:
+            continue
+        low, high, status = row["low"], row["high"], row["status"]
+        limits = [f"at least {low:.0%}"] * (low > -math.inf) + [f"at most {high:.0%}"] * (high < 1)
+        claim = f"is {' and '.join(limits)}" if limits else "cannot be bounded"
+        estimated = limits and status in ("ok", "unbounded")
+        estimate = f", and is estimated at {row['reduction']:.0%}" if estimated else ""
+        reason = (
+            "" if status in ("ok", "unbounded", "extrapolated", "undetermined") else f" ({status})"
         )
-    if len(bounded) < len(rows):
-        yield f"For {len(rows) - len(bounded)} target(s), the dose reduction is not bounded."
-
-
-def _cautions(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    table = tables["detectability"]
-    if table["correlation"].max() > 0:
-        row = table.iloc[table["correlation"].argmax()]
         yield (
-            f"The images are correlated, at up to {row['correlation']:.2f} in {_label(row)}, where "
-            f"{row['absent']} absent images count as {row['effective_absent']:.1f}. The intervals "
-            "allow for that."
+            f"For target {row['target']}, the dose that {row['set']} saves against "
+            f"{spec.reference_name} at dose {row['dose']:g} {claim}{estimate}{reason}."
         )
-    if count := int((~table["agrees"]).sum()):
-        yield (
-            f"In {count} of {len(table)} results the area that assumes normal responses disagrees "
-            "with the cross-validated one; see the column agrees."
-        )
-    yield from _target_cautions(tables)
 
 
-def _target_cautions(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+def _lost_contrast(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     for row in _records(tables, "targets"):
         half = row["nominal_contrast"] / 2
         if "high" in row and (row["high"] < half if half > 0 else row["low"] > half):
@@ -102,14 +114,6 @@ def _target_cautions(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
                 f"In {_label(row)}, target {row['target']} keeps less than half its contrast: "
                 f"{row['measured_contrast']:.3g} of {row['nominal_contrast']:.3g}."
             )
-    slices = dict.fromkeys(
-        f"{r['class']} slice {r['slice']} of {_label(r)}" for r in _records(tables, "outliers")
-    )
-    if slices:
-        yield (
-            f"{len(slices)} slice(s) are outliers, and were kept: {'; '.join(list(slices)[:6])}. "
-            "Leave one out with skip_absent or skip_present."
-        )
 
 
 def conventions(spec: DetectabilitySpec) -> list[str]:
@@ -129,17 +133,19 @@ def conventions(spec: DetectabilitySpec) -> list[str]:
         if spec.display
         else "No display window is applied.",
         "Positions are (row, column), and slices are numbered, from zero. Regions are cut on whole "
-        "pixels, with no mean removed; templates are centred on the target.",
-        "A template comes from the target's profile if its contrast is given, and is "
-        "cross-validated if not.",
+        "pixels; templates are centred on the target.",
+        "The signal was inserted into finished images."
+        if spec.inserted
+        else "A template is learnt from the images where the contrast is not given."
+        if spec.learn_templates
+        else "A target whose contrast is not given is taken to be bright.",
         f"d' is median-unbiased, with a {spec.confidence:.0%} interval that is exact for normal "
         "responses. The area is Φ(d'/√2); the empirical area is from cross-validated scores.",
-        "Correlation between neighbouring slices is measured, and allowed for where it is "
-        "significant.",
-        f"Sets are {'paired' if spec.paired else 'unpaired'}. A difference is a set's d' less that "
-        f"of {spec.reference_name}: superior if its lower limit is above 0, non-inferior if above "
-        f"{-spec.margin:g}, and inferior if its upper limit is below that. A set is non-inferior "
-        "only if every target is, and inferior if any is after Bonferroni's correction.",
+        f"Sets are {'paired' if spec.paired else 'unpaired'}, and a difference is a set's value "
+        f"less that of {spec.reference_name}. The margin is {margin_text(spec)}. A set is superior "
+        "if the lower limit is above 0, non-inferior if it is above -margin, and inferior if the "
+        "upper limit is below that. A set passes only if it shows every target and passes at each. "
+        "It is inferior if it is so at any target after Bonferroni's correction.",
         f"images_for_precision is the number in each class for d' ± {spec.precision:g}.",
         "The measured contrast is that of the central 70% of the diameter over the surroundings.",
     ]

@@ -9,12 +9,13 @@ from dprime._arguments import Array, Floats
 from dprime._messages import concerning
 from dprime._shared import shared
 from dprime.cases import Cases
-from dprime.evaluation.evaluation import evaluate_task
-from dprime.evaluation.task import Task
+from dprime.evaluation.measure import evaluate_task
+from dprime.evaluation.task import Task, assumed_bright
 from dprime.pixels import correlate
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.tables import Measured, SetOutput, SetResult, findings
-from dprime.studies.detectability.targets import Site, place_targets
+from dprime.studies.detectability.targets import Site, place_targets, require_one_pixel_size
+from dprime.studies.premises import checks
 from dprime.studies.study import Findings, Study
 
 
@@ -27,6 +28,7 @@ class Detectability(Study[DetectabilitySpec]):
 
     def pieces(self) -> range:
         """Refuses a misplaced target before any work."""
+        require_one_pixel_size(self.spec)
         for target in self.spec.targets:
             if table := target.position_table():
                 with concerning(str(target.positions)):
@@ -38,7 +40,7 @@ class Detectability(Study[DetectabilitySpec]):
     def run_piece(self, piece: int) -> SetOutput:
         images, sites = self.spec.sets[piece], self._sites(piece)
         with concerning(f"set {images.label!r}"):
-            cases, means = images.read([site.cuts for site in sites])
+            cases, means = images.read([s.cuts for s in sites], [s.spare for s in sites])
         measured = []
         for index, (site, own) in enumerate(zip(sites, cases, strict=True)):
             with concerning(f"set {images.label!r}, target {site.target.name!r}"):
@@ -47,11 +49,12 @@ class Detectability(Study[DetectabilitySpec]):
         return SetOutput(_difference(means), measured)
 
     def _measured(self, site: Site, cases: Cases, seed: int) -> Measured:
-        spec, task = self.spec, Task(cases, site.target, self.spec.built_display())
+        spec, target = self.spec, site.target
+        if target.signal is None and not spec.learn_templates:
+            target = assumed_bright(target, site.profile, cases)
+        task = Task(cases, target, spec.built_display(), spec.region_mean)
         evaluations = [
-            evaluate_task(
-                each.build(site.target), task, spec.confidence, seeds.derived(seed, step=n)
-            )
+            evaluate_task(each.build(target), task, spec.confidence, seeds.derived(seed, step=n))
             for n, each in enumerate(spec.observers)
         ]
         return Measured(
@@ -59,6 +62,7 @@ class Detectability(Study[DetectabilitySpec]):
             [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
             [each.outliers() for each in cases.classes],
             _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes]),
+            checks(cases, evaluations),
         )
 
     def combine(self, outputs: Sequence[SetOutput]) -> Findings:

@@ -20,8 +20,11 @@ from dprime.evaluation import (
 )
 from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet
 from dprime.studies.detectability import sentences
-from dprime.studies.detectability.targets import Site
+from dprime.studies.detectability.targets import Site, strongest_difference
+from dprime.studies.premises import Checks, premises
 from dprime.studies.study import Findings, Row, interval, tables_of
+
+_COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,7 @@ class Measured:
     contrasts: list[Floats]
     outliers: list[list[Row]]
     picture: Array
+    checks: Checks
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +75,24 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     for index, result in enumerate(results):
         pictures[f"picture_{index}"] = result.output.picture
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
-    return Findings(tables, sentences.summary(spec, tables), sentences.conventions(spec), pictures)
+    checked = {
+        f"{result.images.label}, target {site.target.name}": measured.checks
+        for result in results
+        for site, measured in result.targets
+    }
+    summary = [*sentences.summary(spec, tables), *_unseen(spec, results)]
+    return Findings(tables, summary, sentences.conventions(spec), pictures, premises(checked))
+
+
+def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[str]:
+    """For each target that no set shows, where the reference's classes do differ."""
+    references = [each for each in results if each.images.name == spec.reference_name]
+    best = max(references, key=lambda each: each.images.dose or 0)
+    for index, site in enumerate(best.sites):
+        evaluations = [result.evaluations(0)[index] for result in results]
+        if not spec.inserted and all(each.low <= 0 <= each.high for each in evaluations):
+            place = strongest_difference(best.output.picture, site, best.sites)
+            yield sentences.unseen(site.target.name, best.images.label, place)
 
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
@@ -85,6 +106,7 @@ def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[
                 "d_prime": found.d_prime,
                 "low": found.low,
                 "high": found.high,
+                "status": found.status,
                 "area": found.area,
                 "area_low": found.area_interval[0],
                 "area_high": found.area_interval[1],
@@ -92,6 +114,8 @@ def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[
                 "agrees": found.agrees,
                 "absent": found.sizes[0],
                 "present": 0 if found.inserted else found.sizes[1],
+                "absent_places": found.places,
+                "region_mean": found.region_mean,
                 "correlation": found.correlation,
                 "effective_absent": found.effective_absent,
                 "effective_present": 0.0 if found.inserted else found.effective_present,
@@ -131,7 +155,7 @@ def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
             se = math.sqrt(
                 x.var(ddof=1) / found.effective_present + y.var(ddof=1) / found.effective_absent
             )
-            reach = se * float(stdtrit(found.pivot.df, (1 + spec.confidence) / 2))
+            reach = se * float(stdtrit(found.pivot.df / found.places, (1 + spec.confidence) / 2))
             row |= interval("measured_contrast", float(x.mean() - y.mean()), reach)
         yield row
 
@@ -143,33 +167,52 @@ def _outlier_rows(result: SetResult) -> Iterator[Row]:
             yield from (keys | each for each in outliers)
 
 
-def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[list[Row], list[Row]]:
-    """Each set against the reference at its dose, or against the reference's only set."""
+def _pairs(
+    spec: DetectabilitySpec, results: Sequence[SetResult]
+) -> list[tuple[SetResult, SetResult]]:
+    """Each set with the reference at its own dose, and then with that at the highest dose."""
     references = {r.images.dose: r for r in results if r.images.name == spec.reference_name}
-    only = next(iter(references.values())) if len(references) == 1 else None
-    verdicts, rows = [], []
-    for (o, observer), result in itertools.product(enumerate(spec.observers), results):
-        reference = references.get(result.images.dose, only)
-        if reference is None or result.images.name == spec.reference_name:
-            continue
+    top = references[max(references, key=lambda dose: dose or 0)]
+    tests = [each for each in results if each.images.name != spec.reference_name]
+    alike = [(references.get(each.images.dose, top), each) for each in tests]
+    return alike + [(top, test) for reference, test in alike if reference is not top]
+
+
+def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[list[Row], list[Row]]:
+    verdicts, rows, pairs = [], [], _pairs(spec, results)
+    margin = spec.margin if spec.margin_area is None else None
+    only = len({id(reference) for reference, _ in pairs}) == 1
+    for (o, observer), (reference, result) in itertools.product(enumerate(spec.observers), pairs):
         keys = result.keys | {"reference": reference.images.label, "observer": observer.name}
+        paired = spec.paired and (only or reference.images.dose == result.images.dose)
         with concerning(f"sets {reference.images.label!r} and {result.images.label!r}"):
             comparisons = [
-                compare(a, b, paired=spec.paired, margin=spec.margin)
+                compare(
+                    a,
+                    b,
+                    paired=paired,
+                    margin=margin,
+                    margin_area=spec.margin_area,
+                    linear=spec.linear,
+                )
                 for a, b in zip(reference.evaluations(o), result.evaluations(o), strict=True)
             ]
         needs = [_count(images_for_verdict(each, power=spec.power)) for each in comparisons]
         for site, each, need in zip(result.sites, comparisons, needs, strict=True):
-            found = {key: getattr(each, key) for key in ("difference", "low", "high", "verdict")}
+            found = {key: getattr(each, key) for key in _COMPARED}
             rows.append(keys | {"target": site.target.name} | found | {"images_needed": need})
         # One target shown inferior decides the study; otherwise every target must be decided.
         losses = [
             _count(images_for_verdict(each.among(len(comparisons)), power=spec.power))
             for each in comparisons
-            if each.difference < -spec.margin
+            if each.difference < -each.margin
         ]
-        need = min(losses) if losses else max(needs)
-        verdicts.append(keys | {"verdict": overall_verdict(comparisons), "images_needed": need})
+        verdict = overall_verdict(comparisons)
+        causes = (
+            each.status for each in comparisons if each.verdict == verdict and each.status != "ok"
+        )
+        outcome = {"verdict": verdict, "status": next(causes, "ok")}
+        verdicts.append(keys | outcome | {"images_needed": min(losses) if losses else max(needs)})
     return verdicts, rows
 
 
@@ -187,5 +230,5 @@ def _dose_rows(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterato
             a, b = (
                 {dose: r.evaluations(o)[t] for dose, r in of.items()} for of in (reference, test)
             )
-            found = dose_reduction(a, b, confidence=spec.confidence)
+            found = dose_reduction(a, b, linear=spec.linear, confidence=spec.confidence)
             yield {"set": name, "observer": observer.name, "target": site.target.name} | vars(found)

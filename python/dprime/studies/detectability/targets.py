@@ -1,7 +1,9 @@
 """Where the targets lie in a set's pixels."""
 
 import collections
+import itertools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,20 +11,24 @@ from scipy import ndimage
 
 from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats, Point, Shape
+from dprime._arguments import Array, Floats, Point, Shape
 from dprime._messages import concerning
-from dprime.errors import InputError
+from dprime.cases.cases import same_spacing
+from dprime.errors import InputError, PremiseError
 from dprime.files.regions import Cut
 from dprime.observers import Target
 from dprime.pixels import offsets
 from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet, TargetSpec, TruthSpec
 
-_MOST_FOUND = 200
+_MOST_FOUND, _MOST_PLACES = 200, 100
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """A target with each class's regions. `center` is None if each image has its own."""
+    """A target with each class's regions. `center` is None if each image has its own.
+
+    `spare` are further places in the absent images.
+    """
 
     target: Target
     cuts: list[Cut]
@@ -30,6 +36,7 @@ class Site:
     diameter_mm: float
     contrast: float
     profile: Floats
+    spare: list[Cut]
 
     def contrast_weights(self) -> Floats:
         """Turns a difference image into the contrast of the core over its surroundings."""
@@ -82,7 +89,71 @@ def _placed(spec: TargetSpec, name: str, size: float, images: ImageSet) -> Site:
     profile = spec.image((side, side), diameter, cuts[-1].middle)
     signal = None if spec.contrast is None else spec.contrast * profile
     target = Target((side, side), signal, diameter, cuts[-1].middle, name)
-    return Site(target, cuts, center, in_mm, spec.contrast or math.nan, profile)
+    return Site(
+        target,
+        cuts,
+        center,
+        in_mm,
+        spec.contrast or math.nan,
+        profile,
+        _spare(images, side, center),
+    )
+
+
+def _spare(images: ImageSet, side: int, center: Point | None) -> list[Cut]:
+    """The listed places and those that fill the area, less any that overlap an earlier one."""
+    volume, places = images.volume("absent"), list(images.absent_places)
+    if (area := images.absent_area) is not None:
+        reach = int(min(area.radius, max(volume.shape)) // side) + 1
+        # The grid passes through the target, so that its neighbours touch it without overlap.
+        origin = np.array(center or area.center)
+        steps = np.rint((area.center - origin) / side) + list(
+            itertools.product(range(-reach, reach + 1), repeat=2)
+        )
+        grid = origin + side * steps
+        inside = np.hypot(*(np.abs(grid - area.center) + side / 2).T) <= area.radius
+        inside &= ((grid >= side / 2) & (grid <= np.subtract(volume.shape, side / 2 + 1))).all(
+            axis=1
+        )
+        if not inside.any():
+            raise InputError(f"absent_area holds no region of {side} pixels; enlarge it")
+        places += sorted(map(tuple, grid[inside].tolist()), key=lambda at: math.dist(at, origin))
+    if places and center is None:
+        raise InputError("absent_places and absent_area need a target with one centre")
+    taken = [center] if center else []
+    for place in places:
+        if (
+            len(taken) < _MOST_PLACES
+            and np.abs(np.subtract(taken, place)).max(axis=1).min() > side - 0.5
+        ):
+            taken.append(place)
+    return [Cut.at(volume, place, (side, side)) for place in taken[1:]]
+
+
+def require_one_pixel_size(spec: DetectabilitySpec) -> None:
+    """A length in pixels is another length, and a centre another place, at another spacing."""
+    known = [(each.label, pitch) for each in spec.sets if (pitch := each.volume("absent").spacing)]
+    in_pixels = spec.truth or any(each.center or each.diameter for each in spec.targets)
+    for label, pitch in known if in_pixels else ():
+        if not same_spacing(known[0][1], pitch):
+            raise PremiseError(
+                f"set {known[0][0]!r} has pixels of {known[0][1]} mm and set {label!r} of {pitch} "
+                "mm; give each target's center_mm and diameter_mm"
+            )
+
+
+def strongest_difference(picture: Array, site: Site, others: Sequence[Site]) -> Point | None:
+    """Where a spot of the target's size stands out most, outside the other targets."""
+    values = np.nan_to_num(picture, posinf=0, neginf=0).astype(np.float64)
+    spots = -ndimage.gaussian_laplace(values, max(1, site.target.diameter / 3))
+    size = np.abs(spots - np.median(spots))
+    # The noise is taken where there is some: outside a phantom, images can be flat.
+    noise = 1.4826 * float(np.median(size[values != 0])) if values.any() else math.inf
+    for other in others:
+        if other is not site and other.center:
+            size[np.hypot(*offsets(size.shape, other.center)) < other.target.diameter + 2] = 0
+    row, column = np.unravel_index(size.argmax(), size.shape)
+    return (int(row), int(column)) if size.max() > 6 * noise else None
 
 
 def _found_in(truth: TruthSpec, shape: Shape) -> list[TargetSpec]:
@@ -109,7 +180,7 @@ def _found_in(truth: TruthSpec, shape: Shape) -> list[TargetSpec]:
             TargetSpec(
                 center=(float(row), float(column)),
                 diameter=(diameter,),
-                contrast=None if truth.mask else contrast,
+                contrast=truth.contrast if truth.mask else contrast,
                 region=truth.region,
             )
         )

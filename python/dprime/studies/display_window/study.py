@@ -10,7 +10,7 @@ from dprime import roc, seeds
 from dprime._arguments import Array
 from dprime._shared import shared
 from dprime.ct import PedestalImages, draw_truth
-from dprime.evaluation.evaluation import evaluate_task
+from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.sweep import sweep
 from dprime.evaluation.task import Task
 from dprime.observers import Target
@@ -19,6 +19,7 @@ from dprime.roc.indices import summarise
 from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.specs.sites import simulated_task
 from dprime.studies.display_window.tables import Batch, Sample, findings
+from dprime.studies.premises import checks
 from dprime.studies.study import Findings, Study
 
 _PIECE_SITES, _BATCH_IMAGES, _KEPT_IMAGES = 2048, 16, 8
@@ -54,14 +55,15 @@ class DisplayWindow(Study[DisplayWindowSpec]):
         """One batch for each filter."""
         if self.spec.images is None:
             return list(self._simulated(piece))
-        task = self.spec.images.task()
+        task = self.spec.posed(self.spec.images.task())
         cases, target = task.cases, task.target
-        plain = evaluate_task(self.spec.observer.build(target), task, 0.95, self.seed)
+        plain = evaluate_task(
+            self.spec.observer.build(target), task, self.spec.confidence, self.seed
+        )
         lesioned = cases.classes[-1].pixels
         added = np.asarray(target.signal if cases.inserted else 0)
-        sample = Sample(
-            lesioned[:1] + added, (lesioned.mean(axis=0) + added).min(), plain.inflation
-        )
+        minimum, checked = (lesioned.mean(axis=0) + added).min(), checks(cases, [plain])
+        sample = Sample(lesioned[:1] + added, minimum, plain.score_inflation, plain.status, checked)
         return [self._scored(piece, task, sample)]
 
     @shared(keep=32)
@@ -89,7 +91,7 @@ class DisplayWindow(Study[DisplayWindowSpec]):
             task = simulated_task(
                 np.concatenate(batches), truth.ravel()[: present + absent], target
             )
-            yield self._scored(piece, task, sample)
+            yield self._scored(piece, self.spec.posed(task), sample)
 
     def _scored(self, piece: Piece, task: Task, sample: Sample) -> Batch:
         levels, first = len(self.spec.windows.levels), piece.first_image == 0

@@ -12,16 +12,21 @@ from dprime import _normal, roc
 from dprime._arguments import Array, Floats
 from dprime.roc.indices import indices_of_batches
 from dprime.specs.kinds.display_window import DisplayWindowSpec
+from dprime.studies.premises import LOWER_BOUND, Checks, premises
 from dprime.studies.study import Findings, Row
+
+_AGAINST = ("inverted", "dark target")
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Example images, the lesion's expected minimum, and the variance that dependence adds."""
+    """Example images, the lesion's expected minimum, and what was found without a window."""
 
     images: Array
     minimum: float
     inflation: float = 1.0
+    status: str = "ok"
+    checks: Checks | None = None
     truth: Array | None = None
 
 
@@ -48,7 +53,7 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]]) 
         assert sample is not None
         confidence = _normal.widened(spec.confidence, sample.inflation)
         summaries = np.stack([piece.summaries for piece in pieces], axis=1)
-        rows = [_row(each, confidence) for each in summaries]
+        rows = [_row(each, confidence, sample.status) for each in summaries]
         present, absent = summaries[0, :, :, 0].sum(axis=0).astype(int).tolist()
         for level, row, (low, high) in zip(
             spec.windows.levels, rows[1:], _mean(pieces, "clipped"), strict=True
@@ -67,7 +72,7 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]]) 
             }
             | {f"unwindowed_{k}": rows[0][k] for k in ("snr_a", "d_a", "d_a_low", "d_a_high")}
         )
-        maps.append(_map(spec, name, _mean(pieces, "areas")))
+        maps.append(_map(spec, name, _mean(pieces, "areas"), rows[0]))
         arrays |= {f"images_{index}": sample.images, f"roc_{index}": pieces[0].curves}
         if sample.truth is not None:
             arrays |= {"truth": sample.truth, "sites": spec.simulation.phantom().sites}
@@ -78,7 +83,8 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]]) 
         "detectability": pd.DataFrame(curves),
         "map": grid,
     }
-    return Findings(tables, _summary(spec, tables), _conventions(spec), arrays)
+    checked = premises({"the images": sample.checks}) if sample and sample.checks else []
+    return Findings(tables, _summary(spec, tables), _conventions(spec), arrays, checked)
 
 
 def _mean(pieces: Sequence[Batch], key: str) -> Floats:
@@ -86,25 +92,41 @@ def _mean(pieces: Sequence[Batch], key: str) -> Floats:
     return np.asarray(np.mean([getattr(piece, key) for piece in pieces], axis=0))
 
 
-def _row(summaries: Floats, confidence: float) -> Row:
+def _row(summaries: Floats, confidence: float, unwindowed: str) -> Row:
     found = indices_of_batches(summaries, confidence)
     row: Row = {}
     for name in ("snr_a", "area", "d_a", "sd_ratio"):
         row |= dict(zip((name, f"{name}_low", f"{name}_high"), getattr(found, name), strict=True))
+    if unwindowed == "lower bound":
+        return row | {
+            "snr_a_high": math.inf,
+            "area_high": 1.0,
+            "d_a_high": math.inf,
+            "status": unwindowed,
+        }
+    if unwindowed in _AGAINST:
+        # An observer that takes its direction from the images hides the wrong sign.
+        hides = row["d_a"] > 0 and unwindowed == "inverted"
+        return (dict.fromkeys(row, math.nan) if hides else row) | {"status": unwindowed}
     hidden = found.status == "both classes constant" and found.area.value == 0.5
     return row | {"status": "signal hidden" if hidden else found.status}
 
 
-def _map(spec: DisplayWindowSpec, name: str, areas: Floats) -> pd.DataFrame:
+def _map(spec: DisplayWindowSpec, name: str, areas: Floats, unwindowed: Row) -> pd.DataFrame:
     windows = list(itertools.product(spec.windows.widths, spec.windows.levels))
     reference, *values = roc.d_a_from_area(areas).tolist()
     d_a = np.array(values)
-    status = "ok" if 0 < reference < math.inf else "separated" if reference > 0 else "undetectable"
+    status = "separated" if reference == math.inf else "ok"
+    if unwindowed["status"] in _AGAINST or not unwindowed["d_a_low"] > 0:
+        status = unwindowed["status"] if unwindowed["status"] in _AGAINST else "undetectable"
+    elif unwindowed["status"] == "lower bound":
+        status = "lower bound"
+    measured = status in ("ok", "lower bound") and reference < math.inf
     table = pd.DataFrame(windows, columns=["width", "level"], dtype=float).assign(
         area=areas[1:],
         d_a=d_a,
-        share=d_a / reference if status == "ok" else math.nan,
-        keeps=(d_a >= spec.share * reference) & (reference > 0),
+        share=d_a / reference if measured else math.nan,
+        keeps=(d_a >= spec.share * reference) & (measured or status == "separated"),
         status=status,
     )
     table.insert(0, "filter", name)
@@ -147,6 +169,9 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
         outcome = {
             "ok": f"{levels} keep {kept}",
             "none": f"no level tried keeps {kept}; the best keeps {found['best_share']:.0%}",
+            "lower bound": f"{levels} keep {kept}, for a learnt template. {LOWER_BOUND[:-1]}",
+            "inverted": "the classes differ against the signal's contrast, so nothing is measured",
+            "dark target": "the signal is dark, and was taken to be bright; give its contrast",
             "undetectable": "nothing can be kept, for the signal is not detected without a window",
             "separated": "the share kept cannot be measured: without a window the classes separate "
             "fully, so d_a is infinite in this sample (at least "
@@ -158,8 +183,6 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
             f"In {separated} windows the classes separate fully, so d_a is infinite; the table "
             "gives its finite lower limit."
         )
-    if spec.images and spec.images.present is None:
-        sentences.append("The signal was inserted, which cannot judge a nonlinear denoiser.")
     return sentences
 
 
@@ -171,6 +194,8 @@ def _conventions(spec: DisplayWindowSpec) -> list[str]:
     sentences = [
         f"Windows are {windows.function}, with gamma {windows.gamma:g} and {output}{seen}.",
         spec.observer.describe(),
+        *["The signal was inserted into finished images."]
+        * bool(spec.images and not spec.images.present),
         "A template comes from the mean displayed difference, cross-validated."
         if learnt
         else "A template comes from the expected displayed profile, and is shared by all sites.",

@@ -28,6 +28,8 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         spacing = _spacing(scan)
         with concerning("noise"):
             places, mean = scan.read(spec.centers, (spec.size, spec.size))
+            for regions in places:
+                regions.require_sound()
             stacks = [regions.pixels for regions in places]
             # Each place has its own mean image, which "ensemble" takes off.
             parts = [

@@ -11,7 +11,7 @@ import pandas as pd
 from dprime import quality
 from dprime._arguments import Array, Floats
 from dprime.backgrounds import Generated
-from dprime.evaluation.evaluation import evaluate_task
+from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
 from dprime.observers import Target
 from dprime.observers.linear import LinearModel

@@ -23,6 +23,7 @@ class Scored:
 
     present: Floats
     absent: Floats
+    lower_bound: bool
     ratings: list[list[Array | None]]
 
 
@@ -37,22 +38,23 @@ class Rating(Study[RatingSpec]):
 
     def run_piece(self, piece: str) -> Scored:
         """A template turns with its image, so the models score each case in one orientation."""
-        spec, task = self.spec, self.design.sites(piece).task
+        spec, task = self.spec, self.spec.posed(self.design.sites(piece).task)
         windows = [spec.windows.window(level) for level in spec.windows.levels]
-        present, absent = sweep(spec.observer.build(task.target), task, windows, self.seed)
+        observer = spec.observer.build(task.target)
+        present, absent = sweep(observer, task, windows, self.seed)
         blocks = [block if name == piece else None for block, (_, name, _) in enumerate(spec.sets)]
         ratings = [
             [None if block is None else self._ratings(place, block) for block in blocks]
             for place in range(len(spec.simulated))
         ]
-        return Scored(present[1:], absent[1:], ratings)
+        return Scored(present[1:], absent[1:], observer.gives_lower_bound(task.target), ratings)
 
     def _ratings(self, place: int, block: int) -> Array:
         """Like the paper's readers, a simulated one uses each category about equally often."""
         spec, (_, name, level) = self.spec, self.spec.sets[block]
         task, truth, _ = self.design.sites(name)
         target = replace(task.target, surroundings=None)  # no reader is told the noiseless image
-        task = replace(task, target=target, display=spec.windows.window(level))
+        task = replace(spec.posed(task), target=target, display=spec.windows.window(level))
         seed, found = seeds.derived(self.seed, rater=place, step=1 + block), np.zeros(len(truth))
         found[~truth], found[truth] = scores(spec.simulated[place].build(target), task, seed)
         return np.asarray(np.ceil(rankdata(found) * spec.categories / len(found)).astype(int))
@@ -66,4 +68,9 @@ class Rating(Study[RatingSpec]):
                 rating = int(ratings[stimulus["case"]])
                 simulated.append(Trial(name, number, block, practice, stimulus, rating))
         model = {name: (each.present, each.absent) for name, each in by_filter.items()}
-        return findings(self.spec, trial_table(self._human, simulated), model)
+        return findings(
+            self.spec,
+            trial_table(self._human, simulated),
+            model,
+            lower_bound=outputs[0].lower_bound,
+        )

@@ -9,12 +9,17 @@ import pandas as pd
 from dprime import roc
 from dprime._arguments import Floats
 from dprime.specs.kinds.rating import RatingSpec
+from dprime.studies.premises import LOWER_BOUND
 from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
 
 def findings(
-    spec: RatingSpec, trials: pd.DataFrame, scores: Mapping[str, tuple[Floats, Floats]]
+    spec: RatingSpec,
+    trials: pd.DataFrame,
+    scores: Mapping[str, tuple[Floats, Floats]],
+    *,
+    lower_bound: bool,
 ) -> Findings:
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
     sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
@@ -23,7 +28,8 @@ def findings(
         x, y = (of[index] for of in scores[name])
         found = roc.indices(present=x, absent=y, confidence=spec.confidence)
         values = {key: getattr(found, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
-        rows["model"].append(keys | values | {"d_a_low": found.d_a.low, "status": found.status})
+        status = "lower bound" if lower_bound else found.status
+        rows["model"].append(keys | values | {"d_a_low": found.d_a.low, "status": status})
         source = {"source": spec.observer.name, "simulated": False}
         rows["points"] += point_rows(keys | source, x, y)
         for simulated in (False, True):
@@ -32,7 +38,8 @@ def findings(
                 for table, row in _panel(spec, keys | {"simulated": simulated}, complete):
                     rows[table].append(row)
     tables = tables_of(rows) | {"trials": trials}
-    return Findings(tables, list(_summary(spec, tables)), _conventions(spec))
+    summary = [*_summary(spec, tables), *[LOWER_BOUND] * lower_bound]
+    return Findings(tables, summary, _conventions(spec))
 
 
 def _panel(spec: RatingSpec, keys: Row, trials: pd.DataFrame) -> Iterator[tuple[str, Row]]:

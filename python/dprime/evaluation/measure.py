@@ -1,0 +1,163 @@
+"""d' with its interval, from images."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime import _normal
+from dprime._arguments import Floats
+from dprime.cases import Cases
+from dprime.display import Display
+from dprime.evaluation import premises
+from dprime.evaluation.estimate import Estimate, estimate
+from dprime.evaluation.evaluation import Evaluation, Status, area_of
+from dprime.evaluation.pivots import Pivot
+from dprime.evaluation.reading import Reading, read, with_decision_noise
+from dprime.evaluation.task import Task, plain_target
+from dprime.machine import default_threads, thread_count
+from dprime.observers import Observer
+from dprime.observers.level import RegionMean, without_mean
+from dprime.observers.own import as_observer
+from dprime.pixels import correlate
+from dprime.roc import delong
+
+# In standard errors: a sign this clear is believed, and a detection needs less to be doubted.
+_CLEARLY_AGAINST, _AGAINST = -3.3, -2.3
+
+
+def evaluate(
+    observer: Any,
+    *,
+    absent: ArrayLike,
+    present: ArrayLike | None = None,
+    signal: ArrayLike | None = None,
+    display: Display | None = None,
+    groups: Any = None,
+    region_mean: RegionMean | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Evaluation:
+    """The observer's d' on stacks of regions, with an interval that is exact for normal responses.
+
+    `observer` is an `Observer`, a 2-D template, a function from regions to scores, or an estimator
+    with `fit` and `decision_function`, which is cross-validated.
+
+    With `present`, the signal is measured on those images, and `signal` shapes a template and gives
+    the expected sign. A template without `signal` is learnt, and gives only a lower bound. With
+    `absent` alone, `signal` is inserted.
+
+    `region_mean` is "ignored" by default if there are present images, since scans drift in level.
+    It is "seen" for an inserted signal and for the ideal observer.
+
+    Images that share noise are found and allowed for, in any order. `groups` can label them too, as
+    {"absent": labels, "present": labels} or as one sequence that serves both. Images that cannot
+    give a sound d' raise `PremiseError`. `seed` draws the internal noise.
+
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(400, 16, seed=1), dp.signals.disk(16, 4, amplitude=0.5)
+    >>> found = evaluate(dp.NPW(), absent=images[:200], present=images[200:] + disk, signal=disk)
+    >>> found.low < 0.5 * 12**0.5 < found.high
+    True
+    """
+    check.fraction("confidence", confidence)
+    cases = Cases.from_arrays(absent, present, groups)
+    task = Task(cases, plain_target(cases, signal), display, region_mean)
+    with default_threads(thread_count(threads)):
+        return evaluate_task(as_observer(observer), task, confidence, check.seed_value(seed))
+
+
+def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) -> Evaluation:
+    cases = task.cases
+    cases.require_sound()
+    reading, dependence, scores = read(observer, task, seed)
+    responses, combination = reading.responses, reading.combination
+    found = estimate(responses, combination, dependence, reading.added_error, reading.spare)
+    if reading.bank is not None and task.display is None:
+        premises.refuse_dominant_images(cases, responses)
+        if not cases.inserted:
+            premises.require_signal_throughout(cases, found)
+
+    pivot, sizes = found.pivot, [len(regions) for regions in cases.classes]
+    scores = with_decision_noise(scores, pivot.factor, seed)
+    d_prime, (low, high) = pivot.limit(0.5), pivot.interval(confidence)
+    inflation = max(pivot.scale, dependence.scale(sizes)) / sum(1 / size for size in sizes)
+    widened = _normal.widened(confidence, inflation)
+    ranked = delong(present=scores[1], absent=scores[0], confidence=widened)
+    agrees = (
+        area_of(low) <= ranked.area <= area_of(high)
+        or ranked.low <= area_of(d_prime) <= ranked.high
+    )
+
+    polarity = _polarity(observer, task, reading, pivot)
+    status = _status(observer, task, pivot, polarity, detected=low > 0)
+    if status == "inverted" and d_prime >= 0:
+        d_prime = low = high = math.nan
+    elif status == "lower bound":
+        high = math.inf
+    areas = area_of(d_prime), area_of(low), area_of(high)
+    # Fitted weights lose area to their training, which is no sign of a wrong distribution.
+    if status == "ok" and not agrees and not combination.fitted:
+        status, areas = "not normal", (ranked.area, ranked.low, ranked.high)
+    return Evaluation(
+        d_prime=d_prime,
+        low=low,
+        high=high,
+        status=status,
+        confidence=confidence,
+        region_mean="ignored" if task.ignores_mean(observer) else "seen",
+        area=areas[0],
+        area_interval=areas[1:],
+        empirical_area=ranked.area,
+        agrees=agrees,
+        correlation=dependence.correlation,
+        effective_absent=len(scores[0]) / dependence.of_mean[0],
+        effective_present=len(scores[1]) / dependence.of_mean[-1],
+        inserted=cases.inserted,
+        places=found.places,
+        absent_scores=scores[0],
+        present_scores=scores[1],
+        influence=found.influence,
+        pivot=pivot,
+        polarity=polarity,
+        fitted=_fitted(reading, found),
+    )
+
+
+def _polarity(observer: Observer, task: Task, reading: Reading, pivot: Pivot) -> float:
+    """Needed only by an observer that takes its direction from the images.
+
+    It is measured before any display, which may itself invert.
+    """
+    signal, bank = task.target.signal, reading.bank
+    chooses = reading.combination.fitted or observer.learns(task.target)
+    if signal is None or task.cases.inserted or not chooses:
+        return math.nan
+    if bank is None:
+        bank = (without_mean(signal) if task.ignores_mean(observer) else signal)[None]
+    responses = reading.responses
+    if reading.bank is None or task.display is not None:
+        responses = Task(task.cases, task.target).seen(lambda batch: correlate(batch, bank))
+    return premises.polarity(responses, correlate(signal, bank), pivot)
+
+
+def _status(
+    observer: Observer, task: Task, pivot: Pivot, polarity: float, *, detected: bool
+) -> Status:
+    if observer.gives_lower_bound(task.target):
+        return "lower bound"
+    negative = pivot.estimate < 0 and pivot.limit(_normal.cdf(-_CLEARLY_AGAINST)) < 0
+    if negative or polarity < (_AGAINST if detected else _CLEARLY_AGAINST):
+        return "dark target" if task.target.assumed_bright else "inverted"
+    return "ok"
+
+
+def _fitted(reading: Reading, found: Estimate) -> Floats | None:
+    if reading.bank is None or not reading.combination.fitted:
+        return None
+    absent, present = reading.responses
+    mixes = np.array([found.weights, present.mean(axis=0) - absent.mean(axis=0)])
+    return np.asarray(np.einsum("ti,iyx->tyx", mixes, reading.bank))

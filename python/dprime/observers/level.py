@@ -1,0 +1,34 @@
+"""Makes a linear observer blind to each region's mean."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from dprime._arguments import Floats
+from dprime.errors import InputError
+from dprime.observers.base import Combination
+from dprime.pixels import correlate
+
+RegionMean = Literal["ignored", "seen"]
+
+
+def without_mean(images: Floats) -> Floats:
+    return np.asarray(images - images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64))
+
+
+def blind_to_mean(bank: Floats, combination: Combination) -> tuple[Floats, Combination]:
+    """Orthonormal templates that span the unit templates less their means.
+
+    Templates that could together give the mean itself become one fewer.
+    """
+    centred = without_mean(bank)
+    energies, axes = np.linalg.eigh(correlate(centred, centred))
+    if not (kept := energies > 1e-12).any():
+        raise InputError(
+            "the template is flat, so nothing is left of it once the region's mean is ignored; use "
+            "a region larger than the signal or, for simulated images, region_mean='seen'"
+        )
+    axes, lengths = axes[:, kept] * np.sign(axes[0, kept] + 1e-300), np.sqrt(energies[kept])
+    mixing = combination.mixing @ axes * lengths if kept.all() else np.eye(len(lengths))
+    return np.einsum("ij,iyx->jyx", axes / lengths, centred), replace(combination, mixing=mixing)
