@@ -158,7 +158,7 @@ def test_a_window_study_without_a_signal_gives_lower_bounds(rng):
     )
     row = result.tables["detectability"].iloc[0]
     assert (row["status"], row["d_a_high"]) == ("lower bound", np.inf)
-    assert "lower bounds" in result.summary[0]
+    assert "lower bounds" in " ".join(result.summary)
 
 
 def places_study(rng, shading=0.0, rho=0.0, d_prime=1.0):
@@ -189,8 +189,8 @@ def test_places_with_other_noise_are_not_used(rng):
     images, keys = places_study(rng)
     images["absent"][:, :24] *= 3
     result = run(images, **keys)
-    assert result.tables["detectability"]["absent_places"].tolist() == [1, 1]
-    assert "not used" in result.record["premises"][-1]
+    assert result.tables["detectability"]["absent_places"].tolist() == [15, 15]
+    assert "at least 15 had" in result.record["premises"][-1]
 
 
 @pytest.mark.long

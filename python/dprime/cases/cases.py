@@ -1,5 +1,6 @@
 """Regions with and without a signal, checked once for all observers."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,8 @@ from dprime.cases import soundness
 from dprime.cases.dependence import DependenceMeter
 from dprime.cases.outliers import outlying_slices
 from dprime.errors import InputError, PremiseError
+
+_NOISE_TOLERANCE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,13 +73,13 @@ class Regions:
 class Cases:
     """Without `present`, a signal is to be inserted. `spacing` is in mm along each axis.
 
-    `spare` has the absent images' regions at further places, for a better measure of the noise.
+    `spare` has the cases at further places, where no image holds a signal.
     """
 
     absent: Regions
     present: Regions | None = None
     spacing: tuple[float, ...] | None = None
-    spare: Sequence[Regions] = ()
+    spare: Sequence["Cases"] = ()
 
     def __post_init__(self) -> None:
         for regions in self.classes:
@@ -126,15 +129,30 @@ class Cases:
     @shared()
     def require_sound(self) -> None:
         """No image is blank, padded, stray or in both classes."""
-        for regions in (*self.classes, *self.spare):
+        for regions in (*self.classes, *(each.absent for each in self.spare)):
             regions.require_sound()
         if self.present is not None:
             stacks, numbers = zip(*((of.pixels, of.numbers) for of in self.classes), strict=True)
             soundness.require_distinct(stacks, numbers)
 
     @cached_property
+    def alike_places(self) -> list[tuple["Cases", float]]:
+        """The spare places whose pixel SD is near the target's, each with its ratio to that."""
+        if not self.spare:
+            return []
+        own, *others = (noise_sd(each.absent.pixels) for each in (self, *self.spare))
+        ratios = zip(self.spare, (sd / own if own else math.inf for sd in others), strict=True)
+        return [(cases, ratio) for cases, ratio in ratios if abs(ratio - 1) <= _NOISE_TOLERANCE]
+
+    @cached_property
     def dependence(self) -> DependenceMeter:
         return DependenceMeter([each.pixels for each in self.classes], self.groups)
+
+
+def noise_sd(pixels: Array) -> float:
+    """About the mean region, and about each region's own level."""
+    residuals = pixels - pixels.mean(axis=0)
+    return math.sqrt(residuals.reshape(len(pixels), -1).var(axis=1).mean())
 
 
 def same_spacing(first: Sequence[float] | None, second: Sequence[float] | None) -> bool:

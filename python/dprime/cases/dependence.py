@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
+from dprime._shared import shared
 from dprime.cases.structure import Structure
 
 _MOST_LAGS = 32
@@ -46,6 +47,10 @@ class Dependence:
     @classmethod
     def none(cls, classes: int) -> "Dependence":
         return cls(0.0, (1.0,) * classes, (1.0,) * classes)
+
+    @property
+    def inserted(self) -> bool:
+        return len(self.of_mean) == 1
 
     def scale(self, sizes: Sequence[int]) -> float:
         """The variance of the mean difference, over that of one image."""
@@ -112,6 +117,7 @@ class DependenceMeter:
                 rho = _within_groups([each @ mixes[:, -1:] for each in channels], groups)
                 yield Dependence(rho, _raised(groups, rho), ())
 
+    @shared()
     def pixel_inflation(self) -> float:
         """The factor on the variance of a mean that the pixels alone show."""
         groups, count = self.structure.groups, max(self._counts)

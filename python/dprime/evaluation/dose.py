@@ -1,7 +1,7 @@
 """Dose reduction at equal detectability."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,10 +12,11 @@ from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
 from dprime.errors import InputError
-from dprime.evaluation.comparison import compare, why_not_comparable
+from dprime.evaluation.comparison import Comparison, compare, why_not_comparable
 from dprime.evaluation.evaluation import Evaluation
 
 _FALSE_ALARMS = 0.004
+_FARTHEST = 1.5  # the factor by which an estimate may lie beyond the doses
 _EXPONENTS = np.linspace(0.05, 1.5, 59)
 _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)
 
@@ -31,7 +32,7 @@ class DoseReduction:
     - "no power law": the data refute the fit, so the limits are measured doses.
     - "not reached": the test falls short at its highest dose.
     - "below the lowest dose": the test is better even at its lowest dose.
-    - "undetermined": the data allow any saving or loss.
+    - "undetermined": the equal dose lies far outside the test's, or anywhere.
     - "not seen", or a status that withholds a `Comparison`: there are no limits either.
     """
 
@@ -63,49 +64,53 @@ def dose_reduction(
     at = max(reference) if dose is None else check.positive("dose", dose)
     if len(reference) == 1 and at not in reference:
         raise InputError(f"dose is {at}, but the reference has only dose {max(reference)}")
-    every = [*reference.values(), *test.values()]
-    if len({each.region_mean for each in every}) > 1:
-        raise InputError("the region's mean is ignored in some evaluations and seen in others")
-    seen = [each for each in test.values() if each.detected]
+    nearest = min(reference, key=lambda dose: abs(math.log(dose / at)))
     versus = {
-        dose: compare(
-            reference[_nearest(reference, at)], test[dose], linear=linear, confidence=confidence
-        )
-        for dose in test
+        dose: compare(reference[nearest], each, linear=linear, confidence=confidence)
+        for dose, each in test.items()
     }
-    withheld = [each.status for each in versus.values() if each.verdict == "withheld"]
-    if status := why_not_comparable(every, linear=linear) or next(
-        iter(withheld), None if seen else "not seen"
-    ):
+    if status := _why_withheld([*reference.values(), *test.values()], versus.values(), linear):
         return DoseReduction(math.nan, math.nan, math.nan, at, status)
 
     # All that is assumed here is that d' does not fall as the dose rises.
-    nearest = _nearest(reference, at)
-    enough = [d for d, each in versus.items() if each.verdict == "superior" and nearest >= at]
-    short = [d for d, each in versus.items() if each.high < 0 and nearest <= at]
-    enough = [dose for dose in enough if dose >= max(short, default=0)]
-    measured = 1 - min(enough, default=math.inf) / at, 1 - max(short, default=0) / at
-    if max(test) in short:
-        return DoseReduction(math.nan, *measured, at, "not reached")
-    if min(test) in enough:
-        return DoseReduction(math.nan, *measured, at, "below the lowest dose")
-    if not (_follows_power_law(reference, at) and _follows_power_law(test, at)):
-        return DoseReduction(math.nan, *measured, at, "no power law")
+    short = max((d for d, c in versus.items() if c.high < 0 and nearest <= at), default=0)
+    better = (d for d, c in versus.items() if c.verdict == "superior" and nearest >= at)
+    enough = min((dose for dose in better if dose > short), default=math.inf)
+    if short == max(test):
+        status = "not reached"
+    elif enough == min(test):
+        status = "below the lowest dose"
+    elif not (_follows_power_law(reference, at) and _follows_power_law(test, at)):
+        status = "no power law"
+    else:
+        return _within_doses(_profile(reference, test, at, confidence), list(test), at)
+    return DoseReduction(math.nan, 1 - enough / at, 1 - short / at, at, status)
 
-    reduction, low, high = _profile(reference, test, at, confidence)
-    least, most = 1 - max(test) / at, 1 - min(test) / at
-    low, high = (
-        -math.inf if low < least else min(low, most),
-        1.0 if high > most else max(high, least),
-    )
-    status = "unbounded" if high == 1 or low == -math.inf else "ok"
+
+def _why_withheld(
+    every: list[Evaluation], versus: Iterable[Comparison], linear: bool
+) -> str | None:
+    comparisons = list(versus)
+    if len({each.region_mean for each in every}) > 1:
+        raise InputError("the region's mean is ignored in some evaluations and seen in others")
+    withheld = [each.status for each in comparisons if each.verdict == "withheld"]
+    if not any(each.second.detected for each in comparisons):
+        withheld.append("not seen")
+    return why_not_comparable(every, linear=linear) or next(iter(withheld), None)
+
+
+def _within_doses(fit: tuple[float, float, float], doses: list[float], at: float) -> DoseReduction:
+    """Nothing is known of the curve beyond the doses, where it may level off."""
+    (reduction, low, high), least, most = fit, 1 - max(doses) / at, 1 - min(doses) / at
+    low = -math.inf if low < least else min(low, most)
+    high = 1.0 if high > most else max(high, least)
+    if not min(doses) / _FARTHEST <= (1 - reduction) * at <= max(doses) * _FARTHEST:
+        return DoseReduction(math.nan, low, high, at, "undetermined")
     if not least <= reduction <= most:
-        status = "undetermined" if math.isnan(reduction) else "extrapolated"
-    return DoseReduction(reduction, low, high, at, status)
-
-
-def _nearest(series: Mapping[float, Evaluation], at: float) -> float:
-    return min(series, key=lambda dose: abs(math.log(dose / at)))
+        return DoseReduction(reduction, low, high, at, "extrapolated")
+    return DoseReduction(
+        reduction, low, high, at, "ok" if low > -math.inf and high < 1 else "unbounded"
+    )
 
 
 def _follows_power_law(series: Mapping[float, Evaluation], at: float) -> bool:

@@ -10,7 +10,7 @@ from dprime.evaluation.pivots import Pivot
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
 
-Status = Literal["ok", "lower bound", "inverted", "dark target", "not normal"]
+Status = Literal["ok", "lower bound", "inverted", "dark target", "unlike the signal", "not normal"]
 
 
 def area_of(d_prime: float) -> float:
@@ -26,6 +26,7 @@ class Evaluation:
     - "lower bound": the template was learnt from the images, so `high` is infinite.
     - "inverted": the classes differ against the signal. A d' that would hide this is NaN.
     - "dark target": the same, where the signal was only assumed to be bright.
+    - "unlike the signal": the classes differ mostly by something else, and d' is NaN.
     - "not normal": d' does not give the ROC area of these scores, so `area` is the empirical one.
 
     The scores come from templates that were not trained on the image scored. Their

@@ -1,5 +1,6 @@
 """d' with its interval, from images."""
 
+import functools
 import math
 from typing import Any
 
@@ -10,7 +11,9 @@ from dprime import _arguments as check
 from dprime import _normal
 from dprime._arguments import Floats
 from dprime.cases import Cases
+from dprime.cases.dependence import Dependence
 from dprime.display import Display
+from dprime.errors import NoVarianceError
 from dprime.evaluation import premises
 from dprime.evaluation.estimate import Estimate, estimate
 from dprime.evaluation.evaluation import Evaluation, Status, area_of
@@ -76,10 +79,7 @@ def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) 
     reading, dependence, scores = read(observer, task, seed)
     responses, combination = reading.responses, reading.combination
     found = estimate(responses, combination, dependence, reading.added_error, reading.spare)
-    if reading.bank is not None and task.display is None:
-        premises.refuse_dominant_images(cases, responses)
-        if not cases.inserted:
-            premises.require_signal_throughout(cases, found)
+    likeness = _checked_before_display(observer, task, reading, found, dependence)
 
     pivot, sizes = found.pivot, [len(regions) for regions in cases.classes]
     scores = with_decision_noise(scores, pivot.factor, seed)
@@ -92,9 +92,13 @@ def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) 
         or ranked.low <= area_of(d_prime) <= ranked.high
     )
 
-    polarity = _polarity(observer, task, reading, pivot)
+    # Only an observer that takes its direction from the images can be misled by them.
+    chooses = combination.fitted or observer.learns(task.target)
+    polarity = likeness.polarity() if likeness and chooses else math.nan
     status = _status(observer, task, pivot, polarity, detected=low > 0)
-    if status == "inverted" and d_prime >= 0:
+    if low > 0 and likeness and chooses and likeness.is_foreign():
+        status = "unlike the signal"
+    if status in ("inverted", "unlike the signal") and d_prime >= 0:
         d_prime = low = high = math.nan
     elif status == "lower bound":
         high = math.inf
@@ -127,21 +131,26 @@ def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) 
     )
 
 
-def _polarity(observer: Observer, task: Task, reading: Reading, pivot: Pivot) -> float:
-    """Needed only by an observer that takes its direction from the images.
-
-    It is measured before any display, which may itself invert.
-    """
-    signal, bank = task.target.signal, reading.bank
-    chooses = reading.combination.fitted or observer.learns(task.target)
-    if signal is None or task.cases.inserted or not chooses:
-        return math.nan
+def _checked_before_display(
+    observer: Observer, task: Task, reading: Reading, found: Estimate, dependence: Dependence
+) -> premises.Likeness | None:
+    """A display may clip or invert. An observer that is not linear has the signal to stand in."""
+    cases, signal, bank, responses = task.cases, task.target.signal, reading.bank, reading.responses
     if bank is None:
+        if signal is None or not np.ptp(signal):
+            return None
         bank = (without_mean(signal) if task.ignores_mean(observer) else signal)[None]
-    responses = reading.responses
     if reading.bank is None or task.display is not None:
-        responses = Task(task.cases, task.target).seen(lambda batch: correlate(batch, bank))
-    return premises.polarity(responses, correlate(signal, bank), pivot)
+        responses = Task(cases, task.target).seen(functools.partial(correlate, templates=bank))
+        try:
+            found = estimate(responses, Observer().combination(len(bank)), dependence)
+        except NoVarianceError:
+            return None
+    premises.refuse_dominant_images(cases, responses)
+    if cases.inserted:
+        return None
+    premises.require_signal_throughout(cases, found)
+    return None if signal is None else premises.Likeness(responses, bank, signal, found.pivot)
 
 
 def _status(

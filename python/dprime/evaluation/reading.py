@@ -11,6 +11,7 @@ from dprime._arguments import Array, Floats
 from dprime.backgrounds import sample_covariance
 from dprime.cases.dependence import Dependence
 from dprime.errors import InputError, NoVarianceError
+from dprime.evaluation.spare import Spare
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
@@ -31,7 +32,7 @@ class Reading:
 
     responses: tuple[Floats, Floats]
     combination: Combination
-    spare: Floats | None = None
+    spare: Spare | None = None
     bank: Floats | None = None
     added_error: float = 0.0
 
@@ -77,9 +78,15 @@ def with_channel_noise(
     return noisy(responses[0], 0), noisy(responses[1], 0 if inserted else 1)
 
 
-def _spare(task: Task, respond: Callable[[Array], Floats]) -> Floats | None:
-    found = [task.through(regions.pixels, respond) for regions in task.cases.spare]
-    return np.array(found) if found else None
+def _spare(task: Task, *respond: Callable[[Array], Floats]) -> Spare | None:
+    """`respond` has a function for each class."""
+    if not (places := task.cases.alike_places):
+        return None
+    absent, *present = (
+        np.array([task.through(cases.classes[side].pixels, respond[side]) for cases, _ in places])
+        for side in range(len(task.cases.classes))
+    )
+    return Spare(absent, present[0] if present else None, np.array([sd for _, sd in places]))
 
 
 def _linear(observer: Observer, task: Task, target: Target) -> Reading:
@@ -95,7 +102,7 @@ def _linear(observer: Observer, task: Task, target: Target) -> Reading:
         responses = absent, absent + respond(target.signal)
     else:
         responses = task.seen(respond)
-    return Reading(responses, combination, _spare(task, respond), bank)
+    return Reading(responses, combination, _spare(task, respond, respond), bank)
 
 
 def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
@@ -110,15 +117,13 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
     if present is None or not task.ignores_mean(observer):
         responses = task.seen(respond)
         return Reading(
-            responses, observer.combination(responses[0].shape[1]), _spare(task, respond)
+            responses, observer.combination(responses[0].shape[1]), _spare(task, respond, respond)
         )
     around = _surroundings(task.target)
     levels = task.seen(lambda batch: correlate(batch, around / around.sum()))
     difference, absent = levels[1].mean() - levels[0].mean(), task.cases.absent.pixels
-    responses = (
-        task.through(absent, functools.partial(respond, shift=0.0)),
-        task.through(present.pixels, functools.partial(respond, shift=difference)),
-    )
+    by_class = [functools.partial(respond, shift=shift) for shift in (0.0, difference)]
+    responses = task.through(absent, by_class[0]), task.through(present.pixels, by_class[1])
     added_error = 0.0
     if step := float(levels[0].std()):
         raised = task.through(absent[:64], functools.partial(respond, shift=-step))
@@ -126,7 +131,7 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
         levelled = [of - np.outer(level, gain) for of, level in zip(responses, levels, strict=True)]
         after, before = (sum(of.var(axis=0) for of in each) for each in (levelled, responses))
         added_error = max(0.0, float(np.max(after / np.maximum(before, 1e-300))) - 1)
-    spare = _spare(task, functools.partial(respond, shift=0.0))
+    spare = _spare(task, *by_class)
     return Reading(responses, observer.combination(responses[0].shape[1]), spare, None, added_error)
 
 

@@ -58,6 +58,9 @@ class Design(abc.ABC, Generic[E]):
     def picture(self, stimulus: Stimulus) -> Greys:
         """The grey levels that the reader sees. Their shape is the same on every trial."""
 
+    def require_sound_images(self) -> None:
+        """Raises PremiseError if the user's images cannot give a sound result."""
+
     def marks(self, stimulus: Stimulus) -> NDArray[np.bool_] | None:
         """The pixels of the picture that are drawn in colour, to point at something."""
         return None

@@ -15,6 +15,7 @@ from dprime.noise.white import normals, shuffled
 from dprime.observers.linear import LinearModel, Response
 from dprime.pixels import offsets
 from dprime.seeds import Stream
+from dprime.specs.backgrounds import OwnBackgrounds
 from dprime.specs.fields import Fields
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
@@ -91,6 +92,10 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
 
     def feedback(self, stimulus: Stimulus, response: int) -> bool | None:
         return response == stimulus["side"] if self.spec.presentation.feedback else None
+
+    def require_sound_images(self) -> None:
+        if isinstance(self.spec.backgrounds, OwnBackgrounds):
+            self.backgrounds.source(0).cases(0, self.seed).require_sound()
 
     def k(self, background: int) -> float:
         return self.backgrounds.k(background, _HOTELLING)

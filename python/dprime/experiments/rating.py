@@ -9,13 +9,16 @@ from dprime import limits, seeds
 from dprime._arguments import Array
 from dprime._shared import shared
 from dprime.ct import PedestalImages, draw_truth
+from dprime.errors import PremiseError
+from dprime.evaluation import Evaluation
+from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
 from dprime.experiments.design import SURROUND, Design, Greys, Script, Step, Stimulus
 from dprime.noise.white import shuffled
 from dprime.pixels import offsets
 from dprime.seeds import Stream
 from dprime.specs.kinds.rating import RatingSpec
-from dprime.specs.sites import simulated_task
+from dprime.specs.sites import OWN_IMAGES, simulated_task
 
 _MARGIN, _TICK = 8, 5
 
@@ -62,6 +65,24 @@ class RatingDesign(Design[RatingSpec]):
         lesioned, target = truth.ravel()[:count], simulation.target(phantom, name)
         task = simulated_task(images.patches(simulation.patch), lesioned, target)
         return Sites(task, lesioned, images)
+
+    @shared()
+    def unwindowed(self) -> Evaluation:
+        """The model on the user's images, which tests their premises."""
+        task = self.spec.posed(self.sites(OWN_IMAGES).task)
+        found = evaluate_task(
+            self.spec.observer.build(task.target), task, self.spec.confidence, self.seed
+        )
+        if found.status in ("inverted", "dark target", "unlike the signal"):
+            raise PremiseError(
+                f"the classes do not differ by the signal (the status is {found.status!r}); check "
+                "that present and absent are not swapped, and the signal's place and contrast"
+            )
+        return found
+
+    def require_sound_images(self) -> None:
+        if self.spec.images:
+            self.unwindowed()
 
     def script(self, reader: str) -> Script:
         for block, (practice, name, level) in enumerate(self.spec.sets):

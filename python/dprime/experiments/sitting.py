@@ -41,6 +41,7 @@ class Sitting:
             found = found.model_copy(update={"seed": seeds.draw()} if found.seed is None else {})
             # A spec whose stimuli cannot be drawn must not claim the folder.
             trial = design(found)
+            trial.require_sound_images()
             trial.picture(next(trial.script(self.reader)).stimulus)
             Database(folder / NAME).begin(record_of(found))
             found = with_trials(loaded, folder)  # another process may have begun it first

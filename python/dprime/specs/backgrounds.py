@@ -62,8 +62,9 @@ class OwnBackgrounds(Scan):
                 raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
             numbers = np.concatenate([cut.numbers for cut in cuts])
             places = np.concatenate([cut.centers for cut in cuts])
+            groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
             return Pool(
-                Cases(Regions("the backgrounds", pixels, numbers, places, None, volume.padding))
+                Cases(Regions("the backgrounds", pixels, numbers, places, groups, volume.padding))
             )
 
 

@@ -139,18 +139,19 @@ class ImageClasses(FileOptions):
             for volume, own in zip(volumes, listed, strict=True)
         ]
 
-    def read(self, sites: Sequence[Sequence[Cut]], spare: Sequence[Sequence[Cut]] = ()) -> Reading:
+    def read(
+        self, sites: Sequence[list[Cut]], spare: Sequence[Sequence[list[Cut]]] = ()
+    ) -> Reading:
         """Each image is read once, for the `cuts` of all the sites and their spare places."""
-        absent, *present = self.volumes()
-        places = list(dict.fromkeys(cut for cuts in spare for cut in cuts))
-        found = [read_regions(absent, [*(cuts[0] for cuts in sites), *places])]
-        found += [read_regions(volume, [cuts[1] for cuts in sites]) for volume in present]
-        at = dict(zip(places, found[0][0][len(sites) :], strict=True))
-        cases = []
-        for index in range(len(sites)):
-            own = Cases.of(self._grouped([regions[index] for regions, _ in found]), absent.spacing)
-            cases.append(replace(own, spare=[at[cut] for cut in spare[index]]) if spare else own)
-        return Reading(cases, [mean for _, mean in found])
+        volumes = self.volumes()
+        every = [*sites, *(cuts for places in spare for cuts in places)]
+        found = [read_regions(of, [cuts[i] for cuts in every]) for i, of in enumerate(volumes)]
+        classes = zip(*(regions for regions, _ in found), strict=True)
+        cases = [Cases.of(self._grouped(each), volumes[0].spacing) for each in classes]
+        rest = iter(cases[len(sites) :])
+        for index, places in enumerate(spare):
+            cases[index] = replace(cases[index], spare=[next(rest) for _ in places])
+        return Reading(cases[: len(sites)], [mean for _, mean in found])
 
     def _grouped(self, classes: Sequence[Regions]) -> Sequence[Regions]:
         """The regions of one scan, or of one image, share noise. Each class has its own."""

@@ -91,8 +91,9 @@ def premises(found: Mapping[str, Checks]) -> list[str]:
         + where(lambda each: each.outliers, f"The mean or SD is unusual in {stray}"),
     ]
     if (most := max(each.places_offered for each in every)) > 1:
+        fewest = min(each.places for each in every)
         sentences.append(
-            f"Absent places: up to {most} in each image were examined."
-            + where(lambda each: each.places < each.places_offered, "The others were not used")
+            f"Absent places: of up to {most} in each image, at least {fewest} had the target's own "
+            "noise, and were used."
         )
     return sentences

@@ -102,9 +102,9 @@ def _smoothed(picture: Array, diameter: float) -> Array:
     return np.asarray(gaussian_filter(np.nan_to_num(picture, posinf=0, neginf=0), diameter / 4))
 
 
-def _outline(axes: Axes, top: float, left: float, side: float) -> None:
+def _outline(axes: Axes, top: float, left: float, side: float, style: str = "-") -> None:
     look: figures.Look = {"fill": False, "color": figures.colour(4), "linewidth": 0.8}
-    axes.add_patch(Rectangle((left - 0.5, top - 0.5), side, side, **look))
+    axes.add_patch(Rectangle((left - 0.5, top - 0.5), side, side, linestyle=style, **look))
 
 
 def _subject(spec: DetectabilitySpec) -> str:
@@ -125,7 +125,10 @@ def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
         )
         for box in boxes:
             _outline(axes, *box)
-    return Plot("regions", f"The {_subject(spec)}, with the regions drawn on it.", figure)
+        for top, left, side in findings.arrays.get(f"spare_{index}", ()):
+            _outline(axes, top, left, side, ":")
+    caption = f"The {_subject(spec)}, with the regions, and any further absent ones (dotted)."
+    return Plot("regions", caption, figure)
 
 
 def _close_ups(spec: DetectabilitySpec, findings: Findings) -> Plot:

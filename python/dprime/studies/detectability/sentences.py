@@ -15,6 +15,8 @@ _CAUSES = {
     "inverted": "the classes differ against the target's contrast, or against the reference. "
     "Check whether present and absent are swapped, or a method inverts the lesion",
     "dark target": "the target is dark, and was taken to be bright. Give its contrast",
+    "unlike the signal": "the classes differ mostly by something other than the target. Check its "
+    "centre and size, and keep edges and other objects out of its region",
     "lower bound": "a template that is learnt from the images gives only a lower bound",
     "not normal": "the scores are so far from normal that d' does not give their ROC area",
     "not seen": "at one target or more, the tested set does not show the signal",

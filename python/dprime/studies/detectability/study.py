@@ -13,8 +13,9 @@ from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task, assumed_bright
 from dprime.pixels import correlate
 from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.studies.detectability.geometry import require_comparable_sets
 from dprime.studies.detectability.tables import Measured, SetOutput, SetResult, findings
-from dprime.studies.detectability.targets import Site, place_targets, require_one_pixel_size
+from dprime.studies.detectability.targets import Site, place_targets
 from dprime.studies.premises import checks
 from dprime.studies.study import Findings, Study
 
@@ -28,7 +29,7 @@ class Detectability(Study[DetectabilitySpec]):
 
     def pieces(self) -> range:
         """Refuses a misplaced target before any work."""
-        require_one_pixel_size(self.spec)
+        require_comparable_sets(self.spec)
         for target in self.spec.targets:
             if table := target.position_table():
                 with concerning(str(target.positions)):

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
 from dprime._messages import concerning
+from dprime.errors import PremiseError
 from dprime.evaluation import (
     Evaluation,
     compare,
@@ -20,7 +22,8 @@ from dprime.evaluation import (
 )
 from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet
 from dprime.studies.detectability import sentences
-from dprime.studies.detectability.targets import Site, strongest_difference
+from dprime.studies.detectability.geometry import same_grid, strongest_difference
+from dprime.studies.detectability.targets import Site
 from dprime.studies.premises import Checks, premises
 from dprime.studies.study import Findings, Row, interval, tables_of
 
@@ -74,6 +77,8 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     tables, pictures = tables_of(rows), {}
     for index, result in enumerate(results):
         pictures[f"picture_{index}"] = result.output.picture
+        spare = [(*cut.corners[0], cut.size[0]) for site in result.sites for cut, *_ in site.spare]
+        pictures |= {f"spare_{index}": np.unique(spare, axis=0)} if spare else {}
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
     checked = {
         f"{result.images.label}, target {site.target.name}": measured.checks
@@ -178,12 +183,32 @@ def _pairs(
     return alike + [(top, test) for reference, test in alike if reference is not top]
 
 
+def _require_targets_in_place(reference: SetResult, test: SetResult, observer: int) -> None:
+    """Millimetres count from the corner, and so name another place in another field of view."""
+    if same_grid(reference.images, test.images) or test.images.present is None:
+        return
+    for result in (reference, test):
+        for site, found in zip(result.sites, result.evaluations(observer), strict=True):
+            place = (
+                None
+                if found.detected
+                else strongest_difference(result.output.picture, site, result.sites)
+            )
+            if place and site.center and math.dist(place, site.center) > site.target.diameter / 2:
+                raise PremiseError(
+                    f"the sets have different fields of view, and in {result.images.label!r} the "
+                    f"classes differ at {place}, not at target {site.target.name!r}; give each "
+                    "image's place in a table of positions"
+                )
+
+
 def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[list[Row], list[Row]]:
     verdicts, rows, pairs = [], [], _pairs(spec, results)
     margin = spec.margin if spec.margin_area is None else None
     only = len({id(reference) for reference, _ in pairs}) == 1
     for (o, observer), (reference, result) in itertools.product(enumerate(spec.observers), pairs):
         keys = result.keys | {"reference": reference.images.label, "observer": observer.name}
+        _require_targets_in_place(reference, result, o)
         paired = spec.paired and (only or reference.images.dose == result.images.dose)
         with concerning(f"sets {reference.images.label!r} and {result.images.label!r}"):
             comparisons = [

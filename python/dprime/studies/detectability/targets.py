@@ -1,26 +1,26 @@
 """Where the targets lie in a set's pixels."""
 
 import collections
-import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
 
 from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Array, Floats, Point, Shape
+from dprime._arguments import Floats, Point, Shape
 from dprime._messages import concerning
-from dprime.cases.cases import same_spacing
-from dprime.errors import InputError, PremiseError
+from dprime.errors import InputError
 from dprime.files.regions import Cut
 from dprime.observers import Target
-from dprime.pixels import offsets
+from dprime.pixels import offsets, region_box
 from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet, TargetSpec, TruthSpec
+from dprime.studies.detectability.places import spare_places
 
-_MOST_FOUND, _MOST_PLACES = 200, 100
+_MOST_FOUND = 200
+_LIKE_A_DISK = 0.88  # the correlation below which a patch is its own profile
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Site:
     diameter_mm: float
     contrast: float
     profile: Floats
-    spare: list[Cut]
+    spare: Sequence[list[Cut]] = ()
 
     def contrast_weights(self) -> Floats:
         """Turns a difference image into the contrast of the core over its surroundings."""
@@ -50,16 +50,17 @@ class Site:
 
 
 def place_targets(spec: DetectabilitySpec, images: ImageSet) -> list[Site]:
-    wanted = _found_in(spec.truth, images.volume("absent").shape) if spec.truth else spec.targets
+    found = _found_in(spec.truth, images.volume("absent").shape) if spec.truth else {}
+    wanted = list(found) or spec.targets
     sized = [(each, size) for each in wanted for size in each.diameter or each.diameter_mm or ()]
     names = [_name(each, size) for each, size in sized]
     repeats = collections.Counter(names)
-    targets = []
+    sites = []
     for number, ((each, size), name) in enumerate(zip(sized, names, strict=True), start=1):
         own = name if repeats[name] == 1 else f"{name} (no. {number})"
         with concerning(f"target {own!r}"):
-            targets.append(_placed(each, own, size, images))
-    return targets
+            sites.append(_placed(each, own, size, images, found.get(each)))
+    return [_with_spare_places(site, sites, images) for site in sites]
 
 
 def _name(spec: TargetSpec, size: float) -> str:
@@ -71,7 +72,9 @@ def _name(spec: TargetSpec, size: float) -> str:
     )
 
 
-def _placed(spec: TargetSpec, name: str, size: float, images: ImageSet) -> Site:
+def _placed(
+    spec: TargetSpec, name: str, size: float, images: ImageSet, patch: Floats | None
+) -> Site:
     spacing = images.volume("absent").spacing
     pitch = spacing[0] if spacing and math.isclose(*spacing, rel_tol=0.01) else math.nan
     if (spec.center_mm or spec.diameter_mm) and math.isnan(pitch):
@@ -87,77 +90,30 @@ def _placed(spec: TargetSpec, name: str, size: float, images: ImageSet) -> Site:
     assert place is not None
     cuts = images.cuts(place, (side, side))
     profile = spec.image((side, side), diameter, cuts[-1].middle)
+    if patch is not None:
+        own = patch[region_box(patch.shape, cuts[0].centers[0], side)]
+        if np.sum(own * profile) < _LIKE_A_DISK * np.linalg.norm(own) * np.linalg.norm(profile):
+            profile = own
     signal = None if spec.contrast is None else spec.contrast * profile
     target = Target((side, side), signal, diameter, cuts[-1].middle, name)
-    return Site(
-        target,
-        cuts,
-        center,
-        in_mm,
-        spec.contrast or math.nan,
-        profile,
-        _spare(images, side, center),
-    )
+    return Site(target, cuts, center, in_mm, spec.contrast or math.nan, profile)
 
 
-def _spare(images: ImageSet, side: int, center: Point | None) -> list[Cut]:
-    """The listed places and those that fill the area, less any that overlap an earlier one."""
-    volume, places = images.volume("absent"), list(images.absent_places)
-    if (area := images.absent_area) is not None:
-        reach = int(min(area.radius, max(volume.shape)) // side) + 1
-        # The grid passes through the target, so that its neighbours touch it without overlap.
-        origin = np.array(center or area.center)
-        steps = np.rint((area.center - origin) / side) + list(
-            itertools.product(range(-reach, reach + 1), repeat=2)
-        )
-        grid = origin + side * steps
-        inside = np.hypot(*(np.abs(grid - area.center) + side / 2).T) <= area.radius
-        inside &= ((grid >= side / 2) & (grid <= np.subtract(volume.shape, side / 2 + 1))).all(
-            axis=1
-        )
-        if not inside.any():
-            raise InputError(f"absent_area holds no region of {side} pixels; enlarge it")
-        places += sorted(map(tuple, grid[inside].tolist()), key=lambda at: math.dist(at, origin))
-    if places and center is None:
+def _with_spare_places(site: Site, sites: Sequence[Site], images: ImageSet) -> Site:
+    if not (images.absent_places or images.absent_area):
+        return site
+    if site.center is None:
         raise InputError("absent_places and absent_area need a target with one centre")
-    taken = [center] if center else []
-    for place in places:
-        if (
-            len(taken) < _MOST_PLACES
-            and np.abs(np.subtract(taken, place)).max(axis=1).min() > side - 0.5
-        ):
-            taken.append(place)
-    return [Cut.at(volume, place, (side, side)) for place in taken[1:]]
+    others = [(each.center, each.target.diameter) for each in sites if each.center]
+    places = spare_places(images, site.target.shape[0], site.center, others)
+    return replace(site, spare=[images.cuts(place, site.target.shape) for place in places])
 
 
-def require_one_pixel_size(spec: DetectabilitySpec) -> None:
-    """A length in pixels is another length, and a centre another place, at another spacing."""
-    known = [(each.label, pitch) for each in spec.sets if (pitch := each.volume("absent").spacing)]
-    in_pixels = spec.truth or any(each.center or each.diameter for each in spec.targets)
-    for label, pitch in known if in_pixels else ():
-        if not same_spacing(known[0][1], pitch):
-            raise PremiseError(
-                f"set {known[0][0]!r} has pixels of {known[0][1]} mm and set {label!r} of {pitch} "
-                "mm; give each target's center_mm and diameter_mm"
-            )
+def _found_in(truth: TruthSpec, shape: Shape) -> dict[TargetSpec, Floats]:
+    """Each patch that differs from the commonest central value and does not touch the border.
 
-
-def strongest_difference(picture: Array, site: Site, others: Sequence[Site]) -> Point | None:
-    """Where a spot of the target's size stands out most, outside the other targets."""
-    values = np.nan_to_num(picture, posinf=0, neginf=0).astype(np.float64)
-    spots = -ndimage.gaussian_laplace(values, max(1, site.target.diameter / 3))
-    size = np.abs(spots - np.median(spots))
-    # The noise is taken where there is some: outside a phantom, images can be flat.
-    noise = 1.4826 * float(np.median(size[values != 0])) if values.any() else math.inf
-    for other in others:
-        if other is not site and other.center:
-            size[np.hypot(*offsets(size.shape, other.center)) < other.target.diameter + 2] = 0
-    row, column = np.unravel_index(size.argmax(), size.shape)
-    return (int(row), int(column)) if size.max() > 6 * noise else None
-
-
-def _found_in(truth: TruthSpec, shape: Shape) -> list[TargetSpec]:
-    """Each patch that differs from the commonest central value and does not touch the border."""
+    It is given as a disk of the same sum, and as its own image with a peak of 1.
+    """
     image = check.finite_floats(str(truth.file), truth.one_image())
     check.require_same_shape(str(truth.file), image.shape, "the images", shape)
     central = image[
@@ -170,20 +126,19 @@ def _found_in(truth: TruthSpec, shape: Shape) -> list[TargetSpec]:
         count, _MOST_FOUND, f"the number of patches in {truth.file}, which must be noiseless,"
     )
     border = {*labels[[0, -1]].ravel(), *labels[:, [0, -1]].ravel()}
-    found = []
+    found = {}
     for label in sorted(set(range(1, count + 1)) - border):
         patch = np.where(labels == label, difference, 0)
         contrast = float(patch.flat[np.abs(patch).argmax()])
         row, column = ndimage.center_of_mass(np.abs(patch))
         diameter = 2 * math.sqrt(np.abs(patch).sum() / abs(contrast) / math.pi)
-        found.append(
-            TargetSpec(
-                center=(float(row), float(column)),
-                diameter=(diameter,),
-                contrast=truth.contrast if truth.mask else contrast,
-                region=truth.region,
-            )
+        disk = TargetSpec(
+            center=(float(row), float(column)),
+            diameter=(diameter,),
+            contrast=truth.contrast if truth.mask else contrast,
+            region=truth.region,
         )
+        found[disk] = patch / contrast
     if not found:
         raise InputError(f"{truth.file} shows no target on a flat background")
-    return sorted(found, key=lambda target: target.diameter or ())
+    return dict(sorted(found.items(), key=lambda item: item[0].diameter or ()))

@@ -15,7 +15,7 @@ from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.studies.premises import LOWER_BOUND, Checks, premises
 from dprime.studies.study import Findings, Row
 
-_AGAINST = ("inverted", "dark target")
+_AGAINST = ("inverted", "dark target", "unlike the signal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,7 @@ def _row(summaries: Floats, confidence: float, unwindowed: str) -> Row:
         }
     if unwindowed in _AGAINST:
         # An observer that takes its direction from the images hides the wrong sign.
-        hides = row["d_a"] > 0 and unwindowed == "inverted"
+        hides = row["d_a"] > 0 and unwindowed != "dark target"
         return (dict.fromkeys(row, math.nan) if hides else row) | {"status": unwindowed}
     hidden = found.status == "both classes constant" and found.area.value == 0.5
     return row | {"status": "signal hidden" if hidden else found.status}
@@ -123,8 +123,8 @@ def _map(spec: DisplayWindowSpec, name: str, areas: Floats, unwindowed: Row) -> 
         status = "lower bound"
     measured = status in ("ok", "lower bound") and reference < math.inf
     table = pd.DataFrame(windows, columns=["width", "level"], dtype=float).assign(
-        area=areas[1:],
-        d_a=d_a,
+        area=math.nan if math.isnan(unwindowed["d_a"]) else areas[1:],
+        d_a=math.nan if math.isnan(unwindowed["d_a"]) else d_a,
         share=d_a / reference if measured else math.nan,
         keeps=(d_a >= spec.share * reference) & (measured or status == "separated"),
         status=status,
@@ -169,7 +169,8 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
         outcome = {
             "ok": f"{levels} keep {kept}",
             "none": f"no level tried keeps {kept}; the best keeps {found['best_share']:.0%}",
-            "lower bound": f"{levels} keep {kept}, for a learnt template. {LOWER_BOUND[:-1]}",
+            "lower bound": f"{levels if found['lowest_level'] > -math.inf else 'none'} keep {kept}",
+            "unlike the signal": "the classes differ mostly by something other than the signal",
             "inverted": "the classes differ against the signal's contrast, so nothing is measured",
             "dark target": "the signal is dark, and was taken to be bright; give its contrast",
             "undetectable": "nothing can be kept, for the signal is not detected without a window",
@@ -178,6 +179,7 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
             f"{images['unwindowed_d_a_low']:.2f}). More sites are needed",
         }[found["status"]]
         sentences.append(f"{found['filter']}: at width {spec.windows.width:g}, {outcome}.")
+    sentences += [LOWER_BOUND] * bool((ranges["status"] == "lower bound").any())
     if separated := int(np.isinf(tables["detectability"]["d_a"]).sum()):
         sentences.append(
             f"In {separated} windows the classes separate fully, so d_a is infinite; the table "

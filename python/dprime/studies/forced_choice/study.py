@@ -52,6 +52,8 @@ class ForcedChoice(Study[ForcedChoiceSpec]):
         for trial in human_trials(spec):
             condition = spec.betas.index(trial.stimulus["beta"]), trial.stimulus["diameter"]
             taken.setdefault(condition, {}).setdefault(trial.reader, []).append(trial)
+        if not taken:  # people's answers are analysed, whatever they were shown
+            self.design.require_sound_images()
         pieces = []
         for index, condition in enumerate(spec.conditions):
             pieces += [Piece(index, trials) for trials in taken.get(condition, {}).values()]

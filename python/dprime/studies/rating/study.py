@@ -8,12 +8,15 @@ from scipy.stats import rankdata
 
 from dprime import seeds
 from dprime._arguments import Array, Floats
+from dprime.errors import PremiseError
 from dprime.evaluation.sweep import scores, sweep
 from dprime.experiments.database import Trial
 from dprime.experiments.rating import RatingDesign
 from dprime.specs.kinds.rating import RatingSpec
+from dprime.specs.sites import OWN_IMAGES
 from dprime.studies.experiment import human_trials, simulated_name, trial_table
-from dprime.studies.rating.tables import findings
+from dprime.studies.premises import LOWER_BOUND, checks, premises
+from dprime.studies.rating.tables import Standing, findings
 from dprime.studies.study import Findings, Study
 
 
@@ -23,7 +26,6 @@ class Scored:
 
     present: Floats
     absent: Floats
-    lower_bound: bool
     ratings: list[list[Array | None]]
 
 
@@ -34,6 +36,8 @@ class Rating(Study[RatingSpec]):
 
     def pieces(self) -> list[str]:
         self._human = human_trials(self.spec)
+        if not self._human:  # people's ratings are analysed, whatever they were shown
+            self.design.require_sound_images()
         return self.spec.filters
 
     def run_piece(self, piece: str) -> Scored:
@@ -47,7 +51,7 @@ class Rating(Study[RatingSpec]):
             [None if block is None else self._ratings(place, block) for block in blocks]
             for place in range(len(spec.simulated))
         ]
-        return Scored(present[1:], absent[1:], observer.gives_lower_bound(task.target), ratings)
+        return Scored(present[1:], absent[1:], ratings)
 
     def _ratings(self, place: int, block: int) -> Array:
         """Like the paper's readers, a simulated one uses each category about equally often."""
@@ -68,9 +72,18 @@ class Rating(Study[RatingSpec]):
                 rating = int(ratings[stimulus["case"]])
                 simulated.append(Trial(name, number, block, practice, stimulus, rating))
         model = {name: (each.present, each.absent) for name, each in by_filter.items()}
-        return findings(
-            self.spec,
-            trial_table(self._human, simulated),
-            model,
-            lower_bound=outputs[0].lower_bound,
+        return findings(self.spec, trial_table(self._human, simulated), model, self._standing())
+
+    def _standing(self) -> Standing:
+        if self.spec.images is None:
+            return Standing()
+        try:
+            found = self.design.unwindowed()
+        except PremiseError as error:
+            return Standing("premise fails", note=f"The results may mislead: {error}.")
+        checked = premises(
+            {"the images": checks(self.design.sites(OWN_IMAGES).task.cases, [found])}
         )
+        if found.status == "lower bound":
+            return Standing(found.status, found.score_inflation, LOWER_BOUND, checked)
+        return Standing(None, found.score_inflation, None, checked)

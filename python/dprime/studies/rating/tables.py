@@ -1,55 +1,64 @@
 """From ratings to each reader's fit, the panel's summary, and the cross-correlator beside them."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from dprime import roc
+from dprime import _normal, roc
 from dprime._arguments import Floats
 from dprime.specs.kinds.rating import RatingSpec
-from dprime.studies.premises import LOWER_BOUND
 from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
+
+
+class Standing(NamedTuple):
+    """What the checks of the images mean for the results. A `status` replaces the model's."""
+
+    status: str | None = None
+    inflation: float = 1.0
+    note: str | None = None
+    premises: Sequence[str] = ()
 
 
 def findings(
     spec: RatingSpec,
     trials: pd.DataFrame,
     scores: Mapping[str, tuple[Floats, Floats]],
-    *,
-    lower_bound: bool,
+    standing: Standing,
 ) -> Findings:
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
+    confidence = _normal.widened(spec.confidence, standing.inflation)
     sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
     for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
         keys: Row = {"filter": name, "level": float(level)}
         x, y = (of[index] for of in scores[name])
-        found = roc.indices(present=x, absent=y, confidence=spec.confidence)
+        found = roc.indices(present=x, absent=y, confidence=confidence)
         values = {key: getattr(found, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
-        status = "lower bound" if lower_bound else found.status
+        status = standing.status or found.status
         rows["model"].append(keys | values | {"d_a_low": found.d_a.low, "status": status})
         source = {"source": spec.observer.name, "simulated": False}
         rows["points"] += point_rows(keys | source, x, y)
         for simulated in (False, True):
             if (own := sets.get((name, level, simulated))) is not None:
                 complete = own[own.groupby("reader")["case"].transform("size") == len(x) + len(y)]
-                for table, row in _panel(spec, keys | {"simulated": simulated}, complete):
+                for table, row in _panel(confidence, keys | {"simulated": simulated}, complete):
                     rows[table].append(row)
     tables = tables_of(rows) | {"trials": trials}
-    summary = [*_summary(spec, tables), *[LOWER_BOUND] * lower_bound]
-    return Findings(tables, summary, _conventions(spec))
+    summary = [*filter(None, [standing.note]), *_summary(spec, tables)]
+    return Findings(tables, summary, _conventions(spec), premises=list(standing.premises))
 
 
-def _panel(spec: RatingSpec, keys: Row, trials: pd.DataFrame) -> Iterator[tuple[str, Row]]:
+def _panel(confidence: float, keys: Row, trials: pd.DataFrame) -> Iterator[tuple[str, Row]]:
     if trials.empty:
         return
     readings = roc.Readings.from_table(trials.rename(columns={"response": "rating"}))
     x, y = readings.present[0], readings.absent[0]
-    panel = roc.panel(present=x, absent=y, confidence=spec.confidence)
+    panel = roc.panel(present=x, absent=y, confidence=confidence)
     yield "panel", keys | panel_row(readings.readers, panel)
-    for row in reader_rows(readings.readers, panel.fits, x, y, spec.confidence):
+    for row in reader_rows(readings.readers, panel.fits, x, y, confidence):
         yield "readers", keys | row
     for source, present, absent in zip(
         ("lower", "higher"), roc.consensus(x), roc.consensus(y), strict=True
