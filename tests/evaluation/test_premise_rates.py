@@ -38,6 +38,10 @@ def shared(make, sd):
     return both
 
 
+def flipped(images):
+    return np.concatenate([images, images[:, ::-1], images[:, :, ::-1]])
+
+
 def scans(rng, pattern):
     return white(rng, 100) + np.repeat(rng.normal(0, 0.1, 5), 20)[:, None, None] * pattern
 
@@ -49,6 +53,7 @@ DEPENDENT = {
         WHITE,
     ),
     "shuffled at 0.7": (twice(lambda rng: rng.permutation(correlated(rng, 50, SHAPE, 0.7))), WHITE),
+    "flipped": (twice(lambda rng: flipped(white(rng, 25))), WHITE),
     "repeats": (
         twice(lambda rng: np.tile(steep(rng, 20), (5, 1, 1)) + white(rng, 100)),
         STEEP_AND_WHITE,
@@ -97,8 +102,9 @@ def test_present_images_that_are_the_absent_ones_with_a_signal(rng):
     [
         twice(lambda rng: scans(rng, dp.signals.gaussian(32, 24))),
         lambda rng: (white(rng, 100), 2 * white(rng, 15)),
+        lambda rng: (white(rng, 200), 1.3 * white(rng, 5)),
     ],
-    ids=["five scans, each with its own shading", "a few noisier present images"],
+    ids=["five scans, each with its own shading", "a few noisier images", "five against 200"],
 )
 def test_other_ways_to_detect_nothing(rng, make):
     found = evaluations(rng, make, HOTELLING, 0)
@@ -109,7 +115,7 @@ def test_water_with_a_small_offset(rng, data):
     scans = dp.read_images(data / "water", shape=(256, 256), dtype="<i2")
     water = dp.regions(scans, center=(127.5, 127.5), size=32)
     found = evaluations(rng, lambda rng: np.split(rng.permutation(water), 2), HOTELLING, 0.2)
-    assert np.mean([each.low > 0 for each in found]) <= 0.05
+    assert np.mean([each is not None and each.low > 0 for each in found]) <= 0.05
 
 
 SOUND = {
@@ -153,3 +159,47 @@ def test_a_dose_series_that_is_no_power_law(rng, test, least, most):
     assert np.mean([each.low <= least and most <= each.high for each in found]) >= 0.92
     assert np.mean([np.isnan(each.reduction) for each in found]) >= 0.92
     assert "ok" not in {each.status for each in found}
+
+
+def patients(rng, count, each):
+    return np.repeat(0.3 * steep(rng, count), each, axis=0) + white(rng, count * each)
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_many_regions_from_few_patients(rng, count):
+    groups = {"absent": np.repeat(range(count), 20), "present": np.repeat(range(9, 9 + count), 20)}
+    found = [
+        dp.evaluate(
+            HOTELLING,
+            absent=patients(rng, count, 20),
+            present=patients(rng, count, 20),
+            groups=groups,
+        )
+        for _ in range(RUNS)
+    ]
+    assert np.mean([each.low > 0 for each in found]) <= 0.05
+
+
+@pytest.mark.parametrize("by", ["patient", "slice"])
+def test_a_paired_difference_that_is_more_dependent_than_either_set(rng, by):
+    """Two equally good methods, whose contrast varies by patient or whose residue runs on."""
+    signal, labels = with_d_prime(2, dp.NPW(), WHITE), np.repeat(range(10), 8)
+
+    def method(absent, present):
+        if by == "patient":
+            present = present + signal * rng.normal(1, 0.15, 10)[labels, None, None]
+            groups = {"absent": labels, "present": labels + 10}
+            return dp.evaluate(HOTELLING, absent=absent, present=present, groups=groups)
+        absent, present = (of + 0.4 * correlated(rng, 80, SHAPE, 0.8) for of in (absent, present))
+        return dp.evaluate(dp.NPW(), absent=absent, present=present + signal, signal=signal)
+
+    raw = ((white(rng, 80), white(rng, 80)) for _ in range(400))
+    found = [dp.compare(method(*each), method(*each), paired=True) for each in raw]
+    assert np.mean([each.low <= 0 <= each.high for each in found]) >= 0.92
+
+
+@pytest.mark.parametrize("ends", [(1.2, 2.5), (1.7, 3.2)])
+def test_a_dose_series_that_bends_a_little(rng, ends):
+    reference, test = {25: 1.0, 50: 1.41, 100: 2.0}, {25: ends[0], 50: 2.0, 100: ends[1]}
+    found = [dp.dose_reduction(series(rng, reference), series(rng, test)) for _ in range(300)]
+    assert np.mean([each.low <= 0.5 <= each.high for each in found]) >= 0.92

@@ -220,3 +220,51 @@ def test_a_margin_in_area(images, rng):
     assert dp.images_for_verdict(found) < 80
     with pytest.raises(ValueError, match="either margin or margin_area"):
         dp.compare(a, b, margin=0.1, margin_area=0.1)
+
+
+@pytest.mark.parametrize(
+    "observer", [HOTELLING, dp.NPW(), MeanDifference(), lambda of: (of * DISK).sum(axis=(1, 2))]
+)
+def test_an_offset_inside_a_mask_changes_nothing(images, observer):
+    inside = dp.signals.disk(32, 30) > 0
+    level, raised = (
+        dp.evaluate(
+            observer,
+            absent=images["absent"] * inside,
+            present=(images["present"] + offset) * inside,
+            signal=DISK,
+        )
+        for offset in (0, 5)
+    )
+    assert limits(raised) == pytest.approx(limits(level), abs=1e-4)
+
+
+def test_flipped_copies_are_the_same_evidence_to_round_channels(images):
+    flipped = {side: np.concatenate([of, of[:, ::-1]]) for side, of in images.items()}
+    once, again = (dp.evaluate(HOTELLING, **each) for each in (images, flipped))
+    assert limits(again) == pytest.approx(limits(once))
+
+
+def test_groups_of_one_image_do_not_hide_their_order(rng):
+    images = {side: correlated(rng, 60, (32, 32), 0.6) for side in ("absent", "present")}
+    plain, grouped = (dp.evaluate(HOTELLING, **images, groups=of) for of in (None, range(120)))
+    assert grouped.correlation == plain.correlation == pytest.approx(0.6, abs=0.05)
+
+
+@pytest.mark.parametrize("display", [None, dp.Window(0, 20, "linear_exact")])
+def test_volumes_are_refused_behind_a_display_and_for_a_function(rng, display):
+    absent, noise = rng.normal(size=(2, 480, 32, 32))
+    present = noise + 1.5 * DISK * (np.abs(np.arange(480) % 16 - 8) < 2)[:, None, None]
+    for observer in (dp.NPW(), lambda of: (of * DISK).sum(axis=(1, 2))):
+        with pytest.raises(PremiseError, match="only some"):
+            dp.evaluate(observer, absent=absent, present=present, signal=DISK, display=display)
+
+
+def test_a_difference_that_is_not_the_signal_is_withheld(rng):
+    absent, noise = rng.normal(size=(2, 80, 32, 32))
+    ring = dp.signals.disk(32, 24) - dp.signals.disk(32, 16)
+    found = dp.evaluate(HOTELLING, absent=absent, present=noise + ring, signal=DISK)
+    assert found.status in ("unlike the signal", "inverted")
+    assert np.isnan(found.d_prime)
+    wider = dp.signals.gaussian(32, 10, amplitude=3)
+    assert dp.evaluate(HOTELLING, absent=absent, present=noise + wider, signal=DISK).status == "ok"

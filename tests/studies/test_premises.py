@@ -203,3 +203,36 @@ def test_the_intervals_hold_with_further_places(rng, shading, rho):
 
     assert (np.mean([table["low"] > 0 for table in tables(0)], axis=0) <= 0.05).all()
     assert np.mean([(t["low"][0] <= 1.5 <= t["high"][0]) for t in tables(1.5)]) >= 0.92
+
+
+def test_doses_that_name_the_same_files_are_refused(rng, tmp_path):
+    images = scan(rng, count=10)
+    paths = {side: tmp_path / f"{side}.npy" for side in ("absent", "present")}
+    for side, path in paths.items():
+        np.save(path, images[side])
+    with pytest.raises(PremiseError, match="both use"):
+        run(*({"name": "a", "dose": dose} | paths for dose in (50, 100)))
+
+
+def test_another_matrix_needs_targets_in_millimetres(rng):
+    larger = {side: rng.normal(size=(20, 128, 128)) for side in ("absent", "present")}
+    with pytest.raises(PremiseError, match="center_mm"):
+        run(scan(rng, "a", count=20), {"name": "b"} | larger)
+
+
+def test_a_truth_that_is_no_disk_is_its_own_template(rng):
+    bar = np.zeros((64, 64))
+    bar[30:33, 22:42] = 7
+    spec = {"kind": "detectability", "sets": [scan(rng, lesion=bar, count=400)]}
+    spec |= {"truth": {"file": bar, "region": 32}, "observers": [{"kind": "npw"}]}
+    row, region = dp.run(spec).tables["detectability"].iloc[0], bar[16:48, 16:48]
+    assert row["low"] < np.linalg.norm(region - region.mean()) / 20 < row["high"]
+
+
+def test_no_one_rates_images_whose_classes_are_swapped(rng):
+    images = scan(rng)
+    sites = {"absent": images["present"], "present": images["absent"], "center": CENTER}
+    sites |= {"size": 32, "signal": {"diameter": 6, "contrast": 7}}
+    windows = {"levels": [0], "width": 400}
+    with pytest.raises(PremiseError, match="not swapped"):
+        dp.run({"kind": "rating", "images": sites, "windows": windows, "simulated": [{}]})

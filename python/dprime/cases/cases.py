@@ -136,6 +136,18 @@ class Cases:
             soundness.require_distinct(stacks, numbers)
 
     @cached_property
+    def inside(self) -> Array | None:
+        """If both classes are masked to a constant, the pixels that the mask leaves."""
+        if self.present is None:
+            return None
+        for count in (4, None):  # a few images show most stacks to be unmasked
+            stacks = [each.pixels[:count] for each in self.classes]
+            varying = np.logical_or(*(of.max(axis=0) > of.min(axis=0) for of in stacks))
+            if varying.all():
+                return None
+        return varying if varying.sum() > 1 else None
+
+    @cached_property
     def alike_places(self) -> list[tuple["Cases", float]]:
         """The spare places whose pixel SD is near the target's, each with its ratio to that."""
         if not self.spare:

@@ -33,7 +33,8 @@ class Dependence:
     `reach` is the number of neighbours to each side that share an image's noise. One mix of the
     responses may be more dependent than the rest, by the factor `peak`. `clusters` label the images
     of both classes that share a background, and the dependence between them raises a variance by
-    `between_clusters`.
+    `between_clusters`. A `rough` measure rests on the responses alone. `groups` are the labels
+    given or found in each class.
     """
 
     correlation: float
@@ -43,6 +44,8 @@ class Dependence:
     peak: float = 1.0
     clusters: Array | None = None
     between_clusters: float = 1.0
+    rough: bool = False
+    groups: list[Array] | None = None
 
     @classmethod
     def none(cls, classes: int) -> "Dependence":
@@ -88,7 +91,9 @@ class DependenceMeter:
         if (groups := structure.groups) is not None:
             rho = max(self._in_groups, _within_groups(channels, groups))
             found.append(Dependence(rho, _raised(groups, rho), _raised(groups, rho**2)))
-        worst = replace(max(found, key=lambda each: each.scale(self._counts)), reach=reach)
+        worst = replace(
+            max(found, key=lambda each: each.scale(self._counts)), reach=reach, groups=groups
+        )
         if structure.clusters is not None:
             return self._shared(worst, channels)
         peaks = [each.scale(self._counts) for each in self._most_dependent(channels)]
@@ -135,6 +140,7 @@ class DependenceMeter:
             tuple(_inflation(lags, n) for n in self._counts),
             tuple(_inflation(lags**2, n) for n in self._counts),
             _reach(_correlations(by_pixel) if by_pixel.significant else lags),
+            rough=not precise,
         )
 
     def _shared(self, within: Dependence, channels: Sequence[Floats]) -> Dependence:
@@ -251,3 +257,13 @@ def _group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
     """The sum and the size of each group."""
     _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)
     return np.add.reduceat(values[np.argsort(labels, kind="stable")], starts), sizes
+
+
+def grouped_variance(parts: Sequence[Floats], groups: Sequence[Array]) -> tuple[float, float]:
+    """Of the sum of all parts, which are centred in each class, with its degrees of freedom."""
+    sums = [
+        np.bincount(np.unique(labels, return_inverse=True)[1], of)
+        for of, labels in zip(parts, groups, strict=True)
+    ]
+    variance = sum(float(of @ of) * len(of) / (len(of) - 1) for of in sums)
+    return variance, sum(len(of) - 1 for of in sums)

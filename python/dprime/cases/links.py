@@ -6,7 +6,9 @@ and shared noise in all, so the comparison is made in several bands.
 """
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +24,7 @@ _SCREENED, _CALIBRATING_PAIRS = 48, 3000
 # How often an image has a likely link by chance, and how often a stack has a certain one.
 _LIKELY, _CERTAIN = 0.005, 2e-4
 _WIDESPREAD = 0.15
+_FEWEST_VALUES = 10  # regions with fewer can be alike by chance
 _BATCH_PIXELS = 1 << 17
 
 
@@ -49,6 +52,30 @@ class _Band(NamedTuple):
 
 
 def find_links(stacks: Sequence[Array]) -> Links:
+    starts = np.cumsum([0, *map(len, stacks)])
+    pairs = [
+        (at + i, at + j) for at, of in zip(starts, stacks, strict=False) for i, j in _copies(of)
+    ]
+    correlated = _correlated(stacks)
+    known = set(zip(correlated.first.tolist(), correlated.second.tolist(), strict=True))
+    first, second = np.array([each for each in pairs if each not in known], int).reshape(-1, 2).T
+    copies = Links(first, second, np.ones(len(first), bool))
+    return Links(*map(np.concatenate, zip(copies, correlated, strict=True)))
+
+
+def _copies(stack: Array) -> Iterator[tuple[int, int]]:
+    """Flipped and turned copies do not correlate, but have the same values about their centre."""
+    down, across = (slice(max(0, side // 2 - 3), (side + 1) // 2 + 3) for side in stack.shape[-2:])
+    centres = np.sort(stack[..., down, across].reshape(len(stack), -1))
+    alike = defaultdict(list)
+    for index in np.flatnonzero((centres[:, 1:] != centres[:, :-1]).sum(axis=1) >= _FEWEST_VALUES):
+        alike[centres[index].tobytes()].append(int(index))
+    for indices in (each for each in alike.values() if len(each) > 1):
+        values = {index: np.sort(stack[index], axis=None).tobytes() for index in indices}
+        yield from ((i, j) for i, j in combinations(indices, 2) if values[i] == values[j])
+
+
+def _correlated(stacks: Sequence[Array]) -> Links:
     """A few images are screened against all. Every pair is compared only if they show a link."""
     sides = np.repeat(range(len(stacks)), [len(stack) for stack in stacks])
     count, none = len(sides), Links(sides[:0], sides[:0], np.zeros(0, bool))

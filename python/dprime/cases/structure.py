@@ -32,6 +32,8 @@ class Structure:
     def of(cls, stacks: Sequence[Array], given: Sequence[Array] | None) -> "Structure":
         sizes, links = [len(stack) for stack in stacks], find_links(stacks)
         in_order = [[np.arange(size) for size in sizes]]
+        if given is not None and all(len(np.unique(of)) == len(of) for of in given):
+            given = None  # groups of one image say nothing of its neighbours
         if not len(links.first):
             return cls(None, in_order) if given is None else cls(list(given), [])
         count, sides = sum(sizes), np.repeat(range(len(sizes)), sizes)

@@ -4,18 +4,20 @@ Each allowance is made only where the data call for it, so sound images keep the
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from scipy.fft import dct
-from scipy.special import chdtri, fdtr
+from scipy.special import chdtri, fdtr, ndtri, stdtrit
 
-from dprime._arguments import Floats
-from dprime.cases.dependence import Dependence
+from dprime._arguments import Array, Floats
+from dprime.cases.dependence import Dependence, grouped_variance
 from dprime.evaluation.moments import Moments, scatter
 from dprime.evaluation.pivots import Pivot
 
 _SLOW_WAVES = 4  # in each class
+_FEW_GROUPS = 20  # more show their correlation well enough to take it as known
 
 
 def for_the_mean_difference(
@@ -25,7 +27,11 @@ def for_the_mean_difference(
         return _with_shared_backgrounds(pivot, moments, weights, dependence)
     if not len(moments.others):
         pivot = _with_unequal_variances(pivot, moments, dependence)
-    if (peak := max(dependence.peak, _slow_drift(moments, weights, dependence))) == 1:
+    scores = [np.einsum("ni,i->n", of, weights) for of in moments.residuals]
+    peak = max(dependence.peak, _few_groups(scores, dependence, moments.df))
+    if (drift := _slow_drift(scores, dependence)) > 1:
+        return replace(pivot, scale=pivot.scale * max(peak, drift))
+    if peak == 1:
         return pivot
     # One direction has this much more error than the others.
     return replace(pivot, scale=pivot.scale * peak, dimensions=(peak + pivot.channels - 1) / peak)
@@ -37,20 +43,57 @@ def heavy_tails(scores: Floats) -> float:
     return excess if excess > 3 * math.sqrt(24 / len(scores)) else 0.0
 
 
-def _slow_drift(moments: Moments, weights: Floats, dependence: Dependence) -> float:
+def _slow_waves(values: Floats) -> Floats:
+    return np.asarray(dct(values, norm="ortho")[1 : 1 + _SLOW_WAVES])
+
+
+def _slow_drift(scores: Sequence[Floats], dependence: Dependence) -> float:
     """The power in the scores' slowest waves along each stack, over what was allowed for.
 
     A class's mean is the slowest wave of all. Joined scans show here, and hardly in neighbours.
     """
     powers = [
-        dct(np.einsum("ni,i->n", of, weights), norm="ortho")[1 : 1 + _SLOW_WAVES] ** 2 / factor
-        for of, factor in zip(moments.residuals, dependence.of_mean, strict=True)
+        _slow_waves(of) ** 2 / factor
+        for of, factor in zip(scores, dependence.of_mean, strict=True)
         if len(of) >= 4 * _SLOW_WAVES
     ]
     df, total = _SLOW_WAVES * len(powers), float(np.sum(powers))
-    if not powers or total < chdtri(df, 0.005):
+    suspected = dependence.rough or dependence.peak > 1
+    if not powers or total < chdtri(df, 0.3 if suspected else 0.005):
         return 1.0
     return total / float(chdtri(df, 0.8))  # from so few waves, its upper 80% limit
+
+
+def _few_groups(scores: Sequence[Floats], dependence: Dependence, allowed_df: float) -> float:
+    """The error that the groups' means show, with Student's allowance, over that allowed for."""
+    if dependence.groups is None:
+        return 1.0
+    variance, df = grouped_variance([of / len(of) for of in scores], dependence.groups)
+    sizes = [len(of) for of in scores]
+    if df > _FEW_GROUPS or variance * df < chdtri(df, 0.05) * sum(1 / size for size in sizes):
+        return 1.0
+    return max(1.0, variance / dependence.scale(sizes)) * _student(df) / _student(allowed_df)
+
+
+def _student(df: float) -> float:
+    return float(stdtrit(df, 0.975) / ndtri(0.975)) ** 2
+
+
+def variance_of_sum(parts: Sequence[Floats], groups: Sequence[Array] | None) -> float:
+    """Of each class's centred parts, allowing for groups or order where they show dependence."""
+    squares = [float(of @ of) for of in parts]
+    found = [sum(squares)]
+    if groups is not None:
+        variance, df = grouped_variance(parts, groups)
+        if variance * df > chdtri(df, 0.2) * sum(squares):
+            found.append(variance * _student(df))
+    if min(map(len, parts)) >= 4 * _SLOW_WAVES and any(
+        of[1:] @ of[:-1] > 2.3 * square / math.sqrt(len(of))
+        for of, square in zip(parts, squares, strict=True)
+    ):
+        slow = sum(len(of) * float(np.mean(_slow_waves(of) ** 2)) for of in parts)
+        found.append(slow * _student(_SLOW_WAVES))
+    return max(found)
 
 
 def _with_shared_backgrounds(
@@ -82,7 +125,8 @@ def _with_unequal_variances(pivot: Pivot, moments: Moments, dependence: Dependen
     ]
     variances = np.array(squares) / (pivot.channels * (sizes - factors))
     dfs = pivot.channels * (sizes - factors) / dependence.of_variance
-    if variances[many] and fdtr(dfs[few], dfs[many], variances[few] / variances[many]) < 0.98:
+    needed = 0.98 if sizes[many] < 5 * sizes[few] else 0.8
+    if variances[many] and fdtr(dfs[few], dfs[many], variances[few] / variances[many]) < needed:
         return pivot
     parts = variances * factors / sizes
     df = min(pivot.df, parts.sum() ** 2 / (parts**2 / dfs).sum() + pivot.channels - 1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from dprime import _arguments as check
 from dprime.errors import InputError, InputTypeError
+from dprime.evaluation.allowances import variance_of_sum
 from dprime.evaluation.evaluation import Evaluation, area_of
 from dprime.evaluation.pivots import Pivot
 from dprime.verdicts import Verdict, verdict
@@ -174,5 +175,16 @@ def _correlation(a: Evaluation, b: Evaluation) -> float:
             f"paired sets need the same images, but one has {a.sizes} (absent, present) and the "
             f"other {b.sizes}; compare them unpaired"
         )
-    norm = math.sqrt(float((a.influence**2).sum() * (b.influence**2).sum()))
-    return min(1.0, float((a.influence * b.influence).sum()) / norm) if norm else 0.0
+    squares = [float(each.influence @ each.influence) for each in (a, b)]
+    if not all(squares):
+        return 0.0
+    plain = min(1.0, float(a.influence @ b.influence) / math.sqrt(math.prod(squares)))
+    # Pairing cancels the shared noise. What is left can be far more dependent than either set.
+    left = np.split(b.influence - a.influence, a.sizes[:-1])
+    needed = variance_of_sum(left, a.groups or b.groups)
+    if needed <= sum(float(of @ of) for of in left):
+        return plain
+    first, second = (
+        (of.pivot.standard_error(of.pivot.limit(0.5)) / of.pivot.factor) ** 2 for of in (a, b)
+    )
+    return max(-1.0, min(plain, (first + second - needed) / (2 * math.sqrt(first * second))))

@@ -1,5 +1,6 @@
 """Dose reduction at equal detectability."""
 
+import bisect
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -83,8 +84,22 @@ def dose_reduction(
     elif not (_follows_power_law(reference, at) and _follows_power_law(test, at)):
         status = "no power law"
     else:
-        return _within_doses(_profile(reference, test, at, confidence), list(test), at)
+        reduction, low, high = _profile(reference, test, at, confidence)
+        if len(test) > 2 and not math.isnan(reduction):
+            # A mild bend passes the test of fit, but not the two doses about the estimate.
+            near = _around(reference, at), _around(test, (1 - reduction) * at)
+            _, *local = _profile(*near, at, confidence)
+            least, most = 1 - max(near[1]) / at, 1 - min(near[1]) / at
+            low, high = min(low, max(local[0], least)), max(high, min(local[1], most))
+        return _within_doses((reduction, low, high), list(test), at)
     return DoseReduction(math.nan, 1 - enough / at, 1 - short / at, at, status)
+
+
+def _around(series: Mapping[float, Evaluation], dose: float) -> dict[float, Evaluation]:
+    """The two evaluations on either side of a dose, or else nearest to it."""
+    doses = sorted(series)
+    start = max(0, min(bisect.bisect(doses, dose) - 1, len(doses) - 2))
+    return {each: series[each] for each in doses[start : start + 2]}
 
 
 def _why_withheld(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from dprime import _normal
-from dprime._arguments import Floats
+from dprime._arguments import Array, Floats
 from dprime.evaluation.pivots import Pivot
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
@@ -53,6 +53,7 @@ class Evaluation:
     absent_scores: Floats = field(repr=False)
     present_scores: Floats = field(repr=False)
     influence: Floats = field(repr=False)  # of each image on the estimate, absent first
+    groups: list[Array] | None = field(repr=False)  # given or found, in each class
     pivot: Pivot = field(repr=False)
     #: The difference in the signal's direction, in standard errors, or NaN if that is not known.
     polarity: float = field(repr=False)

@@ -125,6 +125,7 @@ def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) 
         absent_scores=scores[0],
         present_scores=scores[1],
         influence=found.influence,
+        groups=dependence.groups,
         pivot=pivot,
         polarity=polarity,
         fitted=_fitted(reading, found),
@@ -139,7 +140,7 @@ def _checked_before_display(
     if bank is None:
         if signal is None or not np.ptp(signal):
             return None
-        bank = (without_mean(signal) if task.ignores_mean(observer) else signal)[None]
+        bank = (without_mean(signal, cases.inside) if task.ignores_mean(observer) else signal)[None]
     if reading.bank is None or task.display is not None:
         responses = Task(cases, task.target).seen(functools.partial(correlate, templates=bank))
         try:

@@ -9,6 +9,7 @@ from scipy.special import fdtrc
 
 from dprime._arguments import Floats
 from dprime.cases import Cases
+from dprime.cases.dependence import grouped_variance
 from dprime.cases.soundness import far_from_the_rest, refuse_images, typical_variance
 from dprime.errors import PremiseError
 from dprime.evaluation.estimate import Estimate
@@ -44,6 +45,10 @@ def require_signal_throughout(cases: Cases, found: Estimate) -> None:
         return
     serial = min(float(absent[1:] @ absent[:-1] / (absent @ absent)), 0.99)
     inflation = max(cases.dependence.pixel_inflation(), (1 + serial) / (1 - serial))
+    if (groups := cases.dependence.structure.groups) is not None:
+        inflation = max(
+            inflation, grouped_variance([absent], groups[:1])[0] / (noise * len(absent))
+        )
     without, with_signal = (typical_variance(each.pixels) for each in cases.classes)
     noise *= max(1, with_signal / without) if without else 1  # a noisier class is no fault
 

@@ -95,7 +95,7 @@ def _linear(observer: Observer, task: Task, target: Target) -> Reading:
         raise NoVarianceError("the template is zero: the display hides the signal; move the window")
     combination = observer.combination(len(bank))
     if task.ignores_mean(observer):
-        bank, combination = blind_to_mean(bank, combination)
+        bank, combination = blind_to_mean(bank, combination, task.cases.inside)
     respond = functools.partial(correlate, templates=bank)
     if task.cases.inserted and task.display is None and target.signal is not None:
         absent = respond(task.cases.absent.pixels)
@@ -107,10 +107,11 @@ def _linear(observer: Observer, task: Task, target: Target) -> Reading:
 
 def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
     """It may need true pixel values, so only the classes' difference in level is taken off."""
+    inside = np.float64(1) if task.cases.inside is None else task.cases.inside
 
     def respond(batch: Array, shift: float | None = None) -> Floats:
         if shift is not None:  # both classes become floats, so that their type tells nothing
-            batch = (batch - np.float64(shift)).astype(np.result_type(batch, np.float32))
+            batch = (batch - shift * inside).astype(np.result_type(batch, np.float32))
         return observer.responses(batch.copy(), target.lent()).reshape(len(batch), -1)
 
     present = task.cases.present
@@ -119,7 +120,7 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
         return Reading(
             responses, observer.combination(responses[0].shape[1]), _spare(task, respond, respond)
         )
-    around = _surroundings(task.target)
+    around = _surroundings(task.target, np.broadcast_to(inside > 0, task.target.shape))
     levels = task.seen(lambda batch: correlate(batch, around / around.sum()))
     difference, absent = levels[1].mean() - levels[0].mean(), task.cases.absent.pixels
     by_class = [functools.partial(respond, shift=shift) for shift in (0.0, difference)]
@@ -135,10 +136,10 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
     return Reading(responses, observer.combination(responses[0].shape[1]), spare, None, added_error)
 
 
-def _surroundings(target: Target) -> Floats:
+def _surroundings(target: Target, inside: Array) -> Floats:
     """The half of the region that is farthest from the target, and clear of a known signal."""
     distance = np.hypot(*offsets(target.shape, target.center))
-    around = distance >= np.median(distance)
+    around = inside & (distance >= np.median(distance[inside]))
     if target.signal is not None:
         size = np.abs(target.signal)
         around &= size <= max(0.01 * size.max(), size[around].min())
@@ -149,10 +150,8 @@ def _surroundings(target: Target) -> Floats:
 
 def _cross_validated(observer: Observer, task: Task) -> tuple[Reading, Dependence, list[Floats]]:
     """The first scores show how far the dependence reaches, and so the gap that training needs."""
-    cases, images = (
-        task.cases,
-        task.seen(without_mean if task.ignores_mean(observer) else np.asarray),
-    )
+    cases, levelled = task.cases, functools.partial(without_mean, inside=task.cases.inside)
+    images = task.seen(levelled if task.ignores_mean(observer) else np.asarray)
     scores = observer.held_out_scores(images, Folds.of(cases, 0))
     dependence = cases.dependence.measure([of[:, None] for of in scores])
     if (folds := Folds.of(cases, dependence.reach)).gap:

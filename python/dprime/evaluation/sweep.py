@@ -58,7 +58,9 @@ def sweep(
             shown = observer.expects(target, displays, task.cases.absent.pixels)
             templates = np.concatenate([checked_templates(observer, each) for each in shown])
             if task.ignores_mean(observer):
-                plain, templates = without_mean(plain), without_mean(templates)
+                plain, templates = (
+                    without_mean(of, task.cases.inside) for of in (plain, templates)
+                )
             without, with_signal = task.seen(
                 lambda images: np.column_stack(
                     [correlate(images, plain), correlate_displayed(images, displays, templates)]

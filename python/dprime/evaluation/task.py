@@ -81,7 +81,7 @@ def plain_target(cases: Cases, signal: ArrayLike | None) -> Target:
 
 def assumed_bright(target: Target, profile: Floats, cases: Cases) -> Target:
     """A target whose contrast is unknown. Only a display needs its size, which is measured."""
-    shape = without_mean(profile)
+    shape = without_mean(profile, cases.inside)
     absent, present = (correlate(each.pixels, shape) for each in cases.classes)
     least = float(absent.std()) / math.sqrt(len(absent))
     size = max(abs(present.mean() - absent.mean()), least) / (float(np.sum(shape**2)) or 1)

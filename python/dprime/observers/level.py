@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dprime._arguments import Floats
+from dprime._arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.observers.base import Combination
 from dprime.pixels import correlate
@@ -13,16 +13,22 @@ from dprime.pixels import correlate
 RegionMean = Literal["ignored", "seen"]
 
 
-def without_mean(images: Floats) -> Floats:
-    return np.asarray(images - images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64))
+def without_mean(images: Floats, inside: Array | None = None) -> Floats:
+    """Only the pixels `inside` a mask have a level. The others become zero."""
+    if inside is None:
+        return np.asarray(images - images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64))
+    level = images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64, where=inside)
+    return np.asarray((images - level) * inside)
 
 
-def blind_to_mean(bank: Floats, combination: Combination) -> tuple[Floats, Combination]:
+def blind_to_mean(
+    bank: Floats, combination: Combination, inside: Array | None = None
+) -> tuple[Floats, Combination]:
     """Orthonormal templates that span the unit templates less their means.
 
     Templates that could together give the mean itself become one fewer.
     """
-    centred = without_mean(bank)
+    centred = without_mean(bank, inside)
     energies, axes = np.linalg.eigh(correlate(centred, centred))
     if not (kept := energies > 1e-12).any():
         raise InputError(
