@@ -42,6 +42,10 @@ def flipped(images):
     return np.concatenate([images, images[:, ::-1], images[:, :, ::-1]])
 
 
+def shifted(images):
+    return np.concatenate([images[:, i : i + 32, j : j + 32] for i in (0, 4) for j in (0, 2, 4)])
+
+
 def scans(rng, pattern):
     return white(rng, 100) + np.repeat(rng.normal(0, 0.1, 5), 20)[:, None, None] * pattern
 
@@ -54,6 +58,7 @@ DEPENDENT = {
     ),
     "shuffled at 0.7": (twice(lambda rng: rng.permutation(correlated(rng, 50, SHAPE, 0.7))), WHITE),
     "flipped": (twice(lambda rng: flipped(white(rng, 25))), WHITE),
+    "shifted": (twice(lambda rng: shifted(rng.standard_normal((15, 36, 36)))), WHITE),
     "repeats": (
         twice(lambda rng: np.tile(steep(rng, 20), (5, 1, 1)) + white(rng, 100)),
         STEEP_AND_WHITE,

@@ -96,10 +96,11 @@ class DependenceMeter:
         )
         if structure.clusters is not None:
             return self._shared(worst, channels)
-        peaks = [each.scale(self._counts) for each in self._most_dependent(channels)]
+        known = 0 if worst.rough or groups else worst.correlation
+        peaks = [each.scale(self._counts) for each in self._most_dependent(channels, known)]
         return replace(worst, peak=max([1, *(each / worst.scale(self._counts) for each in peaks)]))
 
-    def _most_dependent(self, channels: Sequence[Floats]) -> Iterator[Dependence]:
+    def _most_dependent(self, channels: Sequence[Floats], known: float) -> Iterator[Dependence]:
         """Drift, or a pattern in each scan, can show in one mix of channels alone."""
         count, size = sum(self._counts), channels[0].shape[1]
         if size == 1 or size * 4 > count:
@@ -108,7 +109,7 @@ class DependenceMeter:
             ordered = _ordered(channels, order)
             lagged = sum(np.einsum("ni,nj->ij", each[1:], each[:-1]) for each in ordered)
             values, mixes = np.linalg.eigh((lagged + np.transpose(lagged)) / 2)
-            if values[-1] * math.sqrt(count) > math.sqrt(2 * size) + 3:  # more than chance
+            if (values[-1] - known) * math.sqrt(count) > math.sqrt(2 * size) + 3:  # beyond chance
                 along = _serial([each @ mixes[:, -1:] for each in ordered])
                 yield self._along(along._replace(significant=False), along)
         if groups := self.structure.groups:

@@ -2,7 +2,8 @@
 
 Each image is compared with the others on its cosine transform, after its class's mean is taken off
 and every coefficient is scaled to the same variance. Shared anatomy shows in the lowest frequencies
-and shared noise in all, so the comparison is made in several bands.
+and shared noise in all, so the comparison is made in several bands. Shifted, flipped and turned
+copies do not correlate there, and are compared on what those changes keep.
 """
 
 import math
@@ -12,7 +13,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dctn
+from scipy.fft import dctn, rfft2
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
@@ -79,13 +80,18 @@ def _correlated(stacks: Sequence[Array]) -> Links:
     """A few images are screened against all. Every pair is compared only if they show a link."""
     sides = np.repeat(range(len(stacks)), [len(stack) for stack in stacks])
     count, none = len(sides), Links(sides[:0], sides[:0], np.zeros(0, bool))
-    features = _features(stacks) if count > 5 else np.zeros((count, 0))
+    if count <= 5:
+        return none
+    pixels = np.concatenate([_binned_residuals(stack) for stack in stacks])
+    features = _features(pixels)
     if (size := features.shape[1]) < _BANDS[0]:
         return none
+    compared = [features[:, :width] for width in _BANDS if 1.5 * width < size]
+    compared += [features, _amplitudes(pixels)] if size >= _BANDS[-1] else [features]
     screened = np.unique(np.linspace(0, count - 1, _SCREENED).astype(int))
     bands, linked, certain = [], np.zeros(len(screened), bool), False
-    for width in [*(each for each in _BANDS if 1.5 * each < size), size]:
-        band, scores = _calibrated(features[:, :width], screened, sides)
+    for each in compared:
+        band, scores = _calibrated(each, screened, sides)
         likely, sure = _thresholds(band, count)
         bands.append(band)
         linked |= scores.max(axis=1) > likely
@@ -99,10 +105,21 @@ def _are_widespread(linked: int, images: int) -> bool:
     return linked >= max(4, _WIDESPREAD * images)
 
 
-def _features(stacks: Sequence[Array]) -> Array:
+def _amplitudes(pixels: Array) -> Array:
+    """The fine detail of each Fourier amplitude spectrum, which a shift of the region keeps."""
+    down, across = (np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 0.5 for n in pixels.shape[1:])
+    levelled = pixels - pixels.mean(axis=(1, 2), keepdims=True)
+    sizes = np.abs(rfft2(levelled * np.outer(down, across).astype(np.float32)))
+    sizes /= np.maximum(sizes.mean(axis=0), np.float32(1e-20))
+    # The ratio of neighbours is blind to the smooth spectrum, which similar tissue shares too.
+    first, second = sizes[:, 1:, 1:-1], sizes[:, :-1, 1:-1]
+    detail = ((first - second) / (first + second + np.float32(1e-20))).reshape(len(pixels), -1)
+    return np.asarray(detail - detail.mean(axis=0))
+
+
+def _features(pixels: Array) -> Array:
     """(images, coefficients), from the lowest frequency up, without the mean."""
-    pixels = np.concatenate([_binned_residuals(stack) for stack in stacks])
-    spectra = dctn(pixels, axes=(1, 2), overwrite_x=True)
+    spectra = dctn(pixels, axes=(1, 2))
     down, across = (np.arange(side) / side for side in spectra.shape[1:])
     rising = np.argsort(np.hypot(down[:, None], across), axis=None, kind="stable")[1:]
     values = spectra.reshape(len(spectra), -1)

@@ -17,7 +17,7 @@ from dprime.evaluation.moments import Moments, scatter
 from dprime.evaluation.pivots import Pivot
 
 _SLOW_WAVES = 4  # in each class
-_FEW_GROUPS = 20  # more show their correlation well enough to take it as known
+_FEW_GROUPS = 48  # more show their correlation well enough to take it as known
 
 
 def for_the_mean_difference(

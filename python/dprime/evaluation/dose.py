@@ -16,8 +16,8 @@ from dprime.errors import InputError
 from dprime.evaluation.comparison import Comparison, compare, why_not_comparable
 from dprime.evaluation.evaluation import Evaluation
 
-_FALSE_ALARMS = 0.004
-_FARTHEST = 1.5  # the factor by which an estimate may lie beyond the doses
+_FALSE_ALARMS = 0.001
+_FARTHEST = 1.5  # the factor by which an estimate may lie above the doses
 _EXPONENTS = np.linspace(0.05, 1.5, 59)
 _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)
 
@@ -33,7 +33,7 @@ class DoseReduction:
     - "no power law": the data refute the fit, so the limits are measured doses.
     - "not reached": the test falls short at its highest dose.
     - "below the lowest dose": the test is better even at its lowest dose.
-    - "undetermined": the equal dose lies far outside the test's, or anywhere.
+    - "undetermined": the equal dose lies far above the test's, or anywhere.
     - "not seen", or a status that withholds a `Comparison`: there are no limits either.
     """
 
@@ -119,7 +119,8 @@ def _within_doses(fit: tuple[float, float, float], doses: list[float], at: float
     (reduction, low, high), least, most = fit, 1 - max(doses) / at, 1 - min(doses) / at
     low = -math.inf if low < least else min(low, most)
     high = 1.0 if high > most else max(high, least)
-    if not min(doses) / _FARTHEST <= (1 - reduction) * at <= max(doses) * _FARTHEST:
+    # Below the doses an equal one exists, since d' falls to zero. Above them there may be none.
+    if not (1 - reduction) * at <= max(doses) * _FARTHEST:
         return DoseReduction(math.nan, low, high, at, "undetermined")
     if not least <= reduction <= most:
         return DoseReduction(reduction, low, high, at, "extrapolated")

@@ -7,7 +7,7 @@ import numpy as np
 
 from dprime._arguments import Array, Floats
 from dprime.cases import Cases
-from dprime.errors import InputError
+from dprime.errors import PremiseError
 from dprime.pixels import correlate
 
 _MOST_FOLDS = 20
@@ -60,7 +60,7 @@ class Folds:
         training = self.training(self.gap)
         # With fewer folds, each is little but the mirror image of the others.
         if self.count < 4 or not training.any(axis=1).all():
-            raise InputError(
+            raise PremiseError(
                 "the images are too few, or too correlated, to train an observer that has not seen "
                 "their noise; for a template, give the signal (in a spec, the target's contrast)"
             )
