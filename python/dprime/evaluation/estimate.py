@@ -37,6 +37,8 @@ def estimate(
     dependence: Dependence,
     added_error: float = 0.0,
     spare: Spare | None = None,
+    *,
+    known_normal: bool = False,
 ) -> Estimate:
     """From (absent, present) responses. A `dependence` of one class means an inserted signal.
 
@@ -59,7 +61,8 @@ def estimate(
         pivot = replace(pivot, kind="noncentral F" if combination.fitted else "noncentral t")
         pivot = allowances.for_the_mean_difference(pivot, moments, weights, dependence)
     scores = np.concatenate([u, others.ravel(), [] if dependence.inserted else v])
-    of_sd = allowances.heavy_tails(scores) / (4 * moments.df) + moments.log_sd_variance
+    kurtosis = 0.0 if known_normal else allowances.heavy_tails(scores)
+    of_sd = kurtosis / (4 * moments.df) + moments.log_sd_variance
     internal = combination.decision_noise
     pivot = replace(
         pivot,

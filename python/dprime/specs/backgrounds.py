@@ -64,7 +64,7 @@ class OwnBackgrounds(Scan):
             places = np.concatenate([cut.centers for cut in cuts])
             groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
             return Pool(
-                Cases(Regions("the backgrounds", pixels, numbers, places, groups, volume.padding))
+                Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
             )
 
 

@@ -217,5 +217,5 @@ class ContrastDetail(Study[ContrastDetailSpec]):
     def _simulated(self, condition: Condition, absent: Floats) -> ModelThreshold:
         present, combination = absent + condition.signal, condition.combination
         both = with_channel_noise((absent, present), combination, self.seed, inserted=True)
-        found = estimate(both, combination, Dependence.none(1))
+        found = estimate(both, combination, Dependence.none(1), known_normal=self._spectrum)
         return ModelThreshold.linear(found, self.spec.criterion, self.spec.confidence)
