@@ -38,12 +38,16 @@ class Diagram(NamedTuple):
 def findings(spec: ContrastDetailSpec, diagrams: list[Diagram], best: LaguerreGauss) -> Findings:
     thresholds, slopes, search = [], [], []
     others = {each for each in spec.channels.candidates() if each != best} - set(spec.observers)
+    settings: dict[object, Row] = {
+        each: {"width": getattr(each, spec.channels.width_key), "count": each.count}
+        for each in spec.channels.candidates()
+        if others and not spec.observers
+    }
     for beta, diagram in zip(np.array(spec.betas, float).tolist(), diagrams, strict=True):
         for series in diagram.series:
             observer, rows = series.observer, list(_rows(spec, beta, diagram, series))
-            if others and not spec.observers and isinstance(observer, LaguerreGauss):
-                setting = {"width": getattr(observer, spec.channels.width_key)}
-                search += [row | setting | {"count": observer.count} for row in rows]
+            if observer in settings:
+                search += [row | settings[observer] for row in rows]
             if observer not in others:
                 thresholds += rows
                 slopes += _slope(spec, beta, series)
