@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-#: The attribute that holds an object's caches, which cannot be pickled.
-CACHES = "_shared"
+#: The attribute that holds an object's caches, which cannot be pickled. No method has such a name.
+CACHES = "shared results"
 
 
 def shared(keep: int = 1) -> Callable[[Method], Method]:

@@ -236,3 +236,11 @@ def test_no_one_rates_images_whose_classes_are_swapped(rng):
     windows = {"levels": [0], "width": 400}
     with pytest.raises(PremiseError, match="not swapped"):
         dp.run({"kind": "rating", "images": sites, "windows": windows, "simulated": [{}]})
+
+
+def test_shared_backgrounds_serve_every_observer_of_a_study(rng):
+    absent = rng.normal(0, 20, (40, 64, 64))
+    images, observers = {"absent": absent, "present": absent + LESION}, [{"kind": "npw"}, {}]
+    together = run(images, observers=observers).tables["detectability"]["d_prime"]
+    apart = [run(images, observers=[each]).tables["detectability"] for each in observers]
+    assert together.tolist() == [table["d_prime"].item() for table in apart]
