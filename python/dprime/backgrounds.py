@@ -9,6 +9,7 @@ import numpy as np
 from dprime import _arguments as check
 from dprime import limits
 from dprime._arguments import Array, Floats, Shape
+from dprime._sums import sample_covariance
 from dprime.cases import Cases
 from dprime.errors import InputError
 from dprime.noise.white import shuffled
@@ -99,8 +100,3 @@ class Pool:
 
     def covariance(self, templates: Floats) -> Floats:
         return sample_covariance(correlate(self._centred, templates))
-
-
-def sample_covariance(responses: Floats) -> Floats:
-    residuals = responses - responses.mean(axis=0)
-    return np.asarray(np.einsum("ni,nj->ij", residuals, residuals) / (len(residuals) - 1))

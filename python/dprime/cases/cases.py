@@ -63,6 +63,7 @@ class Regions:
             soundness.refuse_images(self.name, numbers, "holds padding")
         soundness.require_noise(self.name, self.pixels, self.numbers)
 
+    @shared()
     def outliers(self) -> list[dict[str, Any]]:
         """A row for each region that does not belong with the rest, by its image's number."""
         found = outlying_slices(self.pixels)

@@ -16,6 +16,7 @@ from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
 from dprime._shared import shared
+from dprime._sums import group_sums, scatter
 from dprime.cases.structure import Structure
 
 _MOST_LAGS = 32
@@ -115,7 +116,7 @@ class DependenceMeter:
         if groups := self.structure.groups:
             between, df = 0.0, sum(len(np.unique(of)) - 1 for of in groups)
             for values, labels in zip(channels, groups, strict=True):
-                sums, sizes = _group_sums(values, labels)
+                sums, sizes = group_sums(values, labels)
                 between += np.einsum("gi,gj,g->ij", sums, sums, 1 / sizes)
             shares, mixes = np.linalg.eigh(between)
             usual = np.trace(between) / size
@@ -180,7 +181,7 @@ def _whitened(responses: Sequence[Floats]) -> list[Floats]:
     if pooled.shape[1] * 4 > len(pooled):  # so few images would be whitened into independence
         # About zero, since a constant response leaves a constant rounding error, with an SD of 0.
         return [of / np.maximum(np.sqrt((pooled**2).mean(axis=0)), 1e-300) for of in residuals]
-    spread, axes = np.linalg.eigh(np.einsum("ni,nj->ij", pooled, pooled))
+    spread, axes = np.linalg.eigh(scatter(pooled))
     return [
         of @ axes / np.sqrt(np.maximum(spread, 1e-14 * spread[-1] + 1e-300)) for of in residuals
     ]
@@ -241,7 +242,7 @@ def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> floa
     between = total = weight = 0.0
     between_df = within_df = 0
     for values, labels in zip(residuals, groups, strict=True):
-        sums, sizes = _group_sums(values, labels)
+        sums, sizes = group_sums(values, labels)
         between += float((sums**2 / sizes[:, None]).sum())
         total += float((values**2).sum())
         weight += len(values) - float((sizes**2).sum()) / len(values)
@@ -254,17 +255,8 @@ def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> floa
     return shared / (shared + within)
 
 
-def _group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
-    """The sum and the size of each group."""
-    _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)
-    return np.add.reduceat(values[np.argsort(labels, kind="stable")], starts), sizes
-
-
 def grouped_variance(parts: Sequence[Floats], groups: Sequence[Array]) -> tuple[float, float]:
     """Of the sum of all parts, which are centred in each class, with its degrees of freedom."""
-    sums = [
-        np.bincount(np.unique(labels, return_inverse=True)[1], of)
-        for of, labels in zip(parts, groups, strict=True)
-    ]
+    sums = [group_sums(of, labels)[0] for of, labels in zip(parts, groups, strict=True)]
     variance = sum(float(of @ of) * len(of) / (len(of) - 1) for of in sums)
     return variance, sum(len(of) - 1 for of in sums)

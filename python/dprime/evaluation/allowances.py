@@ -12,8 +12,9 @@ from scipy.fft import dct
 from scipy.special import chdtri, fdtr, ndtri, stdtrit
 
 from dprime._arguments import Array, Floats
+from dprime._sums import group_sums, scatter
 from dprime.cases.dependence import Dependence, grouped_variance
-from dprime.evaluation.moments import Moments, scatter
+from dprime.evaluation.moments import Moments
 from dprime.evaluation.pivots import Pivot
 
 _SLOW_WAVES = 4  # in each class
@@ -100,10 +101,10 @@ def _with_shared_backgrounds(
     pivot: Pivot, moments: Moments, weights: Floats, dependence: Dependence
 ) -> Pivot:
     """What both classes share drops out of their difference, whose error is measured by cluster."""
-    clusters = np.unique(np.asarray(dependence.clusters), return_inverse=True)[1]
     absent, present = moments.residuals
-    sums = np.zeros((count := int(clusters.max()) + 1, pivot.channels))
-    np.add.at(sums, clusters, np.concatenate([-absent / len(absent), present / len(present)]))
+    parts = np.concatenate([-absent / len(absent), present / len(present)])
+    sums, _ = group_sums(parts, np.asarray(dependence.clusters))
+    count = len(sums)
     error = scatter(sums) * count / (count - 1) * dependence.between_clusters
     # The error differs between directions. A chi-square of fewer dimensions has its two moments.
     relative = np.linalg.solve(moments.covariance, error)

@@ -11,6 +11,8 @@ from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
 
 Status = Literal["ok", "lower bound", "inverted", "dark target", "unlike the signal", "not normal"]
+#: The statuses of classes that do not differ by the signal that was expected.
+NOT_THE_SIGNAL = ("inverted", "dark target", "unlike the signal")
 
 
 def area_of(d_prime: float) -> float:

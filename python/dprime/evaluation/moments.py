@@ -6,12 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dprime._arguments import Floats
+from dprime._sums import scatter
 from dprime.cases.dependence import Dependence
-
-
-def scatter(residuals: Floats) -> Floats:
-    rows = residuals.reshape(-1, residuals.shape[-1])
-    return np.asarray(np.einsum("ni,nj->ij", rows, rows))
 
 
 @dataclass(frozen=True, eq=False)

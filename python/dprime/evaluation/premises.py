@@ -8,12 +8,12 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import fdtrc
 
 from dprime._arguments import Floats
+from dprime._sums import scatter
 from dprime.cases import Cases
 from dprime.cases.dependence import grouped_variance
 from dprime.cases.soundness import far_from_the_rest, refuse_images, typical_variance
 from dprime.errors import PremiseError
 from dprime.evaluation.estimate import Estimate
-from dprime.evaluation.moments import scatter
 from dprime.evaluation.pivots import Pivot
 from dprime.pixels import correlate
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dprime._arguments import Array, Floats
-from dprime.backgrounds import sample_covariance
+from dprime._sums import sample_covariance
 from dprime.cases.dependence import Dependence
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.spare import Spare

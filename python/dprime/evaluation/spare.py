@@ -12,8 +12,9 @@ import numpy as np
 from scipy.special import chdtri, fdtr
 
 from dprime._arguments import Floats
+from dprime._sums import scatter
 from dprime.cases.dependence import Dependence
-from dprime.evaluation.moments import Moments, scatter
+from dprime.evaluation.moments import Moments
 
 
 class Spare(NamedTuple):

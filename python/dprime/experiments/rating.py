@@ -11,6 +11,7 @@ from dprime._shared import shared
 from dprime.ct import PedestalImages, draw_truth
 from dprime.errors import PremiseError
 from dprime.evaluation import Evaluation
+from dprime.evaluation.evaluation import NOT_THE_SIGNAL
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
 from dprime.experiments.design import SURROUND, Design, Greys, Script, Step, Stimulus
@@ -73,7 +74,7 @@ class RatingDesign(Design[RatingSpec]):
         found = evaluate_task(
             self.spec.observer.build(task.target), task, self.spec.confidence, self.seed
         )
-        if found.status in ("inverted", "dark target", "unlike the signal"):
+        if found.status in NOT_THE_SIGNAL:
             raise PremiseError(
                 f"the classes do not differ by the signal (the status is {found.status!r}); check "
                 "that present and absent are not swapped, and the signal's place and contrast"

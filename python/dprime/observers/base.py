@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dprime._arguments import Array, Floats, Point, Shape
-from dprime.backgrounds import Background, sample_covariance
+from dprime._sums import sample_covariance
+from dprime.backgrounds import Background
 from dprime.display import Display
 from dprime.errors import InputTypeError, NoVarianceError
 from dprime.observers.internal_noise import InternalNoise

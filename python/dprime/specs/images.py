@@ -37,7 +37,7 @@ class WithFile(Section):
 
     @shared()
     def stack(self) -> Array:
-        return read_pixels(self._volume(), [Cut.whole(self._volume())])[0][0]
+        return read_pixels(self._volume(), [Cut.whole(self._volume())], with_mean=False)[0][0]
 
     def one_image(self) -> Array:
         if len(stack := self.stack()) != 1:

@@ -24,7 +24,7 @@ from dprime.evaluation.reading import with_channel_noise
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.noise import Noise
-from dprime.observers.base import Combination
+from dprime.observers.base import Combination, Target
 from dprime.observers.linear import LinearModel
 from dprime.pixels import Box, correlate, spans
 from dprime.specs.fields import Fields
@@ -179,16 +179,16 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             shifted = replace(cases.absent, pixels=self._shifted(cases.absent.pixels))
             cases = replace(cases, absent=shifted)
 
-        def evaluate_at(diameter: float, amplitude: float) -> Evaluation:
-            signal = amplitude * self._signal(diameter)
-            target = replace(self._fields.target(place, diameter), signal=signal)
+        def evaluate_at(unit: Target, amplitude: float) -> Evaluation:
+            target = replace(unit, signal=amplitude * np.asarray(unit.signal))
             task = Task(cases, target)
             return evaluate_task(observer.build(target), task, spec.confidence, self.seed)
 
         guess = float(cases.absent.pixels[:16].std())
         for diameter in spec.signal.diameters:
             with concerning(f"observer {observer.name!r}, diameter {diameter:g}"):
-                yield ModelThreshold.searched(partial(evaluate_at, diameter), spec.criterion, guess)
+                unit = replace(self._fields.target(place, diameter), signal=self._signal(diameter))
+                yield ModelThreshold.searched(partial(evaluate_at, unit), spec.criterion, guess)
 
     def combine(self, outputs: Sequence[Any]) -> Findings:
         by_background: dict[int, list[Any]] = {}

@@ -10,12 +10,11 @@ import pandas as pd
 
 from dprime import _normal, roc
 from dprime._arguments import Array, Floats
+from dprime.evaluation.evaluation import NOT_THE_SIGNAL
 from dprime.roc.indices import indices_of_batches
 from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.studies.premises import LOWER_BOUND, Checks, premises
 from dprime.studies.study import Findings, Row
-
-_AGAINST = ("inverted", "dark target", "unlike the signal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +103,7 @@ def _row(summaries: Floats, confidence: float, unwindowed: str) -> Row:
             "d_a_high": math.inf,
             "status": unwindowed,
         }
-    if unwindowed in _AGAINST:
+    if unwindowed in NOT_THE_SIGNAL:
         # An observer that takes its direction from the images hides the wrong sign.
         hides = row["d_a"] > 0 and unwindowed != "dark target"
         return (dict.fromkeys(row, math.nan) if hides else row) | {"status": unwindowed}
@@ -117,8 +116,8 @@ def _map(spec: DisplayWindowSpec, name: str, areas: Floats, unwindowed: Row) -> 
     reference, *values = roc.d_a_from_area(areas).tolist()
     d_a = np.array(values)
     status = "separated" if reference == math.inf else "ok"
-    if unwindowed["status"] in _AGAINST or not unwindowed["d_a_low"] > 0:
-        status = unwindowed["status"] if unwindowed["status"] in _AGAINST else "undetectable"
+    if unwindowed["status"] in NOT_THE_SIGNAL or not unwindowed["d_a_low"] > 0:
+        status = unwindowed["status"] if unwindowed["status"] in NOT_THE_SIGNAL else "undetectable"
     elif unwindowed["status"] == "lower bound":
         status = "lower bound"
     measured = status in ("ok", "lower bound") and reference < math.inf

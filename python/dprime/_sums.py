@@ -1,0 +1,20 @@
+"""Sums over responses, which are rows of channels."""
+
+import numpy as np
+
+from dprime._arguments import Array, Floats
+
+
+def scatter(residuals: Floats) -> Floats:
+    rows = residuals.reshape(-1, residuals.shape[-1])
+    return np.asarray(np.einsum("ni,nj->ij", rows, rows))
+
+
+def sample_covariance(responses: Floats) -> Floats:
+    return scatter(responses - responses.mean(axis=0)) / (len(responses) - 1)
+
+
+def group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
+    """The sum and the size of each group."""
+    _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)
+    return np.add.reduceat(values[np.argsort(labels, kind="stable")], starts), sizes
