@@ -198,3 +198,16 @@ for call in calls:
         resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
 
     assert python(code, cwd=tmp_path, preexec_fn=cap).split() == ["True"] * 12
+
+
+@pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_a_containers_memory_cap(tmp_path, monkeypatch, name):
+    (tmp_path / "memory").mkdir()
+    (tmp_path / name).write_text("123456789\n")
+    monkeypatch.setattr(dp.limits, "_CGROUP", tmp_path)
+    assert dp.limits.memory_available() == 123456789
+
+
+def test_the_threads_follow_the_cores_that_loky_counts():
+    environment = os.environ | {"LOKY_MAX_CPU_COUNT": "1", "DPRIME_THREADS": ""}
+    assert python("import dprime; print(dprime.info()['threads'])", env=environment) == "1\n"

@@ -24,6 +24,7 @@ from .evaluation import overall_verdict as overall_verdict
 from .evaluation import sweep_displays as sweep_displays
 from .experiments.sitting import Sitting as Sitting
 from .files.images import Images as Images
+from .files.images import list_series as list_series
 from .files.images import read_images as read_images
 from .files.ratings import read_ratings as read_ratings
 from .machine import info as info

@@ -90,11 +90,18 @@ def seed_value(seed: Any) -> int:
     return integer("seed", seed, most=2**64 - 1)
 
 
+def _has_mask(values: Any) -> bool:
+    """NumPy drops the masks of arrays in a list."""
+    if isinstance(values, list | tuple) and values and np.iterable(values[0]):
+        return not isinstance(values[0], str) and any(map(_has_mask, values))
+    return bool(np.ma.is_masked(values))
+
+
 def real_array(name: str, values: ArrayLike) -> Array:
     """A non-empty array of real numbers, in whatever layout it came."""
     if type(values) is np.ndarray:
         array = values
-    elif np.ma.is_masked(values):
+    elif _has_mask(values):
         raise InputError(f"{name} has masked values; fill or remove them first")
     else:
         try:
@@ -125,9 +132,15 @@ def as_stack(name: str, array: Array) -> Array:
         return array
     if array.ndim == 2:
         return array[None]
+    if array.ndim == 4 and array.shape[1] == 1:  # a network's batch, with one channel
+        return array[:, 0]
     raise InputError(
         f"{name} has shape {array.shape}; give (images, rows, columns) or (rows, columns)"
     )
+
+
+def is_padding(pixels: Array, padding: tuple[float, float]) -> Array:
+    return np.asarray((pixels >= padding[0]) & (pixels <= padding[1]))
 
 
 def require_finite(name: str, array: Array) -> None:

@@ -2,9 +2,15 @@
 
 import contextlib
 import difflib
+import unicodedata
 from collections.abc import Iterable, Iterator
 
 from dprime.errors import InputError
+
+
+def tidy(text: str) -> str:
+    """Without the differences in spaces and accents that a reader cannot see."""
+    return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

@@ -38,6 +38,15 @@ Column = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The file's name for this column.")
 ]
 
+_SERIES_HEADINGS = {
+    "rows": "size",
+    "pixel_mm": "pixel (mm)",
+    "kvp": "kVp",
+    "exposure_mas": "mAs",
+    "ctdivol_mgy": "CTDIvol (mGy)",
+    "thickness_mm": "thickness (mm)",
+}
+
 
 @app.command()
 def run(
@@ -142,10 +151,27 @@ def read(
 
 
 @app.command()
-def info() -> None:
-    """Show the version, the instruction set in use, FFTW and the threads."""
-    for name, value in machine.info().items():
-        typer.echo(f"{name + ':':17}{value}")
+def info(
+    path: Annotated[Path | None, typer.Argument(help="A folder, file or pattern.")] = None,
+) -> None:
+    """List the series at PATH. Without it, show the version and what it runs on."""
+    if path is None:
+        for name, value in machine.info().items():
+            typer.echo(f"{name + ':':17}{value}")
+        return
+    from dprime.files.images import list_series
+
+    table = list_series(path)
+    table["rows"] = table["rows"].astype(str) + " x " + table.pop("columns").astype(str)
+    cells = table.rename(columns=_SERIES_HEADINGS).replace("", None).dropna(axis=1, how="all")
+    columns = [[str(name), *map(_cell, values.fillna("-"))] for name, values in cells.items()]
+    widths = [max(map(len, column)) for column in columns]
+    for row in zip(*columns, strict=True):
+        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _cell(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
 def _parsed(changes: list[str] | None, seed: int | None) -> dict[str, Any]:

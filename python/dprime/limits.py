@@ -14,6 +14,8 @@ IMAGES_PER_CONDITION = 10_000_000
 PIECES = 1_000_000
 SPEC_BYTES = 1 << 20
 
+_CGROUP = Path("/sys/fs/cgroup")
+
 
 def memory_available() -> int:
     """The bytes that this process may use: physical memory, or a lower cap on the process."""
@@ -21,8 +23,9 @@ def memory_available() -> int:
         os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"),
         resource.getrlimit(resource.RLIMIT_AS)[0],
     ]
-    with contextlib.suppress(OSError, ValueError):  # no container, or no cap on it
-        caps.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # versions 2 and 1
+        with contextlib.suppress(OSError, ValueError):  # no container, or no cap on it
+            caps.append(int((_CGROUP / name).read_text()))
     return min(cap for cap in caps if cap > 0)
 
 

@@ -1,6 +1,7 @@
 """What the library runs on."""
 
 import contextlib
+import functools
 import os
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -33,9 +34,14 @@ def thread_count(threads: int | None = None) -> int:
         if not text.strip().isdecimal() or int(text) < 1:
             raise InputError(f"DPRIME_THREADS is {text!r}; set it to a whole number from 1 up")
         return min(int(text), _MOST_THREADS)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return _cores()
+
+
+@functools.cache
+def _cores() -> int:
+    from loky import cpu_count  # it knows a container's quota, and the process's affinity
+
+    return int(cpu_count())
 
 
 def info() -> dict[str, str]:

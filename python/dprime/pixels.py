@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from dprime import _arguments as check
 from dprime import _core, limits
 from dprime._arguments import Array, Floats, Point, Shape
-from dprime.errors import InputError, InputTypeError
+from dprime.errors import InputError, InputTypeError, PremiseError
 from dprime.machine import thread_count
 
 Box = tuple[slice, slice]
@@ -35,7 +35,7 @@ def correlate(images: ArrayLike, templates: ArrayLike, *, threads: int | None = 
         responses = _core.correlate(stack, bank, thread_count(threads))
     except _core.NonFiniteError:
         check.explain_non_finite(images=pixels, templates=weights)
-    return responses.reshape(pixels.shape[:-2] + weights.shape[:-2])
+    return responses.reshape(pixels.shape[:-2][:1] + weights.shape[:-2][:1])
 
 
 def filter_images(images: ArrayLike, transfer: ArrayLike, *, threads: int | None = None) -> Array:
@@ -90,13 +90,21 @@ def regions(images: ArrayLike, *, center: ArrayLike, size: int | Shape) -> Array
     stack = check.as_stack("images", check.real_array("images", images))
     centers = check.real_array("center", center)
     if centers.ndim < 2:
-        return stack[:, *region_box(stack.shape, center, size)].copy()
-    if len(centers) != len(stack):
+        cut = stack[:, *region_box(stack.shape, center, size)].copy()
+    elif len(centers) == len(stack):
+        boxes = [region_box(stack.shape, each, size) for each in centers]
+        cut = np.array([image[box] for image, box in zip(stack, boxes, strict=True)])
+    else:
         raise InputError(
             f"center has {len(centers)} rows for {len(stack)} images; give one for each"
         )
-    boxes = [region_box(stack.shape, each, size) for each in centers]
-    return np.array([image[box] for image, box in zip(stack, boxes, strict=True)])
+    padding = getattr(images, "padding", None)
+    if padding and (padded := check.is_padding(cut, padding).any(axis=(1, 2))).any():
+        raise PremiseError(
+            f"the region holds padding, which is not data, in image {padded.argmax()} (counted "
+            "from 0); move it, or make it smaller"
+        )
+    return cut
 
 
 def central_box(shape: Shape, size: Shape) -> Box:

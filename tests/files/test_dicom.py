@@ -1,19 +1,26 @@
+import contextlib
+import cProfile
+import pstats
 import shutil
+import warnings
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 import pydicom
 import pytest
-from pydicom import Dataset, uid
+from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_modality_lut
 
 import dprime as dp
-from dicom_files import write_slice
-from dprime.errors import FileFormatError, MissingPackageError
+from dicom_files import item, write_enhanced, write_slice
+from dprime.errors import FileFormatError
+from support import python
 
 OWN = resources.files("pydicom") / "data" / "test_files"
 EXTRA = resources.files("data_store") / "data"
+MAGNIFIED = {"ImagerPixelSpacing": [0.07, 0.07], "EstimatedRadiographicMagnificationFactor": 1.8}
 
 
 @pytest.fixture
@@ -58,11 +65,6 @@ def test_repeated_passes_follow_one_another(tmp_path):
 
 @pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian])
 def test_enhanced_frames_have_their_own_position_and_rescale(tmp_path, stored, syntax):
-    def item(**fields):
-        dataset = Dataset()
-        dataset.update(fields)
-        return dataset
-
     frames = [
         item(
             PlanePositionSequence=[item(ImagePositionPatient=[0, 0, -i])],
@@ -94,27 +96,6 @@ def test_pydicoms_own_files():
     assert len(dp.read_images(OWN / "dicomdirtests/98892001/CT5N")) == 5
 
 
-def test_several_series_are_listed(series, stored):
-    write_slice(
-        series / "more/x",
-        stored[0],
-        0,
-        SeriesInstanceUID="1.2.4",
-        SeriesNumber=7,
-        SeriesDescription="Bone",
-    )
-    with pytest.raises(
-        FileFormatError, match=r"(?s)2 series.*5 images of series 1.*1 images of series 7 'Bone'"
-    ):
-        dp.read_images(series)
-
-
-def test_mixed_sizes_name_the_file(series):
-    write_slice(series / "odd", np.zeros((9, 9)), 99)
-    with pytest.raises(FileFormatError, match=r"mixed sizes: .*odd has \(9, 9\)"):
-        dp.read_images(series)
-
-
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_file_cut_anywhere_is_named(series):
     for name, shortest in (("a.dcm", 0), ("IM0001", 132)):
@@ -126,12 +107,175 @@ def test_a_file_cut_anywhere_is_named(series):
         (series / name).write_bytes(whole)
 
 
-def test_a_missing_decoder_is_named(series):
+def test_a_missing_decoder_is_named(tmp_path):
+    code = """
+import sys
+sys.modules["pylibjpeg"] = sys.modules["gdcm"] = sys.modules["jpeg_ls"] = None
+import dprime as dp
+for path in {!r}:
+    try:
+        dp.read_images(path)
+    except ImportError as error:
+        print(error)
+"""
+    paths = [str(OWN / name) for name in ("MR_small_jpeg_ls_lossless.dcm", "JPGExtended.dcm")]
+    first, second = python(code.format(paths)).splitlines()
+    assert "lossless.dcm needs a decoder for JPEG-LS" in first
+    assert "needs a decoder for JPEG Extended" in second
+    assert "pip install 'pylibjpeg" in second
+
+
+def test_a_video_is_not_called_damaged(series):
     dataset = pydicom.dcmread(series / "a.dcm")
-    dataset.file_meta.TransferSyntaxUID, dataset.PixelData = (
-        uid.JPEGLSLossless,
-        encapsulate([b"00"]),
-    )
+    dataset.file_meta.TransferSyntaxUID, dataset.PixelData = uid.MPEG2MPML, encapsulate([b"00"])
     dataset.save_as(series / "a.dcm")
-    with pytest.raises(MissingPackageError, match=r"a\.dcm needs a decoder for JPEG-LS"):
+    with pytest.raises(FileFormatError, match=r"a\.dcm has the transfer syntax MPEG2"):
         dp.read_images(series)
+
+
+def pydicoms_values(path):
+    # This file lacks only its last delimiter, which is too much for dcmread.
+    path = Path(str(path).replace("_too_short", ""))
+    dataset = pydicom.dcmread(path, force=True)
+    values = dataset.pixel_array.reshape(-1, dataset.Rows, dataset.Columns)
+    for group in dataset.get("SharedFunctionalGroupsSequence", ()):
+        dataset.update(group.get("PixelValueTransformationSequence", [{}])[0])
+    for group in dataset.get("PerFrameFunctionalGroupsSequence", ())[:1]:
+        dataset.update(group.get("PixelValueTransformationSequence", [{}])[0])
+    return apply_modality_lut(values, dataset)
+
+
+def greyscale_samples():
+    for folder in (OWN, EXTRA, OWN.parent / "charset_files"):
+        for path in sorted(Path(str(folder)).rglob("*")):
+            with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):
+                header = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+                if header.PhotometricInterpretation.startswith("MONOCHROME"):
+                    yield path
+
+
+#: The samples that pydicom cannot decode either.
+BROKEN = {
+    "JPEG-lossy.dcm": "not valid JPEG Extended",
+    "JPEG2000-embedded-sequence-delimiter.dcm": "not valid JPEG 2000",
+    "MR_truncated.dcm": "truncated",
+    "badVR.dcm": "NumberOfFrames",
+    "chrJapMulti.dcm": "no pixels",
+    "chrJapMultiExplicitIR6.dcm": "no pixels",
+    "chrKoreanMulti.dcm": "no pixels",
+}
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_every_greyscale_sample_has_pydicoms_values():
+    paths = list(greyscale_samples())
+    assert len(paths) > 100
+    for path in paths:
+        if path.name in BROKEN:
+            with pytest.raises(FileFormatError, match=BROKEN[path.name]):
+                dp.read_images(path)
+            continue
+        # Frames are sorted by position, so their order can differ from the file's.
+        found, expected = (
+            sorted(image.astype(float).tobytes() for image in images)
+            for images in (dp.read_images(path, series="all").pixels, pydicoms_values(path))
+        )
+        assert found == expected, path
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["JPEG-LL.dcm", "MR_small_jpeg_ls_lossless.dcm", "JPGExtended.dcm", "emri_small_RLE.dcm"],
+)
+def test_the_compressions_that_archives_hold(name):
+    path = next(folder / name for folder in (OWN, EXTRA) if (folder / name).is_file())
+    assert np.array_equal(dp.read_images(path).pixels, pydicoms_values(path))
+    assert np.array_equal(dp.read_images(path, slices=slice(-1, None)), pydicoms_values(path)[-1:])
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ExplicitVRLittleEndian, uid.DeflatedExplicitVRLittleEndian, uid.RLELossless]
+)
+def test_the_work_is_proportional_to_the_frames(tmp_path, syntax):
+    def calls(count):
+        path = write_enhanced(tmp_path / f"{count}.dcm", np.ones((count, 8, 8)), syntax)
+        with cProfile.Profile() as profile:
+            assert len(dp.read_images(path)) == count
+        return pstats.Stats(profile).total_calls
+
+    calls(2)  # the imports
+    assert calls(300) <= 10.5 * calls(30)
+
+
+def test_a_second_export_of_an_image_counts_once(series, stored):
+    for name, pixels in (("again", stored[2]), ("same identifier", stored[2] + 1)):
+        copy = pydicom.dcmread(series / "a.dcm")
+        copy.PatientID, copy.PixelData = name, pixels.astype("<u2").tobytes()
+        copy.compress(uid.RLELossless, generate_instance_uid=False)
+        copy.save_as(series / name)
+        assert len(dp.read_images(series)) == 5 + (name != "again")
+
+
+@pytest.mark.parametrize(
+    ("fields", "spacing"),
+    [
+        ({"ImagerPixelSpacing": [0.07, 0.07]}, 0.07),
+        (MAGNIFIED, 0.07 / 1.8),
+        (MAGNIFIED | {"PixelSpacing": [0.07, 0.07]}, 0.07 / 1.8),
+        (MAGNIFIED | {"PixelSpacing": [0.04, 0.04]}, 0.04),
+        ({"ImagePlanePixelSpacing": [0.4, 0.4]}, 0.4),
+        (
+            {"ImagePlanePixelSpacing": [0.6, 0.6], "RTImageSID": 1500, "RadiationMachineSAD": 1e3},
+            0.4,
+        ),
+        (
+            {
+                "SharedFunctionalGroupsSequence": [
+                    item(FramePixelDataPropertiesSequence=[item(ImagerPixelSpacing=[0.2, 0.2])])
+                ]
+            },
+            0.2,
+        ),
+    ],
+)
+def test_the_spacing_of_a_projection_is_at_the_object(tmp_path, stored, fields, spacing):
+    path = write_slice(tmp_path / "a", stored[0], None, **{"PixelSpacing": None} | fields)
+    assert dp.read_images(path).spacing == pytest.approx((spacing, spacing))
+
+
+def test_a_grey_palette_is_applied_and_a_coloured_one_refused(tmp_path, rng):
+    indices, greys = rng.integers(0, 256, (8, 8)), rng.permutation(256).astype("<u2") * 200
+    fields = {"PhotometricInterpretation": "PALETTE COLOR"}
+    for colour in ("Red", "Green", "Blue"):
+        fields[f"{colour}PaletteColorLookupTableDescriptor"] = [256, 0, 16]
+        fields[f"{colour}PaletteColorLookupTableData"] = greys.tobytes()
+    path = write_slice(tmp_path / "a", indices, 0, **fields)
+    assert np.array_equal(dp.read_images(path).pixels[0], greys[indices])
+    with pytest.raises(FileFormatError, match="in colour"):
+        dp.read_images(OWN / "examples_palette.dcm")
+
+
+def test_padding_is_not_data_whichever_file_declares_it(tmp_path, rng):
+    for z in range(6):
+        pixels, fields = rng.integers(1000, 1020, (32, 32)), {}
+        if z > 2:
+            pixels[:2, :2], fields = z, {"PixelPaddingValue": z}
+        write_slice(tmp_path / f"{z}", pixels, z, **fields)
+    for slices in (range(6), [0, 5]):
+        images = dp.read_images(tmp_path, slices=slices)
+        assert dp.regions(images, center=(20, 20), size=16).min() >= -24
+        with pytest.raises(ValueError, match="holds padding"):
+            dp.regions(images, center=(8, 8), size=16)
+        with pytest.raises(ValueError, match="holds padding"):
+            dp.evaluate(dp.NPW(), absent=images, signal=dp.signals.disk(32, 6))
+
+
+def test_a_stray_file_hides_no_images(tmp_path, stored):
+    for index in range(20):
+        np.save(tmp_path / f"{index}.npy", stored[0])
+    shutil.copy(OWN / "test-SR.dcm", tmp_path)
+    assert len(dp.read_images(tmp_path)) == 20
+    write_slice(tmp_path / "stray.dcm", stored[0], 0)
+    with pytest.raises(FileFormatError, match=r"several formats, such as 0\.npy and stray\.dcm"):
+        dp.read_images(tmp_path)
+    assert len(dp.read_images(tmp_path / "*.npy")) == 20

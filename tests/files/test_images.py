@@ -8,7 +8,7 @@ from PIL import Image
 
 import dprime as dp
 from dprime.errors import FileFormatError
-from dprime.files import itk
+from dprime.files import reading
 
 ITK_NAMES = ["a.mha", "a.mhd", "a.nii", "a.nii.gz", "a.nrrd", "a.nhdr", "packed.mha", "packed.nrrd"]
 NAMES = [*ITK_NAMES, "a.npy", "a.tif", "packed.TIFF", "imagej.tif"]
@@ -36,11 +36,12 @@ def write(path, stack):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_format_gives_the_same_stack(tmp_path, stack, name, monkeypatch):
-    monkeypatch.setattr(itk, "_SLAB_BYTES", 5 * stack[0].nbytes)
+    monkeypatch.setattr(reading, "_SLAB_BYTES", 5 * stack[0].nbytes)
     for path in (write(tmp_path / name, stack), tmp_path):
         images = dp.read_images(path)
         assert np.array_equal(images.pixels, stack)
         assert images.spacing == ((0.25, 0.5) if name in ITK_NAMES else None)
+    assert np.array_equal(dp.read_images(tmp_path, slices=[1, 2, 8, 11]), stack[[1, 2, 8, 11]])
     changed = dp.read_images(tmp_path / name, spacing=0.7, offset=-1000)
     assert np.array_equal(changed, stack.astype(int) - 1000)
     assert changed.spacing == (0.7, 0.7)
@@ -111,7 +112,7 @@ def test_missing_and_ambiguous_paths(tmp_path, stack, monkeypatch):
     ("method", "order", "offset"), [("fbp", "<i2", -1000), ("DL_denoised", ">i2", 31768)]
 )
 def test_mita_headers_over_numbered_raw_files(data, method, order, offset, monkeypatch):
-    monkeypatch.setattr(itk, "_SLAB_BYTES", 3 * 2 * 256**2)
+    monkeypatch.setattr(reading, "_SLAB_BYTES", 3 * 2 * 256**2)
     folder = data / "mita" / method / "dose_100/signal_absent"
     raw = np.array([np.fromfile(path, order) for path in sorted(folder.glob("*.raw"))])
     found = dp.read_images(folder / "signal_absent.mhd", offset=offset).pixels

@@ -92,3 +92,8 @@ def test_a_comma_that_could_mark_thousands_needs_the_option(tmp_path):
 def test_a_bad_file_names_its_cause(tmp_path, text, message):
     with pytest.raises(FileFormatError, match=message):
         read(tmp_path, text)
+
+
+def test_numbers_are_read_to_the_last_bit(tmp_path):
+    (tmp_path / "a.csv").write_text("truth,rating\n0,0.9999999999999999\n0,0.1\n1,1\n1,2\n")
+    assert dp.read_ratings(tmp_path / "a.csv")["rating"].tolist() == [1 - 2**-53, 0.1, 1, 2]

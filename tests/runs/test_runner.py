@@ -69,7 +69,9 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_same_tables(tmp_path):
             if done == total // 3:
                 os.kill(victims.pop(), signal.SIGKILL)
 
-        assert_same_tables(execute(spec, {}, executor=client, progress=kill_one), dp.run(spec))
+        result = execute(spec, {}, executor=client, progress=kill_one)
+        assert_same_tables(result, dp.run(spec))
+        assert result.record["instruction_set"] is None
         assert not victims
         done = command(
             "run",

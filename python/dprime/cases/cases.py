@@ -46,7 +46,8 @@ class Regions:
         """Each image as one region."""
         pixels = check.as_stack(name, check.kernel_array(name, images))
         middle = (np.array(pixels.shape[1:]) - 1) / 2
-        return cls(name, pixels, np.arange(len(pixels)), np.tile(middle, (len(pixels), 1)))
+        places, padding = np.tile(middle, (len(pixels), 1)), getattr(images, "padding", None)
+        return cls(name, pixels, np.arange(len(pixels)), places, padding=padding)
 
     def __len__(self) -> int:
         return len(self.pixels)
@@ -58,7 +59,7 @@ class Regions:
 
     def require_sound(self) -> None:
         if self.padding is not None:
-            padded = (self.pixels >= self.padding[0]) & (self.pixels <= self.padding[1])
+            padded = check.is_padding(self.pixels, self.padding)
             numbers = self.numbers[padded.reshape(len(self), -1).any(axis=1)]
             soundness.refuse_images(self.name, numbers, "holds padding")
         soundness.require_noise(self.name, self.pixels, self.numbers)
@@ -102,6 +103,11 @@ class Cases:
         cls, absent: ArrayLike, present: ArrayLike | None = None, groups: Any = None
     ) -> "Cases":
         require_same_spacing(*(getattr(each, "spacing", None) for each in (absent, present)))
+        if {getattr(each, "inverted", None) for each in (absent, present)} >= {True, False}:
+            raise PremiseError(
+                "mixed polarity: low values are white in one class (MONOCHROME1 or MinIsWhite), "
+                "and black in the other; export both in the same way"
+            )
         first = Regions.whole("absent", absent)
         second = None if present is None else Regions.whole("present", present)
         if groups is None:

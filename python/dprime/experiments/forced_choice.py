@@ -163,4 +163,11 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
         start = (picture.shape[1] - side) // 2
         picture[:side, start : start + side] = Window(0, 2.2, "linear_exact").apply(reference)
         picture[-rows:, :columns], picture[-rows:, -columns:] = left, right
+        if self.spec.presentation.invert:
+            for part in (
+                picture[:side, start : start + side],
+                picture[-rows:, :columns],
+                picture[-rows:, -columns:],
+            ):
+                np.invert(part, out=part)
         return picture

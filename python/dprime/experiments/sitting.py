@@ -38,6 +38,7 @@ class Sitting:
         folder, design = Path(out), kinds.part(loaded.kind, "design")
         found = with_trials(loaded, folder)
         if found.database is None:
+            found = found.fitted_to_images()
             found = found.model_copy(update={"seed": seeds.draw()} if found.seed is None else {})
             # A spec whose stimuli cannot be drawn must not claim the folder.
             trial = design(found)

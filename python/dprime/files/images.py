@@ -1,42 +1,42 @@
-"""Finds the images at a path, and reads them."""
+"""Reads the images at a path."""
 
-import glob
 import os
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from dprime import _arguments as check
 from dprime._arguments import Array, Point
-from dprime._ordering import natural
-from dprime.errors import FileFormatError, InputError, MissingFileError
-from dprime.files import itk, plain
+from dprime.errors import InputError, InputTypeError
+from dprime.files.finding import find_series, raw_series
+from dprime.files.reading import in_slabs, rescaled
 from dprime.files.regions import Cut, read_pixels
-from dprime.files.volume import Volume, rescaled
+from dprime.files.series import Choice, chosen
+from dprime.files.technique import Technique
+from dprime.files.volume import Volume, joined
 
-_FORMATS: dict[tuple[str, ...], Callable[[Path], Volume]] = {
-    (".npy",): plain.open_npy,
-    (".tif", ".tiff"): plain.open_tiff,
-    (".png",): plain.open_png,
-    (".mhd", ".mha", ".nii", ".nii.gz", ".nrrd", ".nhdr"): itk.open_itk,
-}
-_RAW_SUFFIXES = (".raw", ".bin", ".img", ".dat", "")
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
 class Images:
     """`pixels` is (images, rows, columns) in real units, and `spacing` (row, column) in mm or None.
 
-    `inverted` marks DICOM's MONOCHROME1, which is to be shown with `Window(..., invert=True)`.
+    `inverted` marks images whose low values are white, as in DICOM's MONOCHROME1, which are to be
+    shown with `Window(..., invert=True)`. `padding` is the lowest and highest value that the files
+    declare to be no data, and `technique` says how the images were taken.
     """
 
     pixels: Array
     spacing: Point | None
     inverted: bool = False
+    padding: tuple[float, float] | None = None
+    technique: Technique = Technique()  # noqa: RUF009  # a tuple
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -48,6 +48,8 @@ class Images:
 def read_images(
     path: str | os.PathLike[str],
     *,
+    series: Choice = None,
+    slices: Iterable[int] | slice | int | None = None,
     spacing: float | Point | None = None,
     offset: float = 0,
     shape: Sequence[int] | None = None,
@@ -56,125 +58,97 @@ def read_images(
     """Reads a file, a folder, or the files that match a pattern such as "scan/*.tif".
 
     DICOM is rescaled and sorted by position; other files are taken in the order of their names.
-    `spacing` overrides the files', and `offset` is added to every pixel. `shape` and `dtype` say
-    that the files are raw.
+    `series` is the number or description of a DICOM series, or the name of an array in an HDF5,
+    MATLAB or .npz file. A list of them, or "all", joins several. `slices` has the numbers of the
+    images to keep, counted from zero, and they stay in their order. `spacing` overrides the
+    files', and `offset` is added to every pixel. `shape` and `dtype` say that the files are raw.
     """
-    volume = open_images(path, spacing=spacing, offset=offset, shape=shape, dtype=dtype)
+    volume = open_images(
+        path, series=series, slices=slices, spacing=spacing, offset=offset, shape=shape, dtype=dtype
+    )
+    return loaded(volume)
+
+
+def loaded(volume: Volume) -> Images:
     (pixels,), _ = read_pixels(volume, [Cut.whole(volume)], with_mean=False)
-    return Images(pixels, volume.spacing, volume.inverted)
+    return Images(pixels, volume.spacing, volume.inverted, volume.padding, volume.technique)
+
+
+def list_series(path: str | os.PathLike[str]) -> "pd.DataFrame":
+    """A row for each series at `path`, from the headers alone. `read_images` takes its `series`."""
+    import pandas as pd
+
+    return pd.DataFrame(
+        {"series": each.name, "images": each.count, "rows": each.shape[0], "columns": each.shape[1]}
+        | {"pixel_mm": each.spacing[1] if each.spacing else None}
+        | each.technique._asdict()
+        | {"description": "; ".join(filter(None, (each.description, each.distinction)))}
+        for each in find_series(Path(path), choosing=True)
+    )
 
 
 def open_images(
     source: str | os.PathLike[str] | Images,
     *,
+    series: Choice = None,
+    slices: Iterable[int] | slice | int | None = None,
     spacing: float | Point | None = None,
     offset: float = 0,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
     skip: Sequence[int] = (),
 ) -> Volume:
-    """Reads the headers only. `skip` lists images to leave out, counted from zero."""
+    """Reads the headers only. `skip` and `slices` both count through the whole series."""
     added = check.number("offset", offset)
+    pitch = None if spacing is None else check.pixel_spacing("spacing", spacing)
     if (shape is None) != (dtype is None):
         raise InputError("raw files need both shape and dtype")
     if isinstance(source, Images):
+        if series is not None:
+            raise InputError(f"series is {series!r}, but an array has no series")
         name, parts = "the array", [_in_memory(source)]
     else:
-        name, parts = str(source), _open_parts(Path(source), shape, dtype)
-    first, count, contents = parts[0], 0, {}
-    for part in parts:
-        for file, own in (
-            part.contents or dict.fromkeys(part.files[:1], range(part.count))
-        ).items():
-            contents[file] = [count + number for number in own]
-        count += part.count
-        if part.shape != first.shape or (spacing is None and part.spacing != first.spacing):
-            raise FileFormatError(
-                f"mixed sizes: {part.files[0]} has {part.shape} pixels of {part.spacing} mm, and "
-                f"{first.files[0]} has {first.shape} of {first.spacing}"
-            )
-    left_out = {check.integer(f"skip, for {name},", index, most=count - 1) for index in skip}
+        name, where = str(source), Path(source)
+        if shape is not None and dtype is not None:
+            found = raw_series(where, shape, dtype)
+        else:
+            found = find_series(where, choosing=series not in (None, "all"))
+        parts = [part for each in chosen(found, series, where) for part in each.open()]
+    whole = replace(joined(parts, pitch), name=name)
 
-    def slices() -> Iterator[Array]:
-        every = (image for part in parts for image in part.slices())
-        return (rescaled(image, 1, added) for i, image in enumerate(every) if i not in left_out)
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        return ((number, rescaled(image, 1, added)) for number, image in whole.read(numbers))
 
-    return Volume(
-        tuple(file for part in parts for file in part.files),
-        count - len(left_out),
-        first.shape,
-        first.spacing if spacing is None else check.pixel_spacing("spacing", spacing),
-        slices,
-        first.inverted,
-        contents,
-        frozenset(left_out),
-        name,
-        first.padding and (first.padding[0] + added, first.padding[1] + added),
+    padding = whole.padding and (whole.padding[0] + added, whole.padding[1] + added)
+    return replace(whole, read=read, padding=padding).only(_kept(whole, slices, skip))
+
+
+def _kept(volume: Volume, slices: Any, skip: Sequence[int]) -> set[int]:
+    if slices is None or isinstance(slices, slice):
+        slices = range(volume.total)[slices or slice(None)]
+    if isinstance(slices, str):
+        raise InputTypeError(f"slices is {slices!r}; give numbers, such as range(16, 31)")
+    wanted, unwanted = (
+        {
+            check.integer(f"{key}, for {volume.name},", number, most=volume.total - 1)
+            for number in (given if np.iterable(given) else [given])
+        }
+        for key, given in (("a number in slices", slices), ("skip", skip))
     )
+    if not wanted - unwanted:
+        raise InputError(f"slices and skip leave none of the {volume.total} in {volume.name}")
+    return wanted - unwanted
 
 
 def _in_memory(images: Images) -> Volume:
     stack = check.as_stack("the array", check.real_array("the array", images.pixels))
-    return Volume((), len(stack), stack.shape[1:], images.spacing, stack.__iter__, images.inverted)
-
-
-def _candidates(where: Path) -> list[Path]:
-    if where.is_file():
-        return [where]
-    if where.is_dir():
-        found = [
-            p for p in where.rglob("*") if not any(map(_is_litter, p.relative_to(where).parts))
-        ]
-    else:
-        found = [Path(name) for name in glob.glob(str(where))]  # noqa: PTH207  # may be absolute
-        if not found:
-            raise MissingFileError(f"{where} does not exist")
-    return sorted((path for path in found if path.is_file()), key=natural)
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def _open_parts(where: Path, shape: Sequence[int] | None, dtype: DTypeLike | None) -> list[Volume]:
-    files = _candidates(where)
-    if shape is not None and dtype is not None:
-        if where.is_dir():
-            # The likeliest suffix, so that a LICENSE beside the .raw files is no image.
-            by_suffix = ([f for f in files if f.suffix.lower() == end] for end in _RAW_SUFFIXES)
-            files = _in_one_folder(where, next(filter(None, by_suffix), []))
-        return [plain.open_raw(file, shape, dtype) for file in files]
-
-    known = {ends: [f for f in files if f.name.lower().endswith(ends)] for ends in _FORMATS}
-    named = {file for group in known.values() for file in group}
-    if others := [file for file in files if file not in named]:
-        from dprime.files import dicom  # pydicom is slow to load
-
-        if series := [file for file in others if dicom.is_dicom(file)]:
-            return [dicom.open_dicom(series, where)]
-    kinds = [ends for ends, group in known.items() if group]
-    if len(kinds) > 1:
-        examples = " and ".join(known[ends][0].name for ends in kinds)
-        raise FileFormatError(
-            f"{where} holds images of several formats, such as {examples}; choose with a pattern "
-            f"such as '*{known[kinds[0]][0].suffix}'"
-        )
-    chosen = known[kinds[0]] if kinds else []
-    if where.is_dir() or not chosen:
-        chosen = _in_one_folder(where, chosen)
-    return [_FORMATS[kinds[0]](file) for file in chosen]
-
-
-def _in_one_folder(where: Path, files: list[Path]) -> list[Path]:
-    if not files:
-        suffixes = ", ".join(end for ends in _FORMATS for end in ends)
-        raise FileFormatError(
-            f"{where} holds no images that can be read; give DICOM, {suffixes}, or raw files with "
-            "shape and dtype"
-        )
-    if len(folders := sorted({str(file.parent) for file in files})) > 1:
-        raise FileFormatError(
-            f"{where} has images in several folders, such as {folders[0]} and {folders[1]}; give "
-            "one"
-        )
-    return files
+    return Volume(
+        files=(),
+        total=len(stack),
+        shape=stack.shape[1:],
+        spacing=images.spacing,
+        read=lambda numbers: in_slabs(numbers, len(stack), lambda start, stop: stack[start:stop]),
+        inverted=images.inverted,
+        padding=images.padding,
+        techniques=[images.technique] * len(stack),
+    )

@@ -1,74 +1,76 @@
-"""MetaImage, NIfTI and NRRD, through SimpleITK."""
+"""MetaImage and NRRD, through SimpleITK."""
 
-import gzip
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from dprime import limits
-from dprime._arguments import Array
-from dprime.errors import FileFormatError, MissingFileError, MissingPackageError
-from dprime.files.volume import MOST_COMPRESSION, Volume, blaming, require_bytes, stack_shape
-
-_SLAB_BYTES = 1 << 25
+from dprime._arguments import Array, Point
+from dprime.errors import FileFormatError, MissingFileError
+from dprime.files import reading
+from dprime.files.reading import MOST_COMPRESSION, blaming
+from dprime.files.volume import Volume
 
 
 def open_itk(path: Path) -> Volume:
-    sitk = _simple_itk(path)
-    reader = sitk.ImageFileReader()
-    reader.SetFileName(str(path))
-    with blaming(path):
-        reader.ReadImageInformation()
-    if reader.GetNumberOfComponents() != 1:
+    sitk = reading.package_for(path, "SimpleITK")
+
+    def opened() -> Any:
+        reader = sitk.ImageFileReader()
+        reader.SetFileName(str(path))
+        with blaming(path):
+            reader.ReadImageInformation()
+        return reader
+
+    known = opened()
+    if known.GetNumberOfComponents() != 1:
         raise FileFormatError(f"{path} has several values in each pixel; save it as greyscale")
-    size = list(reader.GetSize())
-    count, shape = stack_shape(path, tuple(size[::-1]))
-    each = math.prod(shape) * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+    size = list(known.GetSize())
+    count, shape = reading.stack_shape(path, tuple(size[::-1]))
+    each = math.prod(shape) * sitk.Image([1, 1], known.GetPixelID()).GetSizeOfPixelComponent()
 
-    name = path.name.lower()
-    if ".nii" in name:
-        files, streams = [path], not name.endswith(".gz")
-        stored = count * math.prod(shape) * int(reader.GetMetaData("bitpix")) // 8
-        with blaming(path), path.open("rb") if streams else gzip.open(path) as stream:
-            # The NIfTI library would fill what is missing with zeros.
-            require_bytes(
-                path, stored, stream.seek(0, 2) - int(float(reader.GetMetaData("vox_offset")))
-            )
-    else:
-        with path.open("rb") as stream:
-            header = stream.read(1 << 20).decode("utf-8", "surrogateescape")
-        files = _data_files(path, header, count)
-        packed = re.search(r"(?im)^(CompressedData\s*=\s*true|encoding:\s*(?!raw)\w)", header)
-        for file in files:
-            if not file.is_file():
-                raise MissingFileError(f"{path} keeps its pixels in {file}, which does not exist")
-            held = file.stat().st_size * (MOST_COMPRESSION if packed else 1)
-            require_bytes(file, count * each // len(files), held)
-        streams = not packed and name.endswith((".mha", ".mhd"))
-    step = max(1, _SLAB_BYTES // each) if streams and len(size) == 3 else count
-    limits.require_memory(2 * step * each, f"{path}", "save it uncompressed, as MetaImage or NIfTI")
+    with path.open("rb") as stream:
+        header = stream.read(1 << 20).decode("utf-8", "surrogateescape")
+    files = _data_files(path, header, count)
+    packed = re.search(r"(?im)^(CompressedData\s*=\s*true|encoding:\s*(?!raw)\w)", header)
+    for file in files:
+        if not file.is_file():
+            raise MissingFileError(f"{path} keeps its pixels in {file}, which does not exist")
+        held = file.stat().st_size * (MOST_COMPRESSION if packed else 1)
+        reading.require_bytes(file, count * each // len(files), held)
+    streams = not packed and len(size) == 3 and path.suffix.lower() in (".mha", ".mhd")
+    length = reading.slab_length(each) if streams else count
+    limits.require_memory(2 * length * each, f"{path}", "save it as NIfTI")
 
-    def slices() -> Iterator[Array]:
-        for first in range(0, count, step):
-            if step < count:
-                reader.SetExtractIndex([0, 0, first])
-                reader.SetExtractSize([*size[:2], min(step, count - first)])
-            with blaming(path):
-                slab = sitk.GetArrayFromImage(reader.Execute())
-            yield from slab.reshape(-1, *shape)
+    def slab(start: int, stop: int) -> Array:
+        reader = opened()
+        if streams:
+            reader.SetExtractIndex([0, 0, start])
+            reader.SetExtractSize([*size[:2], stop - start])
+        with blaming(path):
+            images: Array = sitk.GetArrayFromImage(reader.Execute()).reshape(-1, *shape)
+        return images if streams else images[start:stop]
 
-    across, down = reader.GetSpacing()[:2]
-    return Volume(tuple(dict.fromkeys([path, *files])), count, shape, (down, across), slices)
+    return Volume(
+        tuple(dict.fromkeys([path, *files])),
+        count,
+        shape,
+        _spacing(header, known.GetSpacing()),
+        lambda numbers: reading.in_slabs(numbers, length, slab),
+    )
 
 
-def _simple_itk(path: Path) -> Any:
-    try:
-        import SimpleITK
-    except ImportError:
-        raise MissingPackageError(f"{path} needs SimpleITK; run: pip install SimpleITK") from None
-    return SimpleITK
+def _spacing(header: str, spacing: Sequence[float]) -> Point | None:
+    """ITK gives 1 where the header has no spacing, and passes over its units."""
+    stated = re.search(r"(?im)^(Element(Spacing|Size)\s*=|spacings:|space directions:)(.*)", header)
+    if stated is None or "nan" in stated[3].lower().split()[:2]:
+        return None
+    entry = re.search(r"(?im)^(?:DistanceUnits\s*=|(?:space )?units:)(.*)", header)
+    units = [each.strip('"?') or "mm" for each in entry[1].split()] if entry else []
+    across, down = ((units or ["mm"]) * 2)[:2]
+    return reading.in_millimetres((spacing[1], spacing[0]), (down, across))
 
 
 def _data_files(path: Path, header: str, count: int) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Formats without geometry: .npy, raw, TIFF and PNG."""
+"""Formats without geometry: .npy, raw and PNG."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -9,34 +9,28 @@ from numpy.typing import DTypeLike
 
 from dprime import _arguments as check
 from dprime._arguments import Array
-from dprime.errors import FileFormatError, InputError, MissingPackageError
-from dprime.files.volume import (
-    MOST_COMPRESSION,
-    Volume,
-    blaming,
-    grey,
-    require_bytes,
-    stack_shape,
-)
+from dprime.errors import FileFormatError, InputError
+from dprime.files import reading
+from dprime.files.reading import MOST_COMPRESSION, blaming
+from dprime.files.volume import Volume
 
 
 def open_npy(path: Path) -> Volume:
     def mapped() -> Array:
         with blaming(path):
-            return np.lib.format.open_memmap(path, mode="r")  # refuses pickled objects
+            return np.lib.format.open_memmap(path, mode="r")
 
-    array = mapped()
-    if array.dtype.kind not in "biuf":
-        raise FileFormatError(f"{path} has dtype {array.dtype}; give real numbers")
-    count, shape = stack_shape(path, array.shape)
-    step = max(1, (1 << 24) // max(1, math.prod(shape) * array.itemsize))
+    with blaming(path), path.open("rb") as stream:
+        sides, dtype = reading.npy_header(stream)
+    reading.require_real(path, dtype)
+    count, shape = reading.stack_shape(path, sides)
+    length = reading.slab_length(math.prod(shape) * mapped().itemsize)
 
-    def slices() -> Iterator[Array]:
+    def slab(start: int, stop: int) -> Array:
         # A fresh map for each slab lets go of the pages already read.
-        for first in range(0, count, step):
-            yield from np.array(mapped().reshape(count, *shape)[first : first + step])
+        return np.array(mapped().reshape(count, *shape)[start:stop])
 
-    return Volume((path,), count, shape, None, slices)
+    return Volume((path,), count, shape, None, lambda which: reading.in_slabs(which, length, slab))
 
 
 def open_raw(path: Path, shape: Sequence[int], dtype: DTypeLike) -> Volume:
@@ -55,62 +49,31 @@ def open_raw(path: Path, shape: Sequence[int], dtype: DTypeLike) -> Volume:
             "truncated, or shape or dtype is wrong"
         )
 
-    def slices() -> Iterator[Array]:
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
         with blaming(path), path.open("rb") as stream:
-            for _ in range(size // each):
-                yield np.fromfile(stream, pixel, math.prod(sides)).reshape(sides)
+            for number in numbers:
+                stream.seek(number * each)
+                yield number, np.fromfile(stream, pixel, math.prod(sides)).reshape(sides)
 
-    return Volume((path,), size // each, sides, None, slices)
-
-
-def open_tiff(path: Path) -> Volume:
-    import tifffile
-
-    with blaming(path), tifffile.TiffFile(path) as tiff:
-        pages = [page for each in tiff.pages if not (page := each.aspage()).is_reduced]
-        first, size = pages[0], path.stat().st_size
-        if first.compression not in tifffile.TIFF.DECOMPRESSORS or (
-            first.predictor not in tifffile.TIFF.UNPREDICTORS
-        ):
-            raise MissingPackageError(f"{path} needs a decoder; run: pip install imagecodecs")
-        if any(page.shape != first.shape for page in pages):
-            raise FileFormatError(f"{path} has pages of mixed sizes")
-        # Pages chain to one another, and a cut file just ends the chain early.
-        tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
-        promised = (tiff.imagej_metadata or {}).get("images", 0)
-        if promised > len(pages) or tiff.filehandle.read(4) != bytes(4):
-            raise FileFormatError(f"{path} is truncated after page {len(pages)}")
-        if not tiff.series[0].keyframe.is_reduced:
-            series = tiff.series[0]
-            stack_shape(
-                path, tuple(n for n, a in zip(series.shape, series.axes, strict=True) if a != "S")
-            )
-        ratio = 1 if first.compression == 1 else MOST_COMPRESSION
-        require_bytes(path, len(pages) * first.size * first.bitspersample // 8, size * ratio)
-        # A stack of three or four images is often stored as the planes of one page.
-        planes = first.shape[0] if first.axes == "SYX" else 1
-        indices, shape = [page.index for page in pages], (first.imagelength, first.imagewidth)
-
-    def slices() -> Iterator[Array]:
-        with blaming(path), tifffile.TiffFile(path) as tiff:
-            for index in indices:
-                image = tiff.pages[index].asarray()
-                yield from image if planes > 1 else [grey(path, image)]
-
-    return Volume((path,), len(indices) * planes, shape, None, slices)
+    return Volume((path,), size // each, sides, None, read)
 
 
 def open_png(path: Path) -> Volume:
     from PIL import Image
 
-    with blaming(path), Image.open(path, formats=["PNG"]) as image:
+    with blaming(path), Image.open(path) as image:
         shape = image.height, image.width
-        if image.mode.startswith("RGB") and "16" in str(image.tile[0].args):
+        if image.format != "PNG":
+            raise FileFormatError(f"{path} is a {image.format} file; save it as PNG or TIFF")
+        if getattr(image, "n_frames", 1) > 1:
+            raise FileFormatError(f"{path} is an animated PNG; save a stack as TIFF")
+        if image.mode.startswith("RGB") and "16" in str(image.tile[0][3]):
             raise FileFormatError(f"{path} is 16-bit with colour or alpha; save it as greyscale")
-    require_bytes(path, math.prod(shape) // 8, path.stat().st_size * MOST_COMPRESSION)
+    reading.require_bytes(path, math.prod(shape) // 8, path.stat().st_size * MOST_COMPRESSION)
 
-    def slices() -> Iterator[Array]:
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
         with blaming(path), Image.open(path, formats=["PNG"]) as image:
-            yield grey(path, np.asarray(image.convert("RGBA") if image.mode == "P" else image))
+            values = np.asarray(image.convert("RGBA") if image.mode == "P" else image)
+        yield 0, reading.grey(path, values)
 
-    return Volume((path,), 1, shape, None, slices)
+    return Volume((path,), 1, shape, None, read)

@@ -7,8 +7,9 @@ from pathlib import Path, PureWindowsPath
 import pandas as pd
 
 from dprime._arguments import Point
+from dprime._messages import tidy
 from dprime.errors import InputError
-from dprime.files.tables import column, numbers, read_cells, refuse, tidy
+from dprime.files.tables import column, numbers, read_cells, refuse
 from dprime.files.volume import Volume
 
 _SYNONYMS = dict.fromkeys(("filename", "file name", "file_name", "path"), "file")
@@ -43,11 +44,12 @@ class Positions:
         A row that also names an image in `besides` is left to that.
         """
         endings, taken, found = _endings(volume), _endings(besides) if besides else {}, set()
+        files = len(volume.contents())
         rows = zip(self._files.items(), self._indices, self._centers, strict=True)
         for (line, file), index, center in rows:
             if _parts(file) in taken:
                 continue
-            if not file and 1 < len(volume.contents) < volume.count:
+            if not file and 1 < files < volume.total:
                 raise InputError(f"{volume.name} has several files of slices; add a column file")
             matches = endings.get(_parts(file), [])
             if len(matches) > 1:
@@ -80,9 +82,9 @@ def _parts(path: str) -> tuple[str, ...]:
 
 def _endings(volume: Volume) -> dict[tuple[str, ...], list[list[int]]]:
     """The numbers of the images in the files, or the folder, that each end of a path names."""
-    every = list(range(volume.count + len(volume.skipped)))
+    every = list(range(volume.total))
     endings: dict[tuple[str, ...], list[list[int]]] = {(): [every]}
-    for path, images in {Path(volume.name): every, **volume.contents}.items():
+    for path, images in {Path(volume.name): every, **volume.contents()}.items():
         for start in range(len(parts := _parts(str(path)))):
             endings.setdefault(parts[start:], []).append(list(images))
     return endings

@@ -49,7 +49,7 @@ def read_pixels(
     """One stack for each cut, and the mean image."""
     stacks: list[Array] = []
     total = np.zeros(volume.shape if with_mean else (0, 0))
-    for number, image in zip(volume.numbers, volume.slices(), strict=True):
+    for number, image in volume.images():
         dtype = np.result_type(image, *stacks[:1]).newbyteorder("=")
         if not stacks or dtype != stacks[0].dtype:
             shapes = [(len(cut.numbers), *cut.size) for cut in cuts]

@@ -2,12 +2,12 @@
 
 import io
 import re
-import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from dprime._messages import tidy
 from dprime.errors import InputError, MissingFileError
 
 
@@ -71,10 +71,6 @@ def _from_text(lines: list[str], required: Sequence[str], separator: str | None)
     return cells.iloc[1:].set_axis(cells.iloc[0].fillna(""), axis=1)
 
 
-def tidy(cell: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", cell).split())
-
-
 def column(cells: pd.DataFrame, name: str) -> "pd.Series[str]":
     found = cells.loc[:, cells.columns == tidy(name).casefold()]
     if found.shape[1] != 1:
@@ -98,4 +94,10 @@ def numbers(cells: "pd.Series[str]", mark: str) -> "pd.Series[float]":
     plain = cells.where(~grouped, cells.str.replace(thousands, ""))
     plain = plain.mask(plain.str.contains(thousands, regex=False), "")
     text = plain.str.replace(mark, ".").str.replace("\N{MINUS SIGN}", "-")
-    return pd.to_numeric(text, errors="coerce").astype(float)
+    # pandas says which cells are numbers, but can be one bit out in their values, which makes ties.
+    return (
+        text[pd.to_numeric(text, errors="coerce").notna()]
+        .map(float)
+        .reindex(text.index)
+        .astype(float)
+    )

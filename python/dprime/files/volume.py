@@ -1,107 +1,150 @@
-"""What every image format's reader returns, and the checks that they share."""
+"""What every image format's reader returns."""
 
-import contextlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from dprime import limits
-from dprime._arguments import Array, Point, Shape
-from dprime.errors import DprimeError, FileFormatError
+from dprime._arguments import Array, Point, Shape, is_padding
+from dprime.errors import FileFormatError
+from dprime.files.technique import Technique
 
-#: The most that deflate and LZW can shrink data, with room to spare.
-MOST_COMPRESSION = 1400
+#: Takes rising numbers, and gives those images in real units, each with its number, in any order.
+Reader = Callable[[Sequence[int]], Iterable[tuple[int, Array]]]
+
+
+class Place(NamedTuple):
+    file: Path
+    image: int
+    array: str = ""
 
 
 @dataclass(frozen=True)
 class Volume:
-    """Images whose header has been read. `slices` then reads them one at a time, in real units.
+    """Images whose header has been read. `images` then reads them one at a time.
 
-    Images are numbered from zero through all the files, whichever of them are `skipped`.
+    They are numbered from zero through all the files, whichever of them are `skipped`.
     """
 
     files: tuple[Path, ...]
-    count: int
+    total: int
     shape: Shape
     spacing: Point | None
-    slices: Callable[[], Iterator[Array]]
+    read: Reader
     inverted: bool = False
-    #: The numbers of each file's images, in the file's own order. Empty if the first has them all.
-    contents: Mapping[Path, Sequence[int]] = field(default_factory=dict)
+    #: Where each image is kept. By default, the first file has them all in their order.
+    places: Sequence[Place] = ()
     skipped: frozenset[int] = frozenset()
     name: str = "the array"
     #: The lowest and highest value that the files declare to be no data.
     padding: tuple[float, float] | None = None
+    #: One for each image, or none.
+    techniques: Sequence[Technique] = ()
 
     def __post_init__(self) -> None:
-        first = self.files[0] if self.files else self.name
-        if min(self.count, *self.shape) < 1:
-            raise FileFormatError(f"{first} holds no pixels")
-        limits.require_at_most(max(self.shape), limits.IMAGE_SIDE, f"a side of {first}")
-        limits.require_memory(16 * math.prod(self.shape), f"one image of {first}")
+        if min(self.total, *self.shape) < 1:
+            raise FileFormatError(f"{self.example} holds no pixels")
+        limits.require_at_most(max(self.shape), limits.IMAGE_SIDE, f"a side of {self.example}")
+        limits.require_memory(16 * math.prod(self.shape), f"one image of {self.example}")
+
+    @property
+    def example(self) -> str:
+        """A file to name in a message."""
+        return str(self.files[0]) if self.files else self.name
+
+    @property
+    def count(self) -> int:
+        return self.total - len(self.skipped)
 
     @property
     def numbers(self) -> Array:
-        """Those of the images that `slices` gives."""
-        return np.delete(np.arange(self.count + len(self.skipped)), list(self.skipped))
+        """Those of the images that are kept."""
+        return np.delete(np.arange(self.total), list(self.skipped))
 
-    def origins(self) -> set[tuple[Path, int]]:
-        """The file of each image that is kept, and its place there."""
-        return {
-            (file, index)
-            for file, numbers in self.contents.items()
-            for index, number in enumerate(numbers)
-            if number not in self.skipped
-        }
+    @property
+    def technique(self) -> Technique:
+        kept = [each for number, each in enumerate(self.techniques) if number not in self.skipped]
+        return Technique.typical(kept)
+
+    def images(self) -> Iterable[tuple[int, Array]]:
+        return self.read(self.numbers.tolist())
+
+    def only(self, numbers: Iterable[int]) -> "Volume":
+        """With every other image skipped too."""
+        return replace(self, skipped=self.skipped | (frozenset(range(self.total)) - set(numbers)))
+
+    def all_places(self) -> Sequence[Place]:
+        return self.places or [Place(f, i) for f in self.files[:1] for i in range(self.total)]
+
+    def origins(self) -> set[Place]:
+        """The places of the images that are kept."""
+        return {each for number, each in enumerate(self.all_places()) if number not in self.skipped}
+
+    def contents(self) -> dict[Path, list[int]]:
+        """The numbers of each file's images, in the file's own order."""
+        found: dict[Path, list[int]] = {}
+        for number, place in sorted(enumerate(self.all_places()), key=lambda pair: pair[1].image):
+            found.setdefault(place.file, []).append(number)
+        return found
 
 
-@contextlib.contextmanager
-def blaming(path: Path) -> Iterator[None]:
-    """Names the file in whatever error a library raises for it."""
-    try:
-        yield
-    except (DprimeError, MemoryError):
-        raise
-    except Exception as error:
-        cause = (str(error).strip().splitlines() or [type(error).__name__])[-1]
-        raise FileFormatError(f"{path} is truncated, damaged or unreadable: {cause}") from error
+def joined(parts: Sequence[Volume], spacing: Point | None = None) -> Volume:
+    """The parts' images in turn. `spacing` replaces theirs."""
+    first, starts = parts[0], np.cumsum([0, *(part.total for part in parts)]).tolist()
+    for part in parts[1:]:
+        _require_alike(part, first, with_spacing=spacing is None)
+    padding = next((part.padding for part in parts if part.padding), None)
+
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        shares = np.split(np.asarray(numbers, int), np.searchsorted(numbers, starts[1:-1]))
+        for start, part, own in zip(starts, parts, shares, strict=False):
+            for number, image in part.read((own - start).tolist()) if len(own) else ():
+                yield start + number, repadded(image, part.padding, padding)
+
+    return Volume(
+        files=tuple(dict.fromkeys(file for part in parts for file in part.files)),
+        total=starts[-1],
+        shape=first.shape,
+        spacing=spacing or first.spacing,
+        read=read,
+        inverted=first.inverted,
+        places=[place for part in parts for place in part.all_places()],
+        padding=padding,
+        techniques=[each for part in parts for each in part.techniques],
+    )
 
 
-def require_bytes(path: Path, claimed: int, held: int) -> None:
-    if claimed > held:
+def _require_alike(part: Volume, first: Volume, *, with_spacing: bool) -> None:
+    if part.shape != first.shape:
         raise FileFormatError(
-            f"{path} is truncated: its header claims {claimed:,} bytes of pixels, and it can hold "
-            f"only {held:,}"
+            f"mixed sizes: {part.example} has {part.shape} pixels, and {first.example} has "
+            f"{first.shape}"
+        )
+    if with_spacing and not np.allclose(part.spacing or 0, first.spacing or 0, 1e-3, 0):
+        raise FileFormatError(
+            f"mixed pixel spacings: {part.example} has {part.spacing} mm, and {first.example} has "
+            f"{first.spacing}; to use them together, give the spacing"
+        )
+    require_one_polarity([first, part])
+
+
+def require_one_polarity(volumes: Iterable[Volume]) -> None:
+    examples = {volume.inverted: volume.example for volume in volumes}
+    if len(examples) > 1:
+        raise FileFormatError(
+            f"mixed polarity: low values are white in {examples[True]} (MONOCHROME1 or "
+            f"MinIsWhite), and black in {examples[False]}; export both in the same way"
         )
 
 
-def stack_shape(path: Path, shape: tuple[int, ...]) -> tuple[int, Shape]:
-    """The number of images and their shape. Leading axes of length one do not count."""
-    if len(shape) < 2 or sum(side > 1 for side in shape[:-2]) > 1:
-        raise FileFormatError(f"{path} has shape {shape}; give one image or one stack of them")
-    return math.prod(shape[:-2]), (shape[-2], shape[-1])
-
-
-def grey(path: Path, image: Array) -> Array:
-    """The image, or its one value if it was saved as colour with equal red, green and blue."""
-    if image.ndim == 3 and image.shape[2] <= 4:
-        colours = image[:, :, : 3 if image.shape[2] > 2 else 1]
-        if (colours == colours[:, :, :1]).all():
-            return colours[:, :, 0]
-    if image.ndim != 2:
-        raise FileFormatError(f"{path} is in colour; save it as greyscale")
-    return image
-
-
-def rescaled(stored: Array, slope: float, intercept: float) -> Array:
-    """stored x slope + intercept, exactly, as int16 where that holds it."""
-    if slope == 1 and intercept == 0:
-        return stored
-    values = stored.astype(np.float64) * slope + intercept
-    whole = stored.dtype.kind in "iu" and slope % 1 == 0 and intercept % 1 == 0
-    if whole and values.min() >= -32768 and values.max() <= 32767:
-        return values.astype(np.int16)
-    return values
+def repadded(
+    image: Array, own: tuple[float, float] | None, common: tuple[float, float] | None
+) -> Array:
+    """Files can differ in their padding value, and a volume has one."""
+    if own is None or common is None or own == common:
+        return image
+    return np.where(is_padding(image, own), float(common[0]), image)

@@ -9,6 +9,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
+from dprime.files.technique import Technique
 from dprime.report.figures import Plot, encode, style
 
 _MOST_ROWS = 200
@@ -40,10 +41,18 @@ def render(
         title=title,
         record=record,
         figures=figures,
+        techniques=_by_technique(record.get("technique", {})),
         tables=[_table(name, table) for name, table in tables.items()],
         spec=json.dumps(record["spec"], indent=2, ensure_ascii=False),
     )
     return files | {"report.html": page.encode()}
+
+
+def _by_technique(techniques: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
+    inputs: dict[str, list[str]] = {}
+    for name, values in techniques.items():
+        inputs.setdefault(str(Technique(**values)), []).append(name)
+    return inputs
 
 
 def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:

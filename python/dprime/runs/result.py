@@ -13,7 +13,7 @@ import pandas as pd
 
 from dprime._arguments import Array
 from dprime.errors import MissingFileError
-from dprime.files.volume import blaming
+from dprime.files.reading import blaming
 from dprime.runs.folder import ResultFolder
 from dprime.storage import tables, writing
 from dprime.storage.records import RECORD, read_record

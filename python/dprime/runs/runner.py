@@ -57,6 +57,7 @@ def execute(
     spec = load_spec(source, changes)
     if isinstance(spec, ExperimentSpec):
         spec = with_trials(spec, folder)
+    spec = spec.fitted_to_images()
     record, checkpoints = _record(spec, folder), None
     seed, inputs = seeds.draw() if spec.seed is None else spec.seed, spec.input_files()
     if folder is not None:
@@ -72,6 +73,8 @@ def execute(
         findings = _findings(spec, threads, executor, checkpoints, progress)
         record["summary"] = findings.summary + _changes_since(earlier_run(source), record)
         record |= {"conventions": findings.conventions, "premises": findings.premises}
+        if executor is not None:  # the workers may have other processors and builds
+            record |= {"instruction_set": None, "fftw": None}
         documents = functools.partial(_documents, spec, findings, record)
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
         if folder is not None and checkpoints is not None:
@@ -101,6 +104,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         keys["database"] = DATABASE  # so that the folder can move
     # Code in the spec may have changed without a trace, so no two such runs are the same.
     unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
+    techniques = {name: volume.technique for name, volume in spec.scans().items()}
     return {
         "format": FORMAT,
         "version": _core.VERSION,
@@ -111,6 +115,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         "seed": spec.seed,
         "spec": keys,
         "inputs": spec.checksums(),
+        "technique": {name: each._asdict() for name, each in techniques.items() if each},
     } | unique
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,16 +13,23 @@ from dprime._shared import shared
 from dprime.cases import Cases, Regions
 from dprime.cases.cases import require_same_spacing
 from dprime.errors import InputError, PremiseError
-from dprime.files.images import open_images
+from dprime.files.images import loaded, open_images
 from dprime.files.positions import Positions
-from dprime.files.regions import Cut, read_pixels, read_regions
-from dprime.files.volume import Volume
+from dprime.files.regions import Cut, read_regions
+from dprime.files.volume import Volume, require_one_polarity
 from dprime.specs.sections import Section
 from dprime.specs.sources import ImageSource, TableSource, opened
-from dprime.specs.values import Both, Count, Positive
+from dprime.specs.values import Both, Count, Positive, SeriesChoice, Slices, slice_numbers
 
 
-class WithFile(Section):
+class Selection(Section):
+    """Which of the images at a path to use."""
+
+    series: SeriesChoice | None = None
+    slices: Slices | None = None
+
+
+class WithFile(Selection):
     """A section that may have a small image or stack of its own."""
 
     file: ImageSource | None = None
@@ -30,14 +37,15 @@ class WithFile(Section):
     @shared()
     def _volume(self) -> Volume:
         assert self.file is not None
-        return open_images(opened(self.file))
+        slices = None if self.slices is None else slice_numbers(self.slices)
+        return open_images(opened(self.file), series=self.series, slices=slices)
 
     def files(self, key: str) -> Sequence[Path]:
         return self._volume().files if key == "file" else super().files(key)
 
     @shared()
     def stack(self) -> Array:
-        return read_pixels(self._volume(), [Cut.whole(self._volume())], with_mean=False)[0][0]
+        return loaded(self._volume()).pixels
 
     def one_image(self) -> Array:
         if len(stack := self.stack()) != 1:
@@ -56,7 +64,7 @@ class WithPositions(Section):
             return None if self.positions is None else Positions(opened(self.positions))
 
 
-class FileOptions(Section):
+class FileOptions(Selection):
     """How to read a set of image files."""
 
     spacing_mm: Both[Positive] | None = None
@@ -67,14 +75,25 @@ class FileOptions(Section):
     @shared(keep=2)
     def volume(self, key: str) -> Volume:
         """The images at the path in `key`, whose headers are read once."""
+        slices = self._for("slices", key)
         return open_images(
             opened(getattr(self, key)),
+            series=self._for("series", key),
+            slices=None if slices is None else slice_numbers(slices),
             spacing=self.spacing_mm,
             offset=self.offset,
             shape=self.raw_shape,
             dtype=self.raw_dtype,
-            skip=getattr(self, "skip" if key == "path" else f"skip_{key}"),
+            skip=self._for("skip", key),
         )
+
+    def _for(self, option: str, key: str) -> Any:
+        """A class's own value, such as `series_absent`, comes before the common one."""
+        own = getattr(self, f"{option}_{key}", None)
+        return getattr(self, option) if own is None else own
+
+    def scanned(self, key: str) -> Volume | None:
+        return None if key == "positions" else self.volume(key)
 
     def files(self, key: str) -> Sequence[Path]:
         return super().files(key) if key == "positions" else self.volume(key).files
@@ -104,6 +123,10 @@ class ImageClasses(FileOptions):
 
     absent: ImageSource
     present: ImageSource | None = None
+    series_absent: SeriesChoice | None = None
+    series_present: SeriesChoice | None = None
+    slices_absent: Slices | None = None
+    slices_present: Slices | None = None
     skip_absent: tuple[int, ...] = ()
     skip_present: tuple[int, ...] = ()
     group_size: Count | None = None
@@ -123,6 +146,7 @@ class ImageClasses(FileOptions):
         require_same_spacing(absent.spacing, present.spacing)
         if both := absent.origins() & present.origins():
             raise PremiseError("{} (its image {}) is both present and absent".format(*min(both)))
+        require_one_polarity([absent, present])
         return [absent, present]
 
     def cuts(self, place: Point | Positions, size: Shape) -> list[Cut]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from dprime._messages import suggestion
 from dprime._shared import CACHES, shared
+from dprime.files.volume import Volume, require_one_polarity
 from dprime.specs.sources import Held, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share
 from dprime.storage import writing
@@ -46,6 +47,10 @@ class Section(BaseModel):
     def files(self, key: str) -> Sequence[Path]:
         """The files that the path in `key` stands for."""
         return [getattr(self, key)]
+
+    def scanned(self, key: str) -> Volume | None:
+        """The images in `key`, if they are among those that the study measures."""
+        return None
 
     @shared(keep=8)
     def checksum(self, key: str) -> str:
@@ -98,8 +103,26 @@ class Spec(Section):
     seed: Annotated[int, Field(ge=0, lt=2**64)] | None = None
     confidence: Share = 0.95
 
+    #: The section that has the key `invert`.
+    display_key: ClassVar[str] = "windows"
+
     def checksums(self) -> dict[str, str]:
         return {name: section.checksum(key) for name, section, key in self.sources()}
+
+    def scans(self) -> dict[str, Volume]:
+        """The images that the study measures, by their dotted keys."""
+        found = ((name, section.scanned(key)) for name, section, key in self.sources())
+        return {name: volume for name, volume in found if volume is not None}
+
+    def fitted_to_images(self) -> Self:
+        """Where `invert` is not stated, images are shown as their files mean them to be."""
+        require_one_polarity(volumes := self.scans().values())
+        shown = getattr(self, self.display_key, None)
+        if not isinstance(shown, Section) or "invert" in shown.model_fields_set:
+            return self
+        if not any(volume.inverted for volume in volumes):
+            return self
+        return self.model_copy(update={self.display_key: shown.model_copy(update={"invert": True})})
 
     def input_files(self) -> list[Path]:
         paths = (each[1:] for each in self.sources() if isinstance(getattr(*each[1:]), Path))

@@ -1,8 +1,11 @@
 """The types of a spec's values."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from dprime import limits
@@ -45,6 +48,40 @@ def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:
     return values
 
 
+def slice_numbers(text: str) -> list[int]:
+    """The numbers of a text such as "3, 16-30", in which a run has both of its ends."""
+    numbers: list[int] = []
+    for part in text.split(","):
+        run = re.fullmatch(r"\s*(\d+)\s*(?:(?:-|\N{EN DASH}|to)\s*(\d+)\s*)?", part)
+        if run is None or int(run[2] or run[1]) < int(run[1]):
+            raise ValueError('give slices from 0, as in "16-30" or "3, 16-30", with both ends')
+        first, last = int(run[1]), int(run[2] or run[1])
+        count = len(numbers) + last - first
+        limits.require_at_most(count, limits.IMAGES_PER_CONDITION, "the number of slices")
+        numbers += range(first, last + 1)
+    return sorted(set(numbers))
+
+
+def slice_text(numbers: Sequence[int]) -> str:
+    """Rising numbers, as `slice_numbers` reads them."""
+    groups = itertools.groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
+    runs = ([number for _, number in group] for _, group in groups)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+
+
+def _as_slice_text(value: Any) -> str:
+    if isinstance(value, list | tuple) and len(value) == 2:
+        first, last = value
+        if isinstance(first, int) and isinstance(last, int) and last > first + 1:
+            raise ValueError(
+                f'[{first}, {last}] could mean a run or two slices; write "{first}-{last}" or '
+                f'"{first}, {last}"'
+            )
+    if isinstance(value, range | dict | np.ndarray):
+        value = list(_listed(value) if isinstance(value, dict) else value)
+    return slice_text(slice_numbers(",".join(map(str, _listed(value)))))
+
+
 Positive = Annotated[float, Field(gt=0)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(gt=0, lt=1)]
@@ -60,3 +97,7 @@ Several = Annotated[
 ]
 #: (row, column), or one value for both.
 Both = Annotated[tuple[T, T], BeforeValidator(_doubled)]
+#: Numbers of slices, counted from 0, which are kept as a text such as "3, 16-30".
+Slices = Annotated[str, BeforeValidator(_as_slice_text)]
+#: A series' number, name or description, a list of them, or "all".
+SeriesChoice = int | str | tuple[int | str, ...]

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from dprime.errors import FileFormatError, MissingFileError
-from dprime.files.volume import blaming
+from dprime.files.reading import blaming
 
 #: Raised when a spec, a result folder or a trial database changes so that older code misreads it.
 FORMAT = 2

@@ -107,6 +107,8 @@ class DetectabilitySpec(Spec):
     precision: Positive = 0.25
     criterion: Positive = CRITERION
 
+    display_key = "display"
+
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
         rest = dict(data)

@@ -41,6 +41,7 @@ class Procedure(Section):
 class Presentation(Section):
     twin: bool = False
     feedback: bool = True
+    invert: bool = False
     gain: Positive | None = None
     cue_contrast: Annotated[int, Field(ge=0, le=127)] = 20
     zero_mean: Literal["after-signal", "before-signal"] = "after-signal"
@@ -50,6 +51,8 @@ class ForcedChoiceSpec(FieldKeys, ExperimentSpec):
     fit: Literal["likelihood", "regression"] = "likelihood"
     procedure: Procedure = Procedure()
     presentation: Presentation = Presentation()
+
+    display_key = "presentation"
 
     @property
     def conditions(self) -> list[tuple[int, float]]:

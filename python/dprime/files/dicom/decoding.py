@@ -1,0 +1,151 @@
+"""The pixels of DICOM frames, in real units."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+import pydicom
+from pydicom import Dataset
+from pydicom.filereader import read_dataset
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import iter_pixels, pixel_array
+from pydicom.uid import JPEGExtended12Bit
+
+from dprime._arguments import Array
+from dprime.errors import FileFormatError, MissingPackageError
+from dprime.files.dicom.frames import File, Frame
+from dprime.files.reading import blaming, grey, rescaled
+from dprime.files.volume import Place, Volume, repadded
+
+
+def volume_of(frames: Sequence[Frame]) -> Volume:
+    """Of frames that are alike, in the order given."""
+    files: dict[File, dict[int, int]] = {}  # each frame's number, by its index in its file
+    for number, frame in enumerate(frames):
+        files.setdefault(frame.file, {})[frame.index] = number
+    for file in files:
+        _require_readable(file)
+    polarities = {_is_inverted(file): file.path for file in files}
+    if len(polarities) > 1:
+        raise FileFormatError(
+            f"mixed polarity: {polarities[True]} is MONOCHROME1, and {polarities[False]} is not; "
+            "export both in the same way"
+        )
+    padding = next(filter(None, map(_padding, frames)), None)
+
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        wanted = set(numbers)
+        for file, places in files.items():
+            indices = sorted(index for index, number in places.items() if number in wanted)
+            with blaming(file.path), _explaining_decoders(file):
+                for index, stored in _stored(file, indices) if indices else ():
+                    frame = frames[places[index]]
+                    yield places[index], repadded(_values(frame, stored), _padding(frame), padding)
+
+    return Volume(
+        files=tuple(file.path for file in files),
+        total=len(frames),
+        shape=frames[0].shape,
+        spacing=frames[0].spacing,
+        read=read,
+        inverted=True in polarities,
+        places=[Place(frame.file.path, frame.index) for frame in frames],
+        padding=padding,
+        techniques=[frame.technique for frame in frames],
+    )
+
+
+def _is_inverted(file: File) -> bool:
+    return bool(file.layout.get("PhotometricInterpretation") == "MONOCHROME1")
+
+
+def _require_readable(file: File) -> None:
+    layout, syntax = file.layout, file.layout.file_meta.TransferSyntaxUID
+    if layout.get("SamplesPerPixel", 1) != 1:
+        raise FileFormatError(f"{file.path} is in colour; give greyscale images")
+    try:
+        decoder = get_decoder(syntax)
+    except NotImplementedError:
+        raise FileFormatError(
+            f"{file.path} has the transfer syntax {syntax.name}, which pydicom cannot decode; "
+            "export it uncompressed"
+        ) from None
+    only_pylibjpeg = syntax == JPEGExtended12Bit and layout.get("BitsStored", 8) > 8
+    if not decoder.is_available or (
+        only_pylibjpeg and "pylibjpeg" not in decoder.available_plugins
+    ):
+        raise MissingPackageError(
+            f"{file.path} needs a decoder for {syntax.name}; run: pip install "
+            "'pylibjpeg[libjpeg,openjpeg]'"
+        )
+
+
+@contextlib.contextmanager
+def _explaining_decoders(file: File) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:  # pydicom's has a heading, and a line from each decoder
+        syntax, (_, *causes) = file.layout.file_meta.TransferSyntaxUID, str(error).splitlines()
+        if not causes:
+            raise
+        raise FileFormatError(
+            f"{file.path} has pixel data that is not valid {syntax.name}: {causes[0].strip()}"
+        ) from error
+
+
+def _stored(file: File, indices: list[int]) -> Iterable[tuple[int, Array]]:
+    syntax = file.layout.file_meta.TransferSyntaxUID
+    if syntax.is_deflated:  # the header and the pixels are one compressed stream
+        whole = pydicom.dcmread(file.path, force=True)
+        return zip(indices, iter_pixels(whole, indices=indices), strict=True)
+    if file.count == 1:  # straight to the pixels, without parsing the header again
+        with file.path.open("rb") as stream:
+            stream.seek(file.offset)
+            dataset = read_dataset(stream, syntax.is_implicit_VR, syntax.is_little_endian)
+        dataset.update(file.layout)
+        dataset.file_meta = file.layout.file_meta
+        return [(0, pixel_array(dataset))]
+    # To find one compressed frame by its index, pydicom may have to go through all before it.
+    read = range(indices[-1] + 1) if syntax.is_compressed else indices
+    images = iter_pixels(
+        file.path, indices=None if syntax.is_compressed else indices, transfer_syntax_uid=syntax
+    )
+    wanted = set(indices)
+    return (pair for pair in ((index, next(images)) for index in read) if pair[0] in wanted)
+
+
+def _values(frame: Frame, stored: Array) -> Array:
+    if stored.shape != frame.shape:
+        raise FileFormatError(f"{frame.file.path} holds more pixels than its header describes")
+    if frame.file.layout.get("PhotometricInterpretation") == "PALETTE COLOR":
+        return grey(frame.file.path, apply_color_lut(stored, frame.file.layout))
+    return _in_real_units(frame, stored)
+
+
+def _in_real_units(frame: Frame, stored: Array) -> Array:
+    if tables := frame.file.layout.get("ModalityLUTSequence"):
+        return _through_table(stored, tables[0])
+    return rescaled(stored, *frame.rescale)
+
+
+def _through_table(stored: Array, table: Dataset) -> Array:
+    """pydicom's own cannot read 8-bit entries that are packed two to a word."""
+    length, first, _ = table.LUTDescriptor
+    entries = table.LUTData
+    if isinstance(entries, bytes):
+        entries = np.frombuffer(entries, "<u2" if len(entries) >= 2 * (length or 65536) else "u1")
+    return np.asarray(np.take(entries, stored.astype(np.intp) - first, mode="clip"), np.uint16)
+
+
+def _padding(frame: Frame) -> tuple[float, float] | None:
+    layout = frame.file.layout
+    with blaming(frame.file.path):
+        if not isinstance(value := layout.get("PixelPaddingValue"), int):
+            return None
+        limit = layout.get("PixelPaddingRangeLimit")
+        stored = np.array([value, limit if isinstance(limit, int) else value])
+        if layout.get("PixelRepresentation") == 1:  # some files write a negative value as unsigned
+            stored = stored.astype(np.int16)
+        low, high = sorted(_in_real_units(frame, stored).tolist())
+    return low, high

@@ -1,0 +1,236 @@
+"""What a DICOM header says of each of its frames."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pydicom
+from pydicom import Dataset
+from pydicom.multival import MultiValue
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+
+from dprime._arguments import Point, Shape
+from dprime._messages import tidy
+from dprime.errors import FileFormatError
+from dprime.files.reading import MOST_COMPRESSION, blaming, require_bytes
+from dprime.files.technique import Technique
+
+_MOST_FRAMES = 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class File:
+    path: Path
+    layout: Dataset  # the part of the header that describes the pixels
+    offset: int  # of the pixel data's element
+    count: int
+    series: str
+    series_number: int
+    description: str
+    instance: str
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """`traits` are what two frames of one stack must have in common, by their names."""
+
+    file: File
+    index: int
+    shape: Shape
+    spacing: Point | None
+    position: float | None
+    acquisition: int
+    number: int
+    rescale: tuple[float, float]
+    technique: Technique
+    traits: Mapping[str, Any]
+
+
+def frames_in(path: Path) -> list[Frame]:
+    """None for a report, a directory or the like."""
+    with blaming(path), path.open("rb") as stream:
+        header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+        if not _describes_image(path, header):
+            return []
+        file = _file(path, header, stream.tell())
+        # pydicom goes through all of a sequence's items each time that it is asked for.
+        own, shared = (
+            list(header.get(f"{name}FunctionalGroupsSequence") or ())
+            for name in ("PerFrame", "Shared")
+        )
+        common = _Attributes([*shared[:1]], header)
+        return [
+            _frame(file, index, common.within(own[index]) if own else common)
+            for index in range(file.count)
+        ]
+
+
+def _describes_image(path: Path, header: Dataset) -> bool:
+    if "Rows" in header and "BitsAllocated" in header:
+        return True
+    kind = header.file_meta.get("MediaStorageSOPClassUID") or header.get("SOPClassUID")
+    if not kind or "Image Storage" in kind.name or len(header) == 0:
+        raise FileFormatError(f"{path} is truncated or is not DICOM: it describes no image")
+    return False
+
+
+def _file(path: Path, header: Dataset, offset: int) -> File:
+    meta, size = header.file_meta, path.stat().st_size
+    if not meta.get("TransferSyntaxUID"):
+        implicit = header.original_encoding[0]
+        meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
+    syntax, count = meta.TransferSyntaxUID, _number(header.get("NumberOfFrames") or 1)
+    if count is None:
+        raise FileFormatError(f"{path} has a NumberOfFrames that is not a number")
+    if syntax.is_transfer_syntax and not syntax.is_compressed:
+        pixels = int(count) * header.Rows * header.Columns * header.BitsAllocated // 8
+        if offset == size and not syntax.is_deflated:
+            raise FileFormatError(f"{path} has a header, and no pixels after it")
+        require_bytes(path, pixels, size * (MOST_COMPRESSION if syntax.is_deflated else 1))
+    else:
+        require_bytes(path, 8 * int(count), size)
+    if count > _MOST_FRAMES:
+        raise FileFormatError(f"{path} claims {count:,.0f} frames; the limit is {_MOST_FRAMES:,}")
+    layout = header.group_dataset(0x0028)
+    layout.update(header.group_dataset(0x7FE0))
+    layout.file_meta = meta
+    return File(
+        path=path,
+        layout=layout,
+        offset=offset,
+        count=max(1, int(count)),
+        series=str(header.get("SeriesInstanceUID", "")),
+        series_number=int(_number(header.get("SeriesNumber")) or 0),
+        description=_text(header.get("SeriesDescription")),
+        instance=str(header.get("SOPInstanceUID", "")),
+    )
+
+
+class _Attributes:
+    """An enhanced file keeps a value in a group, a frame's own or shared; others, at the top."""
+
+    def __init__(self, groups: list[Dataset], header: Dataset) -> None:
+        self._groups, self._header = groups, header
+
+    def within(self, frame: Dataset) -> "_Attributes":
+        return _Attributes([frame, *self._groups], self._header)
+
+    def get(self, keyword: str, group: str = "") -> Any:
+        sequences = [each.get(f"{group}Sequence") for each in self._groups] if group else []
+        for holder in [*(items[0] for items in sequences if items), self._header]:
+            if (value := holder.get(keyword)) not in (None, ""):
+                return value
+        return None
+
+    def number(self, keyword: str, group: str = "") -> float | None:
+        return _number(self.get(keyword, group))
+
+    def numbers(self, keyword: str, group: str = "") -> tuple[float, ...]:
+        return tuple(float(each) for each in _values(self.get(keyword, group)))
+
+
+def _frame(file: File, index: int, header: _Attributes) -> Frame:
+    axes = header.numbers("ImageOrientationPatient", "PlaneOrientation")
+    corner = header.numbers("ImagePositionPatient", "PlanePosition")
+    normal = np.cross(axes[:3], axes[3:]) if any(axes) else np.array([0, 0, 1])
+    slope, intercept = (
+        header.get(f"Rescale{name}", "PixelValueTransformation") for name in ("Slope", "Intercept")
+    )
+    shape, spacing = (header.get("Rows"), header.get("Columns")), _spacing(header)
+    technique, position = _technique(header), float(normal @ corner) if corner else None
+    acquisition = header.number("FrameAcquisitionNumber", "FrameContent")
+    geometry: dict[str, Any] = {
+        "size": shape,
+        "pixel spacing": spacing,
+        "orientation": axes or None,
+    }
+    if position is not None:  # radiographs of one series can differ in these by automatic control
+        geometry |= {"kVp": technique.kvp, "thickness": technique.thickness_mm}
+    return Frame(
+        file=file,
+        index=index,
+        shape=shape,
+        spacing=spacing,
+        position=position,
+        acquisition=int(acquisition or header.number("AcquisitionNumber") or 0),
+        number=int(header.number("InstanceNumber") or 0),
+        rescale=(1.0 if slope is None else float(slope), float(intercept or 0)),
+        technique=technique,
+        traits=_contrast(header, index) | {"kernel": technique.kernel} | geometry,
+    )
+
+
+def _contrast(header: _Attributes, index: int) -> dict[str, Any]:
+    """What a pixel's value stands for."""
+    kinds = (header.get("FrameType", f"{of}ImageFrameType") for of in ("CT", "MR"))
+    kind = _values(next(filter(None, kinds), None) or header.get("ImageType"))[2:4]
+    windows = header.numbers("EnergyWindowVector")
+    energy = header.get("MultienergyCTCharacteristicsSequence")
+    return {
+        "type": _text([*kind, header.get("ComplexImageComponent", "MRImageFrameType")]) or None,
+        "echo": header.numbers("EchoNumbers") or None,
+        "echo time": header.number("EffectiveEchoTime", "MREcho") or header.number("EchoTime"),
+        "b-value": header.number("DiffusionBValue", "MRDiffusion"),
+        "energy window": windows[index] if windows else None,
+        "keV": _number(energy[0].get("MonoenergeticEnergyEquivalent"))
+        if energy
+        else header.number("MonoenergeticEnergyEquivalent", "MultienergyCTCharacteristics"),
+    }
+
+
+def _spacing(header: _Attributes) -> Point | None:
+    """At the object, where the header gives the magnification, and otherwise at the detector."""
+
+    def pair(keyword: str, group: str = "") -> tuple[float, ...]:
+        found = header.numbers(keyword, group)
+        return found if len(found) == 2 and min(found) > 0 else ()
+
+    calibrated = pair("PixelSpacing", "PixelMeasures") or pair(
+        "ObjectPixelSpacingInCenterOfBeam", "ProjectionPixelCalibration"
+    )
+    detector = pair("ImagerPixelSpacing", "FramePixelDataProperties")
+    magnification = header.number("EstimatedRadiographicMagnificationFactor", "XRayGeometry")
+    if not detector:  # a radiotherapy image, whose object is at the machine's axis
+        detector, axis = pair("ImagePlanePixelSpacing"), header.number("RadiationMachineSAD")
+        magnification = axis and (header.number("RTImageSID") or 0) / axis
+    # An uncalibrated radiograph repeats the detector's spacing as its PixelSpacing.
+    if calibrated and (calibrated != detector or header.get("PixelSpacingCalibrationType")):
+        return calibrated[0], calibrated[1]
+    scale = magnification if magnification and magnification > 0 else 1
+    return (detector[0] / scale, detector[1] / scale) if detector else None
+
+
+def _technique(header: _Attributes) -> Technique:
+    def scaled(factor: float, *keywords: str) -> float | None:
+        return factor * math.prod(header.number(keyword) or 0 for keyword in keywords) or None
+
+    return Technique(
+        kernel=_text(header.get("ConvolutionKernel", "CTReconstruction")) or None,
+        kvp=header.number("KVP", "CTXRayDetails") or None,
+        exposure_mas=header.number("ExposureInmAs", "CTExposure")
+        or scaled(1e-3, "ExposureInuAs")
+        or scaled(1, "Exposure")
+        or scaled(1e-3, "XRayTubeCurrent", "ExposureTime"),
+        ctdivol_mgy=header.number("CTDIvol", "CTExposure") or None,
+        thickness_mm=header.number("SliceThickness", "PixelMeasures") or None,
+    )
+
+
+def _values(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, MultiValue | list) else [value] * (value is not None)
+
+
+def _number(value: Any) -> float | None:
+    """Anonymisers leave words in the place of numbers that do not affect the pixels."""
+    try:
+        return float(value) if math.isfinite(float(value)) else None
+    except (TypeError, ValueError):
+        return None
+
+
+def _text(value: Any) -> str:
+    joined = " ".join(str(each) for each in _values(value) if each is not None)
+    return tidy("".join(letter if letter.isprintable() else " " for letter in joined))
