@@ -69,6 +69,30 @@ def run(
 
 
 @app.command()
+def phantom(
+    scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help="Folders or files.")],
+    out: Out,
+    series: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="[default: each one with a phantom]")
+    ] = None,
+    slices: Annotated[str | None, typer.Option(metavar="16-30", help="[default: all]")] = None,
+    spacing: Annotated[float | None, typer.Option(metavar="MM", help="The pixel size.")] = None,
+    baseline: Annotated[
+        Path | None,
+        typer.Option(help="An earlier result folder. If the tolerances fail, the status is 3."),
+    ] = None,
+    changes: Changes = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Find a CT phantom's rods and uniform slices, and measure noise, resolution and d'."""
+    from dprime.specs.phantom import phantom_spec
+
+    keys = {"images.slices": slices, "images.spacing_mm": spacing, "baseline": baseline}
+    given = {key: value for key, value in keys.items() if value is not None}
+    _study(*phantom_spec(scans, series or [], given | _parsed(changes, None)), out, overwrite)
+
+
+@app.command()
 def new(name: Annotated[str, typer.Argument(metavar="KIND_OR_PRESET")]) -> None:
     """Print a commented spec to start from."""
     from dprime.specs import kinds
@@ -186,6 +210,8 @@ def _study(spec: Any, changes: dict[str, Any], out: Path, overwrite: bool, **opt
     with _progress() as progress:
         result = execute(spec, changes, out=out, overwrite=overwrite, progress=progress, **options)
     typer.echo("\n".join([*result.summary, f"Report: {out / 'report.html'}"]))
+    if result.record.get("holds") is False:
+        raise typer.Exit(3)
 
 
 @contextlib.contextmanager

@@ -52,7 +52,7 @@ class Regions:
     def __len__(self) -> int:
         return len(self.pixels)
 
-    def __getitem__(self, part: slice) -> "Regions":
+    def __getitem__(self, part: slice | Array) -> "Regions":
         groups = None if self.groups is None else self.groups[part]
         pixels, numbers, places = self.pixels[part], self.numbers[part], self.places[part]
         return replace(self, pixels=pixels, numbers=numbers, places=places, groups=groups)

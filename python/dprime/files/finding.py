@@ -135,7 +135,7 @@ def _no_images(where: Path, files: list[Path]) -> FileFormatError:
     return FileFormatError(
         f"{where} holds no images that can be read{f', only {seen} files' if seen else ''}. "
         f"{'Unpack the archive first. ' * ('.zip' in seen)}The formats are DICOM, {known}, and raw "
-        "files with their shape and dtype"
+        "files with their shape and dtype (in a spec, raw_shape and raw_dtype)"
     )
 
 

@@ -1,17 +1,21 @@
 """Detectability from a measured NPS and TTF."""
 
+import functools
 import math
 
 import numpy as np
 from scipy.special import j1
 
 from dprime import _arguments as check
-from dprime._arguments import Floats, Point
+from dprime._arguments import Array, Floats, Point
+from dprime._shared import shared
 from dprime.observers.eye import EyeFilter
-from dprime.quality.spectrum import NoisePowerSpectrum, radial_frequencies
+from dprime.quality.detrending import radial_frequencies
+from dprime.quality.spectrum import NoisePowerSpectrum
 from dprime.quality.transfer import TaskTransferFunction
 
 _GRID = (512, 512)
+_RINGS = 2048
 
 
 def fourier_d_prime(
@@ -24,16 +28,54 @@ def fourier_d_prime(
 ) -> float:
     """The NPW or NPWE d' of a disk: ∬ W² TTF² E² / √(∬ W² TTF² E⁴ NPS), up to Nyquist.
 
-    It assumes linear, stationary imaging. A denoiser that erases faint lesions can pass it.
+    It is NaN if the TTF is withheld, or if the disk is over half as wide as the noise squares. It
+    assumes linear, stationary imaging. A denoiser that erases faint lesions can pass it.
     """
-    f = radial_frequencies(_GRID, nps.spacing)
-    energy = (check.number("contrast", contrast) * _disk_spectrum(ttf, diameter_mm, f)) ** 2
-    gain = 1.0 if eye is None else eye.gain(radial_frequencies(_GRID, (1, 1))) ** 2
-    rows, columns = np.fft.fftfreq(_GRID[0])[:, None], np.fft.fftfreq(_GRID[1])
-    pixel = math.prod(nps.spacing)
-    power = nps.noise(_GRID, _GRID).power_at(rows, columns) * pixel
-    variance = float(np.sum(energy * gain**2 * power))
-    return float(np.sum(energy * gain)) / math.sqrt(variance * f.size * pixel) if variance else 0.0
+    size = check.positive("diameter_mm", diameter_mm)
+    found = abs(check.number("contrast", contrast)) * Rings(nps).d_prime(ttf, size, eye)
+    return found if resolves(nps, size) else math.nan
+
+
+def resolves(nps: NoisePowerSpectrum, diameter_mm: float) -> bool:
+    """Whether the squares are wide enough to show the noise at a disk's frequencies."""
+    return bool(diameter_mm <= 0.5 * min(np.multiply(nps.power.shape, nps.spacing)))
+
+
+class Rings:
+    """A spectrum summed in thin rings, after which each disk and TTF costs little."""
+
+    def __init__(self, nps: NoisePowerSpectrum) -> None:
+        self._pixel = math.prod(nps.spacing)
+        self._ring, self._f = _rings(nps.spacing)
+        rows, columns = np.fft.fftfreq(_GRID[0])[:, None], np.fft.fftfreq(_GRID[1])
+        self._power = nps.noise(_GRID, _GRID).power_at(rows, columns).ravel() * self._pixel
+
+    @shared(keep=2)
+    def _sums(self, eye: EyeFilter | None) -> tuple[Array, Array]:
+        gain = _squared_gain(eye)
+        return np.bincount(self._ring, gain), np.bincount(self._ring, gain**2 * self._power)
+
+    def d_prime(
+        self, ttf: TaskTransferFunction, diameter_mm: float, eye: EyeFilter | None
+    ) -> float:
+        """At unit contrast."""
+        energy = _disk_spectrum(ttf, diameter_mm, self._f) ** 2
+        response, variance = (float(np.sum(energy * each)) for each in self._sums(eye))
+        return response / math.sqrt(variance * self._ring.size * self._pixel) if variance else 0.0
+
+
+@functools.lru_cache(maxsize=2)
+def _rings(spacing: Point) -> tuple[Array, Floats]:
+    """The ring of each frequency of the grid, and each ring's mean frequency."""
+    f = radial_frequencies(_GRID, spacing).ravel()
+    ring = (f * (_RINGS / f.max())).astype(int)
+    return ring, np.bincount(ring, f) / np.maximum(1, np.bincount(ring))
+
+
+@functools.lru_cache(maxsize=2)
+def _squared_gain(eye: EyeFilter | None) -> Floats:
+    f = radial_frequencies(_GRID, (1, 1)).ravel()
+    return np.ones_like(f) if eye is None else eye.gain(f) ** 2
 
 
 def imaged_disk(ttf: TaskTransferFunction, diameter_mm: float, spacing: Point) -> Floats:

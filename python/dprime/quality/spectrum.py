@@ -1,7 +1,9 @@
 """The noise power spectrum."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -9,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Floats, Point, Shape
+from dprime._arguments import Array, Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.machine import thread_count
 from dprime.noise import TabulatedNoise
-from dprime.pixels import correlate, offsets
+from dprime.pixels import correlate
+from dprime.quality.detrending import Detrending, radial_frequencies
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
 _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}
@@ -21,14 +24,29 @@ _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}
 
 @dataclass(frozen=True, eq=False)
 class NoisePowerSpectrum:
-    """`power` is 2-D in fft2's order, in value² mm². `radial` is its mean in rings about each of
-    `frequencies`, in cycles per mm, up to Nyquist.
-    """
+    """`power` is 2-D in fft2's order, in value² mm², as it is after detrending by `method`."""
 
     power: Floats
     spacing: Point
-    frequencies: Floats
-    radial: Floats
+    method: Detrending | None = field(default=None, repr=False)
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Those of the rings, in cycles per mm, up to Nyquist."""
+        step = 1 / min(np.multiply(self.power.shape, self.spacing))
+        return np.asarray(step * np.arange(int(0.5 / max(self.spacing) / step + 1e-9) + 1))
+
+    @cached_property
+    def radial(self) -> Floats:
+        """The mean power in each ring."""
+        f = radial_frequencies(self.power.shape, self.spacing).ravel()
+        ring, rings = np.rint(f / self.frequencies[1]).astype(int), len(self.frequencies)
+        return np.bincount(ring, self.power.ravel())[:rings] / np.bincount(ring)[:rings]
+
+    @property
+    def smoothed(self) -> Floats:
+        """`radial`, smoothed over neighbouring rings."""
+        return np.convolve(np.pad(self.radial, 2, mode="edge"), [1, 4, 6, 4, 1], "valid") / 16
 
     @property
     def sd(self) -> float:
@@ -37,9 +55,8 @@ class NoisePowerSpectrum:
 
     @property
     def peak_frequency(self) -> float:
-        """Where the radial profile peaks, after smoothing over neighbouring rings."""
-        smooth = np.convolve(np.pad(self.radial, 2, mode="edge"), [1, 4, 6, 4, 1], "valid")
-        return float(self.frequencies[smooth.argmax()])
+        """Where `smoothed` peaks."""
+        return float(self.frequencies[self.smoothed.argmax()])
 
     @property
     def mean_frequency(self) -> float:
@@ -47,10 +64,15 @@ class NoisePowerSpectrum:
         return float(self.frequencies @ self.radial / self.radial.sum())
 
     def noise(self, shape: int | Shape, parent: int | Shape | None = None) -> TabulatedNoise:
-        """Noise with this spectrum on the same pixels, for `sample`, `predict` and `Ideal`."""
+        """Noise with this spectrum on the same pixels, for `sample`, `predict` and `Ideal`.
+
+        It has the power that detrending took from the lowest frequencies.
+        """
         table = self.power / math.prod(self.spacing)
-        # Detrending removes the power at zero, which would let a model see the mean without error.
-        table[0, 0] = (table[0, 1] + table[1, 0]) / 2
+        if self.method is None:
+            table[0, 0] = (table[0, 1] + table[1, 0]) / 2
+        else:
+            table = self.method.restored(table)
         return TabulatedNoise(table, check.image_shape("shape", shape), parent)
 
 
@@ -75,32 +97,31 @@ def nps(
         raise InputError(
             f"regions has shape {stack.shape}; give 8 x 8 or more, and two to subtract"
         )
-    y, x = offsets((rows, columns), None)
-    window = np.cos(np.pi * y / rows) ** 2 * np.cos(np.pi * x / columns) ** 2
-    terms = _polynomials(y, x, _DEGREES.get(detrend, 0))
-    trend = stack.mean(axis=0, dtype=np.float64) if detrend == "ensemble" else None
     check.require_finite("regions", stack)
-
+    method = Detrending((rows, columns), pitch, _DEGREES.get(detrend, 0), taper)
     half = np.zeros((rows, columns // 2 + 1))
-    for batch in np.array_split(stack, -(-count // max(1, (1 << 21) // (rows * columns)))):
+    for values in residuals(stack, method, ensemble=detrend == "ensemble", threads=threads):
+        half += _core.mean_power(values, thread_count(threads)) * len(values) / count
+    if half.mean() <= 1e-24 * rows * columns * float(np.abs(stack[0]).max()) ** 2:
+        raise InputError("regions has no noise, so it has no spectrum")
+    mirrored = half[-np.arange(rows), (columns - 1) // 2 : 0 : -1]
+    power = np.hstack([half, mirrored]) * math.prod(pitch) / (rows * columns)
+    return NoisePowerSpectrum(power, pitch, method)
+
+
+def residuals(
+    stack: Array, method: Detrending, *, ensemble: bool, threads: int | None = None
+) -> Iterator[Floats]:
+    """The regions, detrended and tapered, in batches."""
+    count, terms = len(stack), method.terms
+    trend = stack.mean(axis=0, dtype=np.float64) if ensemble else None
+    for batch in np.array_split(stack, -(-count // max(1, (1 << 21) // stack[0].size))):
         values = batch.astype(np.float64)
         if trend is None:
             values -= np.einsum("nt,tyx->nyx", correlate(values, terms, threads=threads), terms)
         else:
             values = (values - trend) * math.sqrt(count / (count - 1))
-        if taper:
-            values *= window / np.sqrt(np.mean(window**2))
-        half += _core.mean_power(values, thread_count(threads)) * len(batch) / count
-    if half.mean() <= 1e-24 * rows * columns * float(np.abs(stack[0]).max()) ** 2:
-        raise InputError("regions has no noise, so it has no spectrum")
-    mirrored = half[-np.arange(rows), (columns - 1) // 2 : 0 : -1]
-    power = np.hstack([half, mirrored]) * math.prod(pitch) / (rows * columns)
-
-    step = 1 / min(rows * pitch[0], columns * pitch[1])
-    ring = np.rint(radial_frequencies(power.shape, pitch) / step).astype(int).ravel()
-    rings = int(0.5 / max(pitch) / step + 1e-9) + 1
-    radial = np.bincount(ring, power.ravel())[:rings] / np.bincount(ring)[:rings]
-    return NoisePowerSpectrum(power, pitch, step * np.arange(rings), radial)
+        yield values * method.window if method.taper else values
 
 
 def power_law_exponent(
@@ -130,15 +151,3 @@ def power_law_exponent(
         lift = np.log1p((beta * spectrum.frequencies[1] / f) ** 2 / 6)
         beta = -float(np.polyfit(np.log(f), log_power - lift, 1, w=1 / f)[0])
     return beta
-
-
-def radial_frequencies(shape: tuple[int, ...], spacing: Point) -> Floats:
-    rows, columns = (np.fft.fftfreq(n, pitch) for n, pitch in zip(shape, spacing, strict=True))
-    return np.asarray(np.hypot(rows[:, None], columns))
-
-
-def _polynomials(y: Floats, x: Floats, degree: int) -> Floats:
-    """An orthonormal basis of the polynomials up to `degree`."""
-    down, across = ([np.ones_like(t), t, t**2 - np.mean(t**2)] for t in (y, x))
-    terms = np.array([down[i] * across[j] for i in range(3) for j in range(3) if i + j <= degree])
-    return np.asarray(terms / np.sqrt((terms**2).sum(axis=(1, 2), keepdims=True)))

@@ -1,27 +1,50 @@
 """The task transfer function, from the edge of a round insert."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
-from dprime._arguments import Floats, Point
+from dprime._arguments import Array, Floats, Point
 from dprime.errors import InputError
 from dprime.pixels import offsets
+from dprime.quality.coarse import Grid, robust_sd
+from dprime.quality.disks import solved
+from dprime.quality.jackknife import Error, log_error
+from dprime.quality.rods import Rod, rod_near
+
+LEAST_CNR = 40
+#: A given radius is used if it is within this share of the fitted one.
+RADIUS_TOLERANCE = 0.1
+#: Sectors share the centre, the contrast and their borders' noise, which their scatter misses.
+SECTOR_WIDENING = 1.2
 
 _BINS_PER_PIXEL = 5
+_SECTORS = 12
+_LEAST_RADIUS_BY_F50 = 1.5
+_LEAST_RADIUS = 3  # pixels
 
 
 @dataclass(frozen=True, eq=False)
 class TaskTransferFunction:
-    """`values` at `frequencies` in cycles per mm, with the insert's refined centre and contrast."""
+    """`values` at `frequencies` in cycles per mm, with the insert's refined centre and contrast.
+
+    The insert has this `radius` in these `slices`, and `cnr` is its contrast over the noise of
+    their mean. `status` is "ok" or, where the values are withheld as NaN, "too noisy" or "too
+    small". `without_each` has the same without each sector of the edge in turn.
+    """
 
     frequencies: Floats
     values: Floats
     center: Point
     contrast: float
+    radius: float = math.nan
+    slices: range = range(0)
+    cnr: float = math.inf
+    status: str = "ok"
+    without_each: tuple["TaskTransferFunction", ...] = field(default=(), repr=False)
 
     def frequency_at(self, share: float) -> float:
         """Where the TTF first falls to `share`, or NaN if it stays above that up to its end."""
@@ -31,57 +54,175 @@ class TaskTransferFunction:
         around = [below[0], below[0] - 1]
         return float(np.interp(share, self.values[around], self.frequencies[around]))
 
+    def f50_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        error = log_error([each.frequency_at(0.5) for each in self.without_each], SECTOR_WIDENING)
+        return error.about_log(self.frequency_at(0.5), confidence)
+
+    def contrast_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        error = Error.jackknife([each.contrast for each in self.without_each])
+        return error.about(self.contrast, confidence)
+
 
 def ttf(
-    images: ArrayLike, *, center: Point, radius: float, spacing: float | Point = 1.0
+    images: ArrayLike,
+    *,
+    center: Point,
+    radius: float,
+    spacing: float | Point = 1.0,
+    checks: bool = True,
 ) -> TaskTransferFunction:
-    """The transform of the slope of the insert's radial edge profile, on the mean of `images`.
+    """The transform of the slope of the insert's radial edge profile, on the mean of its slices.
 
-    `center` and `radius` are in pixels, and need only be near: the centre is refined first. The
-    surroundings must be uniform out to 1.8 radii.
+    `center` and `radius` are in pixels, and need only be near. The surroundings must be uniform out
+    to 1.8 radii. With `checks`, the radius is fitted, only the slices in which the insert is whole
+    are used, and a TTF that they cannot support is withheld.
     """
     stack = check.as_stack("images", check.kernel_array("images", images))
-    image = check.finite_floats("images", stack.mean(axis=0, dtype=np.float64))
-    pitch = check.pixel_spacing("spacing", spacing)
-    size = check.number("radius", radius, least=3) * pitch[1]
-    middle = start = check.point("center", center)
-    for _ in range(20):
-        if min(*middle, *(np.subtract(image.shape, 1) - middle)) * min(pitch) < 1.5 * size:
-            raise InputError(f"the insert at {start} is too near the edge of the image")
-        y, x = offsets((image.shape[0], image.shape[1]), middle)
-        r = np.hypot(y * pitch[0], x * pitch[1])
-        around = image[(r > 1.4 * size) & (r < 1.8 * size)]
-        background = float(np.median(around))
-        contrast = float(np.median(image[r < 0.6 * size])) - background
-        if (
-            abs(contrast) <= 2 * np.median(np.abs(around - background))
-            or math.dist(middle, start) > radius
-        ):
-            raise InputError(
-                f"no insert stands out of the noise at {start}; check center and radius"
-            )
-        mass = np.where(r < 1.4 * size, np.clip((image - background) / contrast - 0.2, 0, 0.6), 0)
-        shift = float((mass * y).sum() / mass.sum()), float((mass * x).sum() / mass.sum())
-        if math.hypot(*shift) < 1e-3:
-            break
-        middle = middle[0] + shift[0], middle[1] + shift[1]
+    check.require_finite("images", stack)
+    scan = Grid(stack, check.pixel_spacing("spacing", spacing))
+    y, x = np.multiply(check.point("center", center), scan.pitch)
+    return insert_transfer(scan, (y, x), check.positive("radius", radius) * scan.pitch[1], checks)
 
-    step, near = min(pitch) / _BINS_PER_PIXEL, r < 1.8 * size
-    bins = (r[near] / step).astype(int)
-    counts = np.bincount(bins)
-    radii, profile = (
-        np.bincount(bins, of[near])[counts > 0] / counts[counts > 0] for of in (r, image)
-    )
-    grid = np.arange(len(counts)) * step
-    edge = np.interp(grid, radii, (profile - background) / contrast)
-    distance = grid[1:] - step / 2 - step * np.clip(edge, 0, 1).sum()
-    # Flat over the edge, so as not to sharpen it, and falling to zero where there is only noise.
-    taper = np.cos(np.pi / 2 * np.clip(np.abs(distance) / (0.4 * size) - 1, 0, 1)) ** 2
-    f = np.linspace(0, 0.75 / min(pitch), 151)
-    spread = np.abs(np.exp(2j * np.pi * np.outer(f, distance)) @ (np.diff(edge) * taper))
-    # Binning and differencing each blur by one bin.
-    values = spread / spread[0] / np.sinc(f * step) ** 2
+
+def insert_transfer(scan: Grid, center: Point, radius: float, checks: bool) -> TaskTransferFunction:
+    """The same for any part of a scan, with the position in mm."""
+    given = "({:g}, {:g})".format(*np.divide(center, scan.pitch))
+    _require_room(scan, center, 0.5 * radius if checks else radius, given)
+    if not checks:
+        return edge_transfer(scan, range(len(scan.pixels)), center, radius, given)
+    if isinstance(rod := rod_near(scan, center, radius), str):
+        raise InputError(f"no insert stands out at {given}: {rod}; check center and radius")
+    near = abs(radius / rod.disk.radius - 1) < RADIUS_TOLERANCE
+    size = radius if near else rod.disk.radius
+    _require_room(scan, rod.disk.center, size, given)
+    found = edge_transfer(scan, rod.whole, rod.disk.center, size)
+    found = replace(found, radius=rod.disk.radius / scan.pitch[1])
+    measured = float(np.nan_to_num(found.frequency_at(0.5), nan=found.frequencies[-1]))
+    f50 = measured if found.cnr >= LEAST_CNR else math.inf
+    if rod.disk.radius * f50 < _LEAST_RADIUS_BY_F50 or found.radius < _LEAST_RADIUS:
+        # The blur reaches such a rod's centre, which then never has its full contrast.
+        shift = rod.disk.contrast - found.contrast
+        each = tuple(replace(own, contrast=own.contrast + shift) for own in found.without_each)
+        return withheld(replace(found, contrast=rod.disk.contrast, without_each=each), "too small")
+    return found if found.cnr >= LEAST_CNR else withheld(found, "too noisy")
+
+
+def faint_transfer(
+    scan: Grid, center: Point, radius: float, *, choose_slices: bool
+) -> TaskTransferFunction:
+    """Only the contrast, of an insert that is taken to be where it is said to be."""
+    _require_room(scan, center, radius, "({:g}, {:g})".format(*np.divide(center, scan.pitch)))
+    rod = rod_near(scan, center, radius) if choose_slices else None
+    shows = isinstance(rod, Rod) and 0.7 < rod.disk.radius / radius < 1.4
+    slices = rod.whole if isinstance(rod, Rod) and shows else range(len(scan.pixels))
+    return withheld(edge_transfer(scan, slices, center, radius), "low contrast")
+
+
+def withheld(found: TaskTransferFunction, status: str) -> TaskTransferFunction:
+    return replace(found, values=found.values * math.nan, status=status)
+
+
+def _require_room(scan: Grid, center: Point, radius: float, given: str) -> None:
+    middle = scan.index(*center)
+    if min(*middle, *(np.subtract(scan.shape, 1) - middle)) * min(scan.pitch) < 1.5 * radius:
+        raise InputError(f"the insert at {given} is too near the edge of the image")
+
+
+def edge_transfer(
+    scan: Grid, slices: range, center: Point, radius: float, rough: str | None = None
+) -> TaskTransferFunction:
+    """A centre that is `rough`, and so named in messages, is refined first."""
+    mean = scan.around(center, 3 * radius).mean(slices)
+    if rough:
+        center = _centroid(mean, center, radius, rough)
+    edge = _Edge(mean, center, radius)
+    everything = np.ones(len(edge.sector), bool)
+    values, pixel = edge.transfer(everything), tuple(np.divide(center, scan.pitch).tolist())
     # The contrast takes every pixel that is clear of the edge's blur, on either side.
-    blur = min(1 / f[np.argmax(values <= 0.5) or -1], 0.5 * size)
-    contrast = float(image[r < size - blur].mean() - image[near & (r > size + blur)].mean())
-    return TaskTransferFunction(f, values, middle, contrast)
+    blur = min(1 / edge.frequencies[np.argmax(values <= 0.5) or -1], 0.5 * radius)
+    noisy = abs(edge.contrast(everything, blur)) < LEAST_CNR * edge.noise
+    blur = 0.3 * radius if noisy and not rough else blur  # its own f50 would add to its error
+    contrast = edge.contrast(everything, blur)
+    cnr = abs(contrast) / edge.noise if edge.noise else math.inf
+    found = TaskTransferFunction(
+        edge.frequencies, values, pixel, contrast, radius / scan.pitch[1], slices, cnr
+    )
+    parts = (
+        replace(found, values=edge.transfer(kept), contrast=edge.contrast(kept, blur))
+        for kept in (edge.sector != each for each in range(_SECTORS))
+    )
+    return replace(found, without_each=tuple(parts))
+
+
+def _levels(values: Array, distance: Floats, radius: float) -> tuple[float, float, Array]:
+    """The background, the contrast, and which pixels are the background's."""
+    around = (distance > 1.4 * radius) & (distance < 1.8 * radius)
+    background = float(np.median(values[around]))
+    core = distance < max(0.6 * radius, distance.min() * 1.001)
+    return background, float(np.median(values[core])) - background, around
+
+
+def _centroid(mean: Grid, start: Point, radius: float, name: str) -> Point:
+    center, image = start, mean.pixels
+    for _ in range(20):
+        _require_room(mean, center, radius, name)
+        distance = mean.distance(center)
+        background, contrast, around = _levels(image, distance, radius)
+        lost = abs(contrast) <= 2 * np.median(np.abs(image[around] - background))
+        if lost or math.dist(center, start) > radius:
+            raise InputError(
+                f"no insert stands out of the noise at {name}; check center and radius"
+            )
+        mass = np.clip((image - background) / contrast - 0.2, 0, 0.6) * (distance < 1.4 * radius)
+        y, x = offsets(mean.shape, tuple(mean.index(*center)))
+        down, across = (float((mass * each).sum() / mass.sum()) for each in (y, x))
+        if math.hypot(down, across) < 1e-3:
+            break
+        center = center[0] + down * mean.pitch[0], center[1] + across * mean.pitch[1]
+    return center
+
+
+class _Edge:
+    """The pixels within 1.8 radii of an insert's centre."""
+
+    def __init__(self, mean: Grid, center: Point, radius: float) -> None:
+        distance = mean.distance(center)
+        near = distance < 1.8 * radius
+        self._values, self._distance, self._radius = mean.pixels[near], distance[near], radius
+        y, x = (at - c for at, c in zip(mean.place(*np.nonzero(near)), center, strict=True))
+        self.sector = np.floor(np.arctan2(y, x) * _SECTORS / (2 * np.pi)) % _SECTORS
+        self._background, contrast, around = _levels(self._values, self._distance, radius)
+        self._contrast = contrast or 1.0
+        plane = np.array([np.ones_like(y), y, x])[:, around]
+        self.noise = float(
+            robust_sd(self._values[around] - solved(plane, self._values[around]) @ plane)
+        )
+        self._step = min(mean.pitch) / _BINS_PER_PIXEL
+        self._bins = (self._distance / self._step).astype(int)
+        self._grid = np.arange(self._bins.max() + 1) * self._step
+        self.frequencies = np.linspace(0, 0.75 / min(mean.pitch), 151)
+        profile = self._profile(np.ones(len(y), bool))
+        across = self._grid[1:] - self._step * (0.5 + np.clip(profile, 0, 1).sum())
+        # Flat over the edge, so as not to sharpen it, and falling to zero where there is no edge.
+        taper = np.cos(np.pi / 2 * np.clip(np.abs(across) / (0.4 * radius) - 1, 0, 1)) ** 2
+        self._waves = np.exp(2j * np.pi * np.outer(self.frequencies, across)) * taper
+
+    def _profile(self, kept: Array) -> Floats:
+        counts = np.bincount(bins := self._bins[kept])
+        radii, values = (
+            np.bincount(bins, of[kept])[counts > 0] / counts[counts > 0]
+            for of in (self._distance, self._values)
+        )
+        return np.asarray(
+            np.interp(self._grid, radii, (values - self._background) / self._contrast)
+        )
+
+    def transfer(self, kept: Array) -> Floats:
+        spread = np.abs(self._waves @ np.diff(self._profile(kept)))
+        # Binning and differencing each blur by one bin.
+        return np.asarray(spread / (spread[0] or 1) / np.sinc(self.frequencies * self._step) ** 2)
+
+    def contrast(self, kept: Array, blur: float) -> float:
+        distance, values = self._distance[kept], self._values[kept]
+        inside = distance < max(self._radius - blur, distance.min() * 1.001)
+        return float(values[inside].mean() - values[distance > self._radius + blur].mean())

@@ -91,7 +91,8 @@ class ResultFolder:
             record = record | {"checksums": digests}
         earlier = {} if overwrite else self.earlier or {}
         notes = {
-            key: earlier[key] for key in earlier.keys() - {*record, "checksums", "function_run"}
+            key: earlier[key]
+            for key in earlier.keys() - {*record, "checksums", "function_run", "holds"}
         }
         text = json.dumps(record | notes | {"files": list(files)}, indent=2)
         # The record goes last, so that a folder with one is complete.

@@ -57,9 +57,12 @@ def execute(
     spec = load_spec(source, changes)
     if isinstance(spec, ExperimentSpec):
         spec = with_trials(spec, folder)
-    spec = spec.fitted_to_images()
+    with default_threads(threads):
+        spec, stated = spec.fitted_to_images(), spec
     record, checkpoints = _record(spec, folder), None
     seed, inputs = seeds.draw() if spec.seed is None else spec.seed, spec.input_files()
+    if isinstance(source, str | os.PathLike) and Path(source).suffix == ".toml":
+        inputs.append(Path(source).resolve())
     if folder is not None:
         existing = ResultFolder(folder, inputs)
         # Without a seed of its own, a study keeps that of its result in the folder.
@@ -73,9 +76,11 @@ def execute(
         findings = _findings(spec, threads, executor, checkpoints, progress)
         record["summary"] = findings.summary + _changes_since(earlier_run(source), record)
         record |= {"conventions": findings.conventions, "premises": findings.premises}
+        if findings.holds is not None:
+            record["holds"] = findings.holds
         if executor is not None:  # the workers may have other processors and builds
             record |= {"instruction_set": None, "fftw": None}
-        documents = functools.partial(_documents, spec, findings, record)
+        documents = functools.partial(_documents, spec, findings, record, spec.documents(stated))
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
         if folder is not None and checkpoints is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
@@ -104,7 +109,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         keys["database"] = DATABASE  # so that the folder can move
     # Code in the spec may have changed without a trace, so no two such runs are the same.
     unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
-    techniques = {name: volume.technique for name, volume in spec.scans().items()}
+    techniques = {name: volume.technique for name, volume in spec.volumes().items()}
     return {
         "format": FORMAT,
         "version": _core.VERSION,
@@ -142,8 +147,12 @@ def _changes_since(earlier: Record | None, record: Record) -> list[str]:
     return notes
 
 
-def _documents(spec: Spec, findings: Findings, record: Record) -> dict[str, bytes]:
+def _documents(
+    spec: Spec, findings: Findings, record: Record, further: dict[str, bytes]
+) -> dict[str, bytes]:
     from dprime.report.page import render  # Matplotlib loads only for a report
 
     plots = kinds.part(spec.kind, "figures")(spec, findings)
-    return render(spec.title or kinds.KINDS[spec.kind].title, record, findings.tables, plots)
+    return (
+        render(spec.title or kinds.KINDS[spec.kind].title, record, findings.tables, plots) | further
+    )

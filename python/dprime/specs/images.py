@@ -19,7 +19,15 @@ from dprime.files.regions import Cut, read_regions
 from dprime.files.volume import Volume, require_one_polarity
 from dprime.specs.sections import Section
 from dprime.specs.sources import ImageSource, TableSource, opened
-from dprime.specs.values import Both, Count, Positive, SeriesChoice, Slices, slice_numbers
+from dprime.specs.values import (
+    Both,
+    Count,
+    Positive,
+    SeriesChoice,
+    Slices,
+    slice_numbers,
+    slice_text,
+)
 
 
 class Selection(Section):
@@ -105,10 +113,22 @@ class Scan(FileOptions):
     path: ImageSource
     skip: tuple[int, ...] = ()
 
-    def read(self, centers: Sequence[Point], size: Shape) -> tuple[list[Regions], Floats]:
-        """The regions about each centre, and the mean image."""
+    def spacing(self) -> Point:
+        if (spacing := self.volume("path").spacing) is None:
+            raise InputError(f"{self.path} does not give its pixel size; give spacing_mm")
+        return spacing
+
+    def within(self, slices: str | None) -> Volume:
+        """Those of its images that are also among `slices`."""
         volume = self.volume("path")
-        return read_regions(volume, [Cut.at(volume, center, size) for center in centers])
+        if slices is None:
+            return volume
+        numbers = slice_numbers(slices)
+        if numbers[-1] >= volume.total or not set(numbers) - volume.skipped:
+            raise InputError(
+                f"slices is {slices!r}, and the scan has {slice_text(volume.numbers.tolist())}"
+            )
+        return volume.only(numbers)
 
 
 class Reading(NamedTuple):

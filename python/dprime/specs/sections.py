@@ -109,20 +109,24 @@ class Spec(Section):
     def checksums(self) -> dict[str, str]:
         return {name: section.checksum(key) for name, section, key in self.sources()}
 
-    def scans(self) -> dict[str, Volume]:
+    def volumes(self) -> dict[str, Volume]:
         """The images that the study measures, by their dotted keys."""
         found = ((name, section.scanned(key)) for name, section, key in self.sources())
         return {name: volume for name, volume in found if volume is not None}
 
     def fitted_to_images(self) -> Self:
         """Where `invert` is not stated, images are shown as their files mean them to be."""
-        require_one_polarity(volumes := self.scans().values())
+        require_one_polarity(volumes := self.volumes().values())
         shown = getattr(self, self.display_key, None)
         if not isinstance(shown, Section) or "invert" in shown.model_fields_set:
             return self
         if not any(volume.inverted for volume in volumes):
             return self
         return self.model_copy(update={self.display_key: shown.model_copy(update={"invert": True})})
+
+    def documents(self, stated: "Spec") -> dict[str, bytes]:
+        """Further files for the result folder, given the spec as it was before it was fitted."""
+        return {}
 
     def input_files(self) -> list[Path]:
         paths = (each[1:] for each in self.sources() if isinstance(getattr(*each[1:]), Path))

@@ -61,6 +61,9 @@ def _from_format_1(record: Record) -> Record:
     elif len({each.get("name") for each in spec.get("sets", ())}) > 1:
         spec["linear"] = True
 
+    if spec["kind"] == "noise-resolution":
+        spec["checks"] = spec["noise"]["undo_detrending"] = False
+
     # Each input is now named by its key in the spec, and is listed only if there is a file.
     noise = "noise.images.path" if spec.get("noise", {}).get("images") else "images.path"
     signal_file = ((spec.get("images") or {}).get("signal") or {}).get("file")

@@ -24,6 +24,8 @@ class Findings:
     conventions: list[str]
     arrays: dict[str, Array] = field(default_factory=dict)
     premises: list[str] = field(default_factory=list)
+    #: Whether the tolerances against a baseline hold, if there is one.
+    holds: bool | None = None
 
 
 class Study(abc.ABC, Generic[S]):

@@ -1,0 +1,120 @@
+"""What is taken off a square before its spectrum is measured, and what that costs the spectrum.
+
+A fitted trend takes noise with it, at the lowest frequencies, and the square's edges blur the
+rest. Both are known exactly for a given spectrum, so they can be undone for a smooth one.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+from scipy.optimize import nnls
+
+from dprime._arguments import Floats, Point, Shape
+from dprime.pixels import offsets
+
+_FIRST_KNOT = 3.5  # in cycles across the square; below it, the spectrum is taken to be straight
+
+
+def radial_frequencies(shape: tuple[int, ...], spacing: Point) -> Floats:
+    rows, columns = (np.fft.fftfreq(n, pitch) for n, pitch in zip(shape, spacing, strict=True))
+    return np.asarray(np.hypot(rows[:, None], columns))
+
+
+@dataclass(frozen=True)
+class Detrending:
+    """Polynomials up to `degree` are taken off. With `taper`, a Hann window follows."""
+
+    shape: Shape
+    spacing: Point
+    degree: int
+    taper: bool
+
+    @property
+    def terms(self) -> Floats:
+        """An orthonormal basis of the polynomials."""
+        down, across = (
+            [np.ones_like(t), t, t**2 - np.mean(t**2)] for t in offsets(self.shape, None)
+        )
+        pairs = [(i, j) for i in range(3) for j in range(3) if i + j <= self.degree]
+        terms = np.array([down[i] * across[j] for i, j in pairs])
+        return np.asarray(terms / np.sqrt((terms**2).sum(axis=(1, 2), keepdims=True)))
+
+    @property
+    def window(self) -> Floats:
+        """With a mean square of one."""
+        y, x = offsets(self.shape, None)
+        hann = (np.cos(np.pi * y / self.shape[0]) * np.cos(np.pi * x / self.shape[1])) ** 2
+        return np.asarray(hann / np.sqrt(np.mean(hann**2)) if self.taper else np.ones(self.shape))
+
+    @property
+    def finer(self) -> Shape:
+        """A grid with room for the covariance between any two pixels."""
+        times = 4 if math.prod(self.shape) <= 1 << 14 else 2
+        return times * self.shape[0], times * self.shape[1]
+
+    @property
+    def knots(self) -> Floats:
+        """Where the fitted spectrum may bend."""
+        last = max(float(self.cycles(self.shape).max()), 1.5 * _FIRST_KNOT)
+        count = math.ceil(math.log(last / _FIRST_KNOT, 1.5))
+        return np.array([0, *np.geomspace(_FIRST_KNOT, last, count + 1)])
+
+    def cycles(self, shape: Shape) -> Floats:
+        """The radial frequency on a grid of this shape, in cycles across the square."""
+        side = float(min(np.multiply(self.shape, self.spacing)))
+        return radial_frequencies(shape, self.spacing) * side
+
+    def restored(self, power: Floats) -> Floats:
+        """The noise's own spectrum, on a finer grid, by way of a smooth radial fit to `power`."""
+        seen = _measured_pieces(self)
+        ring = np.rint(self.cycles(self.shape)).astype(int).ravel()
+        counts = np.bincount(ring)
+        used = np.flatnonzero(counts)[1:]
+        measured, *each = (
+            np.bincount(ring, of.ravel())[used] / counts[used] for of in (power, *seen)
+        )
+        design, usual = np.transpose(each), measured
+        for _ in range(3):  # a ring's scatter is in proportion to its power
+            weights = np.sqrt(counts[used]) / np.maximum(usual, 1e-9 * measured.max())
+            amounts = nnls(design * weights[:, None], measured * weights, maxiter=1000)[0]
+            usual = design @ amounts
+        expected = np.tensordot(amounts, seen, 1).clip(0)
+        ratio = power / np.maximum(expected, 1e-12 * expected.max())
+        ratio[0, 0] = ratio[(ring == 1).reshape(self.shape)].mean()
+        # The mean is never seen without error, even where the spectrum falls to zero.
+        amounts[0] = max(amounts[0], 0.01 * amounts[1])
+        model = np.interp(self.cycles(self.finer), self.knots, amounts)
+        # A steep spectrum's leakage cannot be told from its power, and stays.
+        return np.asarray(np.maximum(model, 0.3 * self._refined(expected)) * self._refined(ratio))
+
+    def _refined(self, table: Floats) -> Floats:
+        for axis, side in enumerate(self.shape):
+            below, share = np.divmod(np.arange(self.finer[axis]) * side / self.finer[axis], 1)
+            low, high = (table.take(below.astype(int) + step, axis, mode="wrap") for step in (0, 1))
+            table = low + (high - low) * np.expand_dims(share, 1 - axis)
+        return np.asarray(table)
+
+
+@functools.lru_cache(maxsize=2)
+def _measured_pieces(method: Detrending) -> Floats:
+    """What the method measures on average, of a spectrum that is one at a knot and else zero."""
+    (rows, columns), fine, knots = method.shape, method.cycles(method.finer), method.knots
+    times = len(fine) // rows
+    terms, window = method.terms, method.window
+    padded, of_terms = fft.rfft2(terms, fine.shape), fft.fft2(window * terms)
+    overlap = np.abs(fft.rfft2(window, fine.shape)) ** 2
+    overlap = fft.irfft2(overlap, fine.shape)
+    seen = []
+    for heights in np.eye(len(knots)):
+        half = np.interp(fine[:, : fine.shape[1] // 2 + 1], knots, heights)
+        lags = fft.irfft2(half, fine.shape) * overlap
+        untouched = fft.fft2(lags.reshape(times, rows, times, columns).sum(axis=(0, 2))).real
+        # The covariance of each pixel with each term's weight, and of the weights themselves.
+        with_terms = fft.irfft2(padded * half, fine.shape)[:, :rows, :columns]
+        between = np.tensordot(terms, with_terms, ((1, 2), (1, 2)))
+        taken = 2 * fft.fft2(window * with_terms) - np.tensordot(between, of_terms, 1)
+        seen.append((untouched - (taken * of_terms.conj()).real.sum(axis=0)) / (rows * columns))
+    return np.array(seen)

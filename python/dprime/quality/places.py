@@ -1,0 +1,64 @@
+"""The spectrum of several squares together, and without each place in turn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from dprime._arguments import Array, Floats, Point
+from dprime.quality.jackknife import Error, log_error
+from dprime.quality.spectrum import NoisePowerSpectrum, nps, residuals
+
+_FEWEST_SQUARES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Each square is a place or, if there are too few of them, each quarter of a square."""
+
+    spectrum: NoisePowerSpectrum
+    without_each: list[NoisePowerSpectrum]
+    means: Floats
+    quartered: bool
+
+    @classmethod
+    def of(cls, squares: Sequence[Array], spacing: Point, **method: Any) -> "Places":
+        # Each square has its own mean image, which "ensemble" takes off.
+        spectra = [nps(each, spacing, **method) for each in squares]
+        powers = np.array([each.power for each in spectra])
+        means = np.array([each.mean(dtype=np.float64) for each in squares])
+        whole = replace(spectra[0], power=powers.mean(axis=0))
+        if quartered := len(squares) < _FEWEST_SQUARES:
+            powers = np.concatenate([_by_quarter(each, whole, method) for each in squares])
+            pictures = [each.mean(axis=0, dtype=np.float64) for each in squares]
+            means = np.array([each[box].mean() for each in pictures for box in _quarters(each)])
+        rest = np.maximum(powers.sum(axis=0) - powers, 0) / (len(powers) - 1)
+        return cls(whole, [replace(whole, power=each) for each in rest], means, quartered)
+
+    def mean_error(self) -> Error:
+        return Error(float(self.means.std(ddof=1) / np.sqrt(len(self.means))), len(self.means) - 1)
+
+    def log_error(self, values: Sequence[float], reach: float = 0) -> Error:
+        """Of a measure that draws on pixels `reach` mm apart, which quarters then share."""
+        side = min(np.multiply(self.spectrum.power.shape, self.spectrum.spacing))
+        return log_error(values, 1 + self.quartered * reach / side)
+
+
+def _quarters(image: Array) -> list[tuple[slice, slice]]:
+    down, across = ([slice(side // 2), slice(side // 2, side)] for side in image.shape[-2:])
+    return [(rows, columns) for rows in down for columns in across]
+
+
+def _by_quarter(square: Array, whole: NoisePowerSpectrum, method: dict[str, Any]) -> Floats:
+    """Four parts whose mean is the square's spectrum, at its own frequencies."""
+    assert whole.method is not None
+    parts = np.zeros((4, *square.shape[1:]))
+    for values in residuals(square, whole.method, ensemble=method.get("detrend") == "ensemble"):
+        transform = fft.fft2(values).conj()
+        for part, box in zip(parts, _quarters(values), strict=True):
+            quarter = np.zeros_like(values)
+            quarter[:, *box] = values[:, *box]
+            part += (fft.fft2(quarter) * transform).real.sum(axis=0)
+    return np.asarray(parts * 4 * np.prod(whole.spacing) / square.size)

@@ -1,0 +1,108 @@
+"""What a cylindrical CT phantom holds, found with no model of it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime import limits
+from dprime._arguments import Point
+from dprime.errors import InputError
+from dprime.quality.coarse import Grid
+from dprime.quality.outline import outlines, search_grid
+from dprime.quality.search import find_rods
+from dprime.quality.uniformity import Slices
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SQUARE_SIZES = (64, 48, 32)
+_INSERT_COLUMNS = ["row", "column", "radius", "contrast", "first_slice", "last_slice", "noise_sd"]
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Positions and radii are in pixels, and slices count from zero.
+
+    `outline` has the phantom's row, column and radius in each slice that shows it. `inserts` has
+    each rod, by falling contrast times area, with the first and last slice in which it is whole and
+    the SD of a slice around it. `uniform` has the runs of slices that hold nothing. `squares` has
+    the centres of clean squares of `square_size` in `noise_slices`, which is a uniform run if there
+    is one.
+    """
+
+    outline: "pd.DataFrame"
+    inserts: "pd.DataFrame"
+    uniform: list[range]
+    noise_slices: range
+    squares: list[Point]
+    square_size: int
+
+
+def survey(
+    images: ArrayLike, *, spacing: float | Point | None = None, square_size: int | None = None
+) -> Survey:
+    """Finds the outline, rods, uniform slices and noise squares of a scan in Hounsfield units.
+
+    `images` are from `read_images`, or an array with its `spacing` in mm. Without `square_size`,
+    the squares have the largest of 64, 48 and 32 pixels at which three fit.
+    """
+    import pandas as pd
+
+    given = getattr(images, "spacing", None) if spacing is None else spacing
+    if given is None:
+        raise InputError("the images do not give their pixel size; give their spacing in mm")
+    stack = check.as_stack("images", check.real_array("images", images))
+    check.require_finite("images", stack)
+    scan = Grid(stack, check.pixel_spacing("spacing", given))
+    limits.require_memory(
+        24 * stack.size * min(1, scan.pitch[0] * scan.pitch[1]), "the survey", "give slices"
+    )
+    grid = search_grid(scan)
+    circles = outlines(grid)
+    rods = sorted(
+        find_rods(scan, grid, circles), key=lambda rod: -abs(rod.disk.contrast) * rod.disk.radius**2
+    )
+    slices = Slices(scan, grid, circles, rods)
+    uniform = slices.uniform_runs()
+    sizes = (
+        _SQUARE_SIZES
+        if square_size is None
+        else [check.integer("square_size", square_size, least=8)]
+    )
+    tried = ((run, *slices.squares(run, sizes)) for run in _places_for_noise(slices, uniform))
+    run, size, squares = next((each for each in tried if each[2]), (range(0), sizes[0], []))
+
+    scale = np.array([*scan.pitch, scan.pitch[1]])
+    outline = pd.DataFrame(circles / scale, columns=_INSERT_COLUMNS[:3]).rename_axis("slice")
+    inserts = [
+        (
+            *[*disk.center, disk.radius] / scale,
+            disk.contrast,
+            rod.whole[0],
+            rod.whole[-1],
+            rod.noise,
+        )
+        for rod, disk in ((rod, rod.disk) for rod in rods)
+    ]
+    table = pd.DataFrame(inserts, columns=_INSERT_COLUMNS)
+    return Survey(outline.dropna().reset_index(), table, uniform, run, squares, size)
+
+
+def _places_for_noise(slices: Slices, uniform: list[range]) -> list[range]:
+    """The best run first, by rules that choose the same module in next month's scan.
+
+    It is as wide as the phantom is at the rods, not much shorter than the longest, and most like
+    water. Without a uniform run, the noise is taken beside the rods.
+    """
+    radii, longest = slices.outlines[:, 2], max(map(len, uniform), default=0)
+    beside = [rod.whole for rod in slices.rods if not np.isnan(radii[rod.whole]).any()][:3]
+
+    def rank(run: range) -> tuple[bool, bool, float]:
+        other_width = bool(beside) and abs(radii[run].mean() / radii[beside[0]].mean() - 1) > 0.05
+        level = np.median(slices.grid.mean(run).pixels[slices.body(run)])
+        return other_width, len(run) < longest / 2, abs(float(level))
+
+    return [*sorted(uniform, key=rank), *beside]

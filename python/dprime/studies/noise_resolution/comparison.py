@@ -1,0 +1,205 @@
+"""Each scan's differences from the first, or from a baseline with its tolerances."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from dprime.errors import InputError
+from dprime.files.reading import blaming
+from dprime.quality.jackknife import Error
+from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec, Tolerances
+from dprime.storage import tables as stored
+from dprime.storage.records import RECORD, read_record
+from dprime.studies.study import Row
+
+Tables = Mapping[str, pd.DataFrame]
+
+FAILING = ("outside", "missing")
+
+
+class _Measure(NamedTuple):
+    """`limits` begins the names of its limits' columns. Those `by_ratio` are from logs."""
+
+    table: str
+    column: str
+    limits: str
+    by_ratio: bool
+
+
+_MEASURES = {
+    "noise_sd": _Measure("noise", "noise_sd", "sd_", True),
+    "mean": _Measure("noise", "mean", "mean_", False),
+    "mean_frequency": _Measure("noise", "mean_frequency", "mean_frequency_", False),
+    "contrast": _Measure("inserts", "contrast", "contrast_", False),
+    "f50": _Measure("inserts", "f50", "f50_", True),
+    "d_prime": _Measure("detectability", "d_prime", "", True),
+    "low_contrast_d_prime": _Measure("low_contrast", "d_prime", "", False),
+}
+
+
+class _Scan(NamedTuple):
+    name: str
+    rows: dict[str, list[Row]]
+    confidence: float
+
+    def error(self, measure: _Measure, row: Row) -> Error:
+        """A result of format 1 has no limits, and gives a difference none."""
+        low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
+        if measure.by_ratio:
+            low, high = (math.log(each) if each > 0 else math.nan for each in (low, high))
+        return Error.of_interval(low, high, row.get("df", math.nan), self.confidence)
+
+
+def _scans(tables: Tables, confidence: float) -> dict[str, _Scan]:
+    scans: dict[str, _Scan] = {}
+    for table in dict.fromkeys(measure.table for measure in _MEASURES.values()):
+        records: list[Any] = tables[table].to_dict("records") if table in tables else []
+        for row in records:
+            name = row.get("scan", "scan 1")
+            scans.setdefault(name, _Scan(name, {}, confidence)).rows.setdefault(table, []).append(
+                row
+            )
+    return scans
+
+
+def differences(spec: NoiseResolutionSpec, tables: Tables) -> list[Row]:
+    found = _scans(tables, spec.confidence)
+    scans = [found[scan.name] for scan in spec.all_scans if scan.name in found]
+    if spec.baseline is None:
+        return [row for scan in scans[1:] for row in _between(scans[0], scan, None)]
+    rows: list[Row] = []
+    for earlier, later in _with_baseline(spec, scans):
+        rows += _between(earlier._replace(name=f"baseline {earlier.name}"), later, spec.tolerances)
+    return rows
+
+
+def holds(table: pd.DataFrame | None) -> bool:
+    return table is not None and not table["verdict"].isin(FAILING).any()
+
+
+def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[_Scan, _Scan]]:
+    record, tables = read_record(spec.baseline_folder / RECORD), {}
+    for path in spec.files("baseline"):
+        with blaming(path):
+            tables[path.stem] = stored.from_csv(path.read_bytes(), record["tables"][path.stem])
+    if "detectability" in tables and "detectability" in scans[0].rows:
+        _require_one_task(spec, record["spec"]["task"])
+    earlier, names = _scans(tables, record["spec"]["confidence"]), [scan.name for scan in scans]
+    if len(earlier) == 1:
+        return [(*earlier.values(), scan) for scan in scans]  # type: ignore[misc]
+    if set(names) <= set(earlier):
+        return [(earlier[scan.name], scan) for scan in scans]
+    if len(earlier) != len(scans):
+        raise InputError(
+            f"the baseline has the scans {list(earlier)}, and this study has {names}; give as "
+            "many, in the same order, or the same names"
+        )
+    return list(zip(earlier.values(), scans, strict=True))
+
+
+def _require_one_task(spec: NoiseResolutionSpec, earlier: Mapping[str, Any]) -> None:
+    own = spec.task.model_dump(mode="json")
+    if other := [key for key in ("contrast", "eye") if own[key] != earlier[key]]:
+        raise InputError(
+            f"the baseline's d' is for task.{other[0]} = {earlier[other[0]]}, and this study's for "
+            f"{own[other[0]]}; give the same"
+        )
+
+
+def _between(earlier: _Scan, later: _Scan, tolerances: Tolerances | None) -> Iterator[Row]:
+    twins = _same_inserts(earlier.rows.get("inserts", []), later.rows.get("inserts", []))
+    # A baseline's rods that have a TTF are too plain to be missed. The fainter ones come and go.
+    plain = {row["insert"] for row in earlier.rows.get("inserts", []) if row["f50"] > 0}
+    if tolerances is None and not plain & set(twins):  # other phantoms still have a resolution
+        firsts = [
+            [row["insert"] for row in of.rows.get("inserts", []) if row["f50"] > 0][:1]
+            for of in (earlier, later)
+        ]
+        unlike = dict(zip(*firsts, strict=False))
+    else:
+        unlike = {}
+    for name, measure in _MEASURES.items():
+        partners = twins if name == "contrast" else twins | unlike
+        after = {_key(row, row.get("insert")): row for row in later.rows.get(measure.table, [])}
+        pairs = [
+            (row, after.get(_key(row, partners.get(row.get("insert", "")))))
+            for row in earlier.rows.get(measure.table, [])
+            if not math.isnan(row[measure.column])
+        ]
+        any_found = any(row and not math.isnan(row[measure.column]) for _, row in pairs)
+        for before, row in pairs:
+            keys = {"scan": later.name, "reference": earlier.name, "measure": name}
+            keys |= {
+                "insert": (row or before).get("insert", ""),
+                "reference_insert": before.get("insert", ""),
+                "observer": before.get("observer", ""),
+            }
+            values = _difference(measure, (earlier, before), (later, row or {}))
+            values = {"diameter_mm": before.get("diameter_mm", math.nan)} | values
+            lost = math.isnan(values["value"])
+            if tolerances is None or name == "low_contrast_d_prime":
+                if not lost:
+                    yield (
+                        keys
+                        | values
+                        | ({"tolerance": math.nan, "verdict": ""} if tolerances else {})
+                    )
+            elif not lost or not any_found or (name == "contrast" and before["insert"] in plain):
+                allowed = _allowed(name, values["reference_value"], tolerances)
+                within = "within" if abs(values["difference"]) <= allowed else "outside"
+                yield (
+                    keys | values | {"tolerance": allowed, "verdict": "missing" if lost else within}
+                )
+
+
+def _key(row: Row, insert: str | None) -> tuple[Any, ...]:
+    return insert, row.get("observer"), "observer" in row and row["diameter_mm"]
+
+
+def _allowed(name: str, reference: float, tolerances: Tolerances) -> float:
+    share: float = getattr(tolerances, f"{name}_percent", 0) / 100
+    return max(share * abs(reference), tolerances.value if name in ("mean", "contrast") else 0)
+
+
+def _difference(measure: _Measure, earlier: tuple[_Scan, Row], later: tuple[_Scan, Row]) -> Row:
+    before, after = (row.get(measure.column, math.nan) for _, row in (earlier, later))
+    first, second = (scan.error(measure, row) for scan, row in (earlier, later))
+    if measure.by_ratio:
+        first, second = (
+            first._replace(size=first.size * before),
+            second._replace(size=second.size * after),
+        )
+    low, high = first.joined(second).about(after - before, later[0].confidence)
+    return {
+        "reference_value": before,
+        "value": after,
+        "difference": after - before,
+        "low": low,
+        "high": high,
+    }
+
+
+def _same_inserts(earlier: list[Row], later: list[Row]) -> dict[str, str]:
+    """The later name of each insert. Those that were only numbered pair by what they are like."""
+    if not (earlier and later):
+        return {}
+    costs = np.array([[_unlikeness(a, b) for b in later] for a in earlier])
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
+    return {earlier[i]["insert"]: later[j]["insert"] for i, j in pairs if costs[i, j] < 10}
+
+
+def _unlikeness(first: Row, second: Row) -> float:
+    if first["insert"] == second["insert"] and not first["insert"].startswith("rod "):
+        return -1
+    contrasts = first["contrast"], second["contrast"]
+    by_contrast = abs(contrasts[0] - contrasts[1]) / max(*map(abs, contrasts), 15)
+    by_size = abs(math.log(first.get("diameter_mm", second["diameter_mm"]) / second["diameter_mm"]))
+    apart = math.dist(*((row["row"], row["column"]) for row in (first, second)))
+    # Another tube voltage changes a contrast, and moves nothing.
+    if (by_contrast > 0.4 and apart > second["radius"]) or by_contrast > 1 or by_size > 0.25:
+        return 10
+    return float(by_contrast + by_size + 0.05 * math.tanh(apart / 100))

@@ -1,0 +1,134 @@
+"""Reads a scan's noise squares, checks them, and measures their spectrum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from dprime import quality
+from dprime._arguments import Array, Floats, Point
+from dprime.cases import Regions
+from dprime.errors import PremiseError
+from dprime.files.regions import Cut, read_pixels, read_regions
+from dprime.files.volume import Volume
+from dprime.quality.outline import SOLID
+from dprime.quality.places import Places
+from dprime.quality.uniformity import Square, steady_runs
+from dprime.specs.phantom import NoiseRegions, PhantomScan
+from dprime.studies.noise_resolution.inserts import Measured
+from dprime.studies.study import Row
+
+_REMEDY = "Move it, or choose other slices. For a texture that is meant, give checks = false"
+
+
+@dataclass(frozen=True, eq=False)
+class Noise:
+    """`means` has one value for each of `slices`. `chosen` says that some slices were left out."""
+
+    places: Places
+    centers: list[Point]
+    beta: float
+    slices: Array
+    chosen: bool
+    means: Floats
+    outliers: list[Row]
+    picture: Array
+
+
+def measure_noise(scan: PhantomScan, inserts: Sequence[Measured], checks: bool) -> Noise | None:
+    spec, source = scan.noise, scan.noise.images or scan.images
+    spacing, volume = source.spacing(), source.within(spec.slices)
+    if not (centers := spec.in_pixels(spacing)):
+        return None
+    cuts = [Cut.at(volume, center, (spec.size, spec.size)) for center in centers]
+    squares, picture = read_regions(volume, cuts)
+    if checks:
+        kept = _sound_slices(squares, spec, spacing, picture, () if spec.images else inserts)
+        if len(kept) < volume.count:
+            squares, picture = [each[kept] for each in squares], _mean(volume, kept)
+    for each in squares:
+        each.require_sound()
+    stacks = [each.pixels for each in squares]
+    places = Places.of(stacks, spacing, detrend=spec.detrend, taper=spec.taper)
+    if checks and spec.detrend == "ensemble":
+        _require_steady_level(places.spectrum.power)
+    return Noise(
+        places=places if spec.undo_detrending else _as_measured(places),
+        centers=centers,
+        beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
+        slices=squares[0].numbers,
+        chosen=len(squares[0]) < volume.count,
+        means=np.mean([stack.mean(axis=(1, 2), dtype=float) for stack in stacks], axis=0),
+        outliers=[{"region": i} | row for i, each in enumerate(squares) for row in each.outliers()],
+        picture=picture.astype(np.float32),
+    )
+
+
+def _mean(volume: Volume, kept: Array) -> Floats:
+    return read_pixels(volume.only(volume.numbers[kept].tolist()), [])[1]
+
+
+def _as_measured(places: Places) -> Places:
+    whole, *rest = (replace(each, method=None) for each in (places.spectrum, *places.without_each))
+    return replace(places, spectrum=whole, without_each=rest)
+
+
+def _require_steady_level(power: Floats) -> None:
+    if power[0, 0] > max(0.02 * power.sum(), 10 * (power[0, 1] + power[1, 0])):
+        raise PremiseError(
+            'the level drifts between the images, which "ensemble" would count as noise; give '
+            'detrend = "quadratic"'
+        )
+
+
+def _sound_slices(
+    regions: Sequence[Regions],
+    spec: NoiseRegions,
+    spacing: Point,
+    picture: Floats,
+    inserts: Sequence[Measured],
+) -> Array:
+    """All the slices if they are sound, and otherwise the longest run of like ones that are.
+
+    Slices that were stated are used or refused. "Ensemble" takes off what all the slices share.
+    """
+    squares = [Square(each.pixels, spacing) for each in regions]
+    levels = np.transpose([each.pixels.mean(axis=(1, 2), dtype=np.float64) for each in regions])
+    everything, has_phantom = np.arange(len(levels)), np.mean(picture > SOLID) > 0.1
+    if spec.detrend == "ensemble":
+        squares = [Square(each.pixels - each.pixels.mean(axis=0), spacing) for each in regions]
+    faults = {
+        "lies outside the phantom": has_phantom & (levels < SOLID),
+        "holds an insert": np.transpose([_on_inserts(each, inserts) for each in regions]),
+        "holds an edge or other structure": np.transpose([each.busy for each in squares]),
+    }
+    unsound, kept = np.any([*faults.values()], axis=(0, 2)), everything
+    if unsound.any() and spec.slices is None:
+        noise = np.mean([each.noise for each in squares], axis=0)
+        clean = np.flatnonzero(~ndimage.binary_dilation(unsound) & (noise > 0))
+        runs = steady_runs(np.ones(len(clean), bool), levels[clean], noise[clean])
+        longest = clean[max(runs, key=len, default=range(0))]
+        kept = longest if len(longest) >= min(3, len(levels)) else everything
+    for index, (square, own) in enumerate(zip(squares, regions, strict=True)):
+        found = [(int(flags[kept, index].sum()), fault) for fault, flags in faults.items()]
+        count, fault = max(found, key=lambda pair: pair[0])
+        if count or not square.is_uniform(kept):
+            where = f"in {count} of its {len(kept)} slices" if count else "in its slices' mean"
+            raise PremiseError(
+                "the square at ({:g}, {:g}) ".format(*own.places[0])
+                + f"{fault if count else found[-1][1]} {where}. {_REMEDY}"
+            )
+    return kept
+
+
+def _on_inserts(square: Regions, inserts: Sequence[Measured]) -> Array:
+    """In which slices. A faint insert does not show as structure, but spoils the spectrum."""
+    found = np.zeros(len(square), bool)
+    for each in inserts:
+        gaps = (
+            np.abs(square.places[0] - each.transfer.center) - np.array(square.pixels.shape[1:]) / 2
+        )
+        if np.hypot(*gaps.clip(0)) < each.transfer.radius:
+            found |= np.isin(square.numbers, each.slices)
+    return found
