@@ -35,7 +35,7 @@ cpp-test: .venv/.native
 	$(CMAKE) --build $(CPP_TESTS)
 	$(BIN)/ctest --test-dir $(CPP_TESTS) --output-on-failure
 
-bench: .venv/.bench bench-cpp
+bench: .venv/.bench build/pylinac/.installed bench-cpp
 	$(BIN)/pytest bench --benchmark-quiet
 
 bench-cpp: .venv/.native
@@ -47,6 +47,12 @@ scale: .venv/.core
 
 clean:
 	rm -rf .venv build
+
+# pylinac needs an older pydicom than dprime does.
+build/pylinac/.installed:
+	$(PYTHON) -m venv build/pylinac
+	build/pylinac/bin/pip install pylinac
+	touch $@
 
 .venv/.pip:
 	$(PYTHON) -m venv .venv

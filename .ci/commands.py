@@ -22,6 +22,7 @@ import dprime as dp
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from dicom_files import write_slice
+from phantom_scans import simulated_phantom
 
 DPRIME = str(Path(sys.executable).with_name("dprime"))
 DETECTABILITY = """kind = "detectability"
@@ -69,6 +70,13 @@ def studies() -> None:
     run("run", "judy-swensson-1987", *(f"--set=simulation.{k}=99" for k in ("present", "absent")))
 
 
+def phantom() -> None:
+    rods = [(70, 128, 9, 900, slice(4, 8)), (186, 128, 6, 20, slice(4, 8))]
+    np.save("phantom.npy", simulated_phantom(rng, rods, count=8))
+    run("phantom", "phantom.npy", "--spacing=0.8", "--out", "may")
+    assert "tolerances hold" in run("run", "may/spec.toml", "--set=baseline=.", "--out", "june")
+
+
 def ratings() -> None:
     rows = [f"{r},{m},{c},{c % 2},{rng.normal(c % 2)}" for r, m, c in np.ndindex(3, 2, 40)]
     rows[0] = "0,0,0,0,0.9999999999999999"
@@ -92,6 +100,6 @@ def experiment() -> None:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        for check in (formats, studies, ratings, experiment):
+        for check in (formats, studies, phantom, ratings, experiment):
             check()
     print("Every command works.")

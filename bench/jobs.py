@@ -1,6 +1,7 @@
 """The jobs that are timed, each with its peers on the same input."""
 
 import functools
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,12 +12,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.stats import rankdata
 from skimage.transform import iradon
 
 import dprime as dp
 import peers
 
+ROOT = Path(__file__).parents[1]
 RNG = np.random.default_rng(0)
 
 
@@ -31,6 +34,7 @@ class Job:
     peer_repeats: int = 1
     threads: int = 1  # at which the ratio is taken
     own_process: bool = False  # then `ours` returns (answer, peak bytes)
+    peer_peak: Callable | None = None
 
 
 def close(tolerance):
@@ -60,12 +64,10 @@ def fields(side, count):
     )
 
 
-def in_new_process(code):
+def in_new_process(code, python=sys.executable):
     peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-    printed = subprocess.run(
-        [sys.executable, "-c", f"{code}\n{peak}"], capture_output=True, check=True
-    )
-    return 1024 * int(printed.stdout)
+    printed = subprocess.run([python, "-c", f"{code}\n{peak}"], capture_output=True, check=True)
+    return 1024 * int(printed.stdout.split()[-1])
 
 
 def preset(name, threads):
@@ -112,6 +114,39 @@ def judy_swensson():
         threads=2,
         own_process=True,
     )
+
+
+def catphan():
+    scan = Path(os.getenv("DPRIME_DATA", ROOT.parent / "shared/data")) / "phantoms/catphan604"
+    if not scan.is_dir():
+        pytest.skip(f"the Catphan scan is not at {scan}; set DPRIME_DATA")
+    peaks = {}
+
+    def ours(threads):
+        with tempfile.TemporaryDirectory() as folder:
+            peak = in_new_process(
+                f"import os; os.environ['DPRIME_THREADS'] = '{threads}'; from dprime.cli import app\n"
+                f"app(['phantom', {str(scan)!r}, '--out', {folder!r}], standalone_mode=False)"
+            )
+            return dp.load(folder), peak
+
+    def pylinac():
+        """It needs an older pydicom than dprime does, and so has an environment of its own."""
+        with tempfile.NamedTemporaryFile("r") as values:
+            peaks["pylinac"] = in_new_process(
+                f"import pylinac; scan = pylinac.CatPhan604({str(scan)!r}); scan.analyze()\n"
+                "rods = scan.results_data().ctp404.hu_rois\n"
+                f"print(rods['Teflon'].value - rods['Air'].value, file=open({values.name!r}, 'w'))",
+                ROOT / "build/pylinac/bin/python",
+            )
+            return float(values.read())
+
+    def agree(result, teflon_over_air):
+        contrasts = result.tables["inserts"].query("status == 'ok'")["contrast"]
+        return abs(np.ptp(contrasts) / teflon_over_air - 1) < 0.01
+
+    peer = {"pylinac, no report": pylinac}
+    return Job(ours, peer, agree, threads=2, own_process=True, peer_peak=lambda: peaks["pylinac"])
 
 
 def importing():
@@ -227,6 +262,7 @@ JOBS = [
     ("64 power-law fields of 512²", 10, lambda: fields(512, 64)),
     ("`burgess-judy-2007` with its report, two threads", 50, burgess_judy),
     ("`judy-swensson-1987` with its report, two threads", None, judy_swensson),
+    ("`dprime phantom` on a Catphan 604, with its report", 0.5, catphan),
     ("Filter 64 float32 images of 512²", 1.3, lambda: filtering(64, 512)),
     ("Window 16.8 M int16 pixels", 6, lambda: windowing(64, 512, "NumPy table")),
     ("The same, against OpenCV", 1, lambda: windowing(64, 512, "OpenCV")),

@@ -74,6 +74,7 @@ def test_job(benchmark, rows, name, target, set_up):
             "Target": "" if target is None else f"{target:.2g}{verdict}",
             "Share of floor": f"{best['floor'] / ours:.0%}" if job.floor else "",
             "Two threads": f"{best[1] / best[2]:.2f}",
-            "Peak MB": f"{peak / 1e6:.0f}",
+            "Peak MB": f"{peak / 1e6:.0f}"
+            + (f" (peer {job.peer_peak() / 1e6:.0f})" if job.peer_peak else ""),
         }
     )

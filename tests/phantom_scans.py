@@ -37,7 +37,7 @@ def expected(data, name):
     return rods[rods["scan"] == name], runs[runs["scan"] == name]
 
 
-def misses(found, rods, runs, extra_faint=0):
+def misses(found, rods, runs, extra_faint=0, contrast_hu=2):
     """How a survey departs from what is expected, beyond the tolerances."""
     problems, matched = [], set()
     for rod in rods.itertuples():
@@ -53,7 +53,7 @@ def misses(found, rods, runs, extra_faint=0):
         own, reach = table.loc[distance.idxmin()], 0.5 if abs(rod.contrast) >= 20 else 1
         right = (
             max(distance.min(), abs(own["radius"] - rod.radius)) <= reach
-            and abs(own["contrast"] - rod.contrast) <= max(2, 0.03 * abs(rod.contrast))
+            and abs(own["contrast"] - rod.contrast) <= max(contrast_hu, 0.03 * abs(rod.contrast))
             and abs(own["first_slice"] - rod.first_slice) <= 2
             and abs(own["last_slice"] - rod.last_slice) <= 2
         )

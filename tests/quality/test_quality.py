@@ -1,18 +1,11 @@
 import numpy as np
 import pytest
-from scipy import stats
 
 import dprime as dp
 from dprime import quality
+from phantom_scans import blurred_disk, ct_noise, true_f50, true_npw
 
 pytestmark = pytest.mark.statistics
-
-
-def blurred_disk(shape, center, radius, sd, spacing=(1, 1)):
-    """A unit disk under a Gaussian blur, exactly: the blur's mass within the disk."""
-    y, x = np.indices(shape)
-    r = np.hypot((y - center[0]) * spacing[0], (x - center[1]) * spacing[1])
-    return stats.ncx2.cdf((radius / sd) ** 2, 2, (r / sd) ** 2)
 
 
 def test_a_cosine_peaks_at_its_frequency_in_mm():
@@ -95,3 +88,57 @@ def test_outliers_are_found_and_not_invented(rng):
     stacks[0, 3] -= 35
     stacks[0, 9] *= 2
     assert [each[:2] for each in quality.outlying_slices(stacks[0])] == [(3, "mean"), (9, "sd")]
+
+
+@pytest.mark.parametrize("power", [np.ones_like, np.abs], ids=["white", "ramp"])
+@pytest.mark.parametrize("side", [64, 32])
+def test_fourier_d_prime_is_exact_or_withheld_for_large_disks(rng, power, side):
+    fields = ct_noise(rng, 64, (256, 256), 10, power=power)
+    squares = fields.reshape(64, -1, side, 256 // side, side).swapaxes(2, 3)
+    spectrum = quality.nps(squares.reshape(-1, side, side), 0.5)
+    edge = blurred_disk((90, 90), (44.2, 45), 12, 0.5, (0.5, 0.5))
+    transfer = quality.ttf(edge, center=(44, 45), radius=24, spacing=0.5)
+    for size in (2, 5, 8, 10, 15):
+        found = quality.fourier_d_prime(spectrum, transfer, diameter_mm=size, contrast=10)
+        exact = true_npw(power, 10, 0.5, 0.5, size, 10) if size <= side / 4 else np.nan
+        assert found == pytest.approx(exact, rel=0.03, nan_ok=True)
+
+
+def test_a_measured_spectrum_gives_the_ideal_observer_no_advantage():
+    noise, disk = (
+        quality.nps(dp.noise.white(400, 64, seed=1)).noise(64),
+        dp.signals.disk(64, 20, amplitude=0.4),
+    )
+    assert dp.predict(dp.Ideal(noise), signal=disk, noise=noise) == pytest.approx(7.11, rel=0.03)
+
+
+@pytest.mark.parametrize(
+    ("contrast", "radius", "status"),
+    [(600, 8, "ok"), (200, 8, "too noisy"), (900, 2.4, "too small")],
+)
+def test_a_ttf_that_the_data_cannot_support_is_withheld(rng, contrast, radius, status):
+    image = contrast * blurred_disk((60, 60), (29.3, 30.1), radius, 0.8) + rng.normal(
+        0, 10, (60, 60)
+    )
+    found = quality.ttf(image, center=(29, 30), radius=radius)
+    assert (found.status, np.isnan(found.frequency_at(0.5))) == (status, status != "ok")
+    assert found.contrast == pytest.approx(contrast, rel=0.03)
+
+
+@pytest.mark.parametrize("fault", ["tilt", "taper", "gap"])
+def test_slices_that_would_blur_the_edge_are_left_out(rng, fault):
+    def image(z):
+        row = 39.6 + 0.15 * z * (fault == "tilt")
+        radius = 12 - (fault == "taper") * max(0, z - 15) * 0.8
+        gap = (fault == "gap" and z < 4) * blurred_disk((80, 80), (row, 40), radius + 0.4, 0.7)
+        rod = blurred_disk((80, 80), (row, 40), radius, 0.7)
+        return 900 * rod - 1000 * np.any(gap) * (gap - rod)
+
+    stack = np.array([image(z) for z in range(20)]) + rng.normal(0, 8, (20, 80, 80))
+    checked, unchecked = (
+        quality.ttf(stack, center=(41, 40), radius=12, checks=each).frequency_at(0.5)
+        / true_f50(0.7)
+        for each in (True, False)
+    )
+    assert checked == pytest.approx(1, abs=0.03)
+    assert abs(unchecked - 1) > 0.03

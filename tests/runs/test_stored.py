@@ -65,7 +65,7 @@ def test_a_record_reruns_as_it_was_in_its_own_folder(project, kind):
         pd.testing.assert_frame_equal(after[name][list(table)], table, rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("kind", ["contrast-detail", "noise-resolution", "roc", "forced-choice"])
+@pytest.mark.parametrize("kind", ["contrast-detail", "roc", "forced-choice"])
 def test_its_spec_file_means_the_same_and_no_edit_is_lost(project, kind):
     edited = next((project / kind).glob("*.csv"))
     edited.write_text("my notes")
@@ -97,3 +97,12 @@ def test_a_spec_file_takes_the_new_default_where_its_record_does_not(project):
     sources = project / "detectability/run.json", project / "detectability.toml"
     found = [set(dp.run(each).tables["detectability"]["region_mean"]) for each in sources]
     assert found == [{"seen"}, {"ignored"}]
+
+
+def test_a_phantom_result_is_a_baseline_and_its_spec_file_takes_the_checks(project):
+    changes = {"baseline": str(project / "noise-resolution")}
+    result = dp.run(dp.load_spec(project / "noise-resolution.toml", changes))
+    rows = result.tables["differences"].drop_duplicates("measure").set_index("measure")
+    assert result.tables["inserts"]["status"].tolist() == ["too noisy"]
+    assert rows["verdict"].tolist() == ["within"] * 4 + ["missing"]
+    assert rows["low"].isna().all()

@@ -57,11 +57,14 @@ class Regions:
         pixels, numbers, places = self.pixels[part], self.numbers[part], self.places[part]
         return replace(self, pixels=pixels, numbers=numbers, places=places, groups=groups)
 
-    def require_sound(self) -> None:
+    def require_unpadded(self) -> None:
         if self.padding is not None:
             padded = check.is_padding(self.pixels, self.padding)
             numbers = self.numbers[padded.reshape(len(self), -1).any(axis=1)]
             soundness.refuse_images(self.name, numbers, "holds padding")
+
+    def require_sound(self) -> None:
+        self.require_unpadded()
         soundness.require_noise(self.name, self.pixels, self.numbers)
 
     @shared()

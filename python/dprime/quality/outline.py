@@ -42,11 +42,12 @@ def _outline(fine: Grid, rough: Grid) -> Floats:
         circle = _circle(y, x, least_scatter=max(rough.pitch))
         if (refined := _refined(fine, circle)) is not None:
             return refined
-    if body.mean() < 0.95:
+    reach = min(np.multiply(fine.shape, fine.pitch)) / 2
+    if body.mean() < 0.95 or reach < _LEAST_RADIUS_MM:
         return _NONE
     # The phantom overfills the field, which then stands for it.
     middle = fine.place(*(np.array(fine.shape) - 1) / 2)
-    return np.array([*middle, min(np.multiply(fine.shape, fine.pitch)) / 2])
+    return np.array([*middle, reach])
 
 
 def _largest_piece(rough: Grid) -> Array:

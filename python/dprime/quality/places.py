@@ -1,5 +1,6 @@
 """The spectrum of several squares together, and without each place in turn."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -40,10 +41,20 @@ class Places:
     def mean_error(self) -> Error:
         return Error(float(self.means.std(ddof=1) / np.sqrt(len(self.means))), len(self.means) - 1)
 
+    def sd_interval(self, confidence: float) -> tuple[float, float]:
+        """The upper limit allows for the noise that the fitted trend took with it."""
+        spectrum, error = self.spectrum, self.log_error([each.sd for each in self.without_each])
+        low, high = error.about_log(spectrum.sd, confidence)
+        taken = len(spectrum.method.terms) / spectrum.power.size if spectrum.method else 0
+        return low, high / math.sqrt(1 - taken)
+
     def log_error(self, values: Sequence[float], reach: float = 0) -> Error:
-        """Of a measure that draws on pixels `reach` mm apart, which quarters then share."""
+        """Of a measure that draws on pixels `reach` mm apart.
+
+        Quarters then share their noise, and the few lowest frequencies make the error lopsided.
+        """
         side = min(np.multiply(self.spectrum.power.shape, self.spectrum.spacing))
-        return log_error(values, 1 + self.quartered * reach / side)
+        return log_error(values, 1 + (1.5 if self.quartered else 1) * reach / side)
 
 
 def _quarters(image: Array) -> list[tuple[slice, slice]]:

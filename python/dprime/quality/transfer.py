@@ -59,8 +59,13 @@ class TaskTransferFunction:
         return error.about_log(self.frequency_at(0.5), confidence)
 
     def contrast_interval(self, confidence: float = 0.95) -> tuple[float, float]:
-        error = Error.jackknife([each.contrast for each in self.without_each])
-        return error.about(self.contrast, confidence)
+        return self.contrast_error.about(self.contrast, confidence)
+
+    @property
+    def contrast_error(self) -> Error:
+        """From the two slowest waves round the edge: in CT noise, quicker ones overstate it."""
+        waves = np.fft.rfft([each.contrast for each in self.without_each])[1:3]
+        return Error(float(np.sqrt(np.mean(np.abs(waves) ** 2))) * (1 - 1 / _SECTORS), 4)
 
 
 def ttf(

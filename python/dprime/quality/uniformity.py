@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -13,6 +13,7 @@ from dprime.quality.rods import Rod
 
 _MOST_SQUARES = 8
 _SHORTEST_RUN = 3
+_STEEP = 0.1  # SDs of the noise per mm
 
 
 def structure(
@@ -46,9 +47,12 @@ class Slices:
         return np.asarray((distance > inner * radius) & (distance < outer * radius))
 
     def body(self, slices: range) -> Array:
-        """Where uniformity is judged: out of reach of the edge, and of a wire on the axis."""
+        """Where uniformity is judged: out of reach of the edge, the border and an axial wire."""
         radius = float(np.median(self.outlines[slices, 2]))
-        return self.band(slices, max(0.15, min(0.25, 7 / radius)), min(0.65, 1 - 10 / radius))
+        found = self.band(slices, max(0.15, min(0.25, 7 / radius)), min(0.65, 1 - 10 / radius))
+        rows, columns = (math.ceil(7 / pitch) for pitch in self.grid.pitch)
+        found[:rows] = found[-rows:] = found[:, :columns] = found[:, -columns:] = False
+        return found
 
     def part(self, slices: range) -> Grid:
         return Grid(self.grid.pixels[slices.start : slices.stop], self.grid.pitch, self.grid.origin)
@@ -108,7 +112,13 @@ class Slices:
         if inside.sum() < 30:
             return np.zeros_like(inside)
         _, noise = self.shading_and_noise(slices, inside)
-        busy = structure(self.grid.mean(slices), inside, float(np.median(noise)))
+        mean, usual = self.grid.mean(slices), float(np.median(noise))
+        level = float(np.median(mean.pixels[inside]))
+        # Clipped, so that a dense rod reaches no farther than any other structure.
+        shading = replace(mean, pixels=mean.pixels.clip(level - 3 * usual, level + 3 * usual))
+        slope = np.hypot(*np.gradient(shading.blurred(4), *mean.pitch))
+        busy = slope > max(_STEEP * usual, 4 * float(np.median(slope[inside])))
+        busy |= structure(mean, inside, usual)
         # Among many slices, noise alone would pass five SDs somewhere.
         busy |= structure(self.part(slices), inside, noise, sds=6).any(axis=0)
         margin = [2 * round(2 / pitch) + 1 for pitch in self.grid.pitch]

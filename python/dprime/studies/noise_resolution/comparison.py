@@ -51,7 +51,8 @@ class _Scan(NamedTuple):
         low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
         if measure.by_ratio:
             low, high = (math.log(each) if each > 0 else math.nan for each in (low, high))
-        return Error.of_interval(low, high, row.get("df", math.nan), self.confidence)
+        df = row.get(measure.limits + "df", row.get("df", math.nan))
+        return Error.of_interval(low, high, df, self.confidence)
 
 
 def _scans(tables: Tables, confidence: float) -> dict[str, _Scan]:

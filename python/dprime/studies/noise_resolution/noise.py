@@ -43,6 +43,8 @@ def measure_noise(scan: PhantomScan, inserts: Sequence[Measured], checks: bool) 
         return None
     cuts = [Cut.at(volume, center, (spec.size, spec.size)) for center in centers]
     squares, picture = read_regions(volume, cuts)
+    for each in squares:
+        each.require_unpadded()
     if checks:
         kept = _sound_slices(squares, spec, spacing, picture, () if spec.images else inserts)
         if len(kept) < volume.count:

@@ -19,16 +19,15 @@ def _limits(name: str, interval: tuple[float, float]) -> Row:
 
 def noise_rows(noise: Noise, confidence: float) -> dict[str, list[Row]]:
     places, spectrum, mean = noise.places, noise.places.spectrum, float(noise.means.mean())
-    of_sd = places.log_error([each.sd for each in places.without_each])
     of_frequency = Error.jackknife([each.mean_frequency for each in places.without_each])
     row = (
         {"regions": len(noise.slices) * len(noise.centers), "mean": mean}
         | _limits("mean", places.mean_error().about(mean, confidence))
         | {"noise_sd": spectrum.sd}
-        | _limits("sd", of_sd.about_log(spectrum.sd, confidence))
+        | _limits("sd", places.sd_interval(confidence))
         | {"peak_frequency": spectrum.peak_frequency, "mean_frequency": spectrum.mean_frequency}
         | _limits("mean_frequency", of_frequency.about(spectrum.mean_frequency, confidence))
-        | {"beta": noise.beta, "df": of_sd.df, "slices": slice_text(noise.slices.tolist())}
+        | {"beta": noise.beta, "df": of_frequency.df, "slices": slice_text(noise.slices.tolist())}
     )
     curve = zip(spectrum.frequencies, spectrum.radial, spectrum.smoothed, strict=True)
     return {
@@ -52,7 +51,8 @@ def insert_row(insert: Measured, spacing: Point, confidence: float) -> Row:
         | {"nominal_contrast": math.nan if nominal is None else nominal, "cnr": found.cnr}
         | {"f50": f50}
         | _limits("f50", found.f50_interval(confidence))
-        | {"f10": found.frequency_at(0.1), "df": len(found.without_each) - 1}
+        | {"f10": found.frequency_at(0.1), "f50_df": len(found.without_each) - 1}
+        | {"contrast_df": found.contrast_error.df}
         | {"status": "sharper than the pixels" if sharp else found.status}
     )
 
