@@ -125,7 +125,8 @@ def catphan():
     def ours(threads):
         with tempfile.TemporaryDirectory() as folder:
             peak = in_new_process(
-                f"import os; os.environ['DPRIME_THREADS'] = '{threads}'; from dprime.cli import app\n"
+                f"import os; os.environ['DPRIME_THREADS'] = '{threads}'\n"
+                "from dprime.cli import app\n"
                 f"app(['phantom', {str(scan)!r}, '--out', {folder!r}], standalone_mode=False)"
             )
             return dp.load(folder), peak

@@ -142,3 +142,9 @@ def test_slices_that_would_blur_the_edge_are_left_out(rng, fault):
     )
     assert checked == pytest.approx(1, abs=0.03)
     assert abs(unchecked - 1) > 0.03
+
+
+@pytest.mark.parametrize("blur", [0.6, 1.1])
+def test_f50_has_no_bias_from_its_bins(blur):
+    found = quality.ttf(blurred_disk((90, 90), (44.3, 45.1), 20, blur), center=(44, 45), radius=20)
+    assert found.frequency_at(0.5) == pytest.approx(true_f50(blur), rel=0.003)

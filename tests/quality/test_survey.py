@@ -73,3 +73,8 @@ def test_images_of_nothing(pixels):
     assert dp.quality.survey(pixels, spacing=1).inserts.empty
     with pytest.raises(ValueError, match="give their spacing"):
         dp.quality.survey(pixels)
+
+
+def test_air_in_other_units_is_not_taken_for_the_phantom(rng):
+    images = simulated_phantom(rng, [], count=3)
+    assert dp.quality.survey(images.pixels + 1024, spacing=0.8).outline.empty

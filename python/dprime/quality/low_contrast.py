@@ -40,20 +40,28 @@ def absent_places(clean: Grid, axis: Point, rod: Disk, others: Sequence[Disk]) -
     allowed = ndimage.distance_transform_edt(free, clean.pitch)[1:-1, 1:-1] > window + max(
         clean.pitch
     )
+    off_circles = allowed.copy()
     for each in (rod, *others):
-        allowed &= np.abs(from_axis - math.dist(each.center, axis)) > each.radius + window
-    places: list[Point] = []
-    for apart in (2 * window, 2 * rod.radius):  # windows overlap only if they must
-        cost, places = (
-            np.where(allowed, np.abs(from_axis - math.dist(rod.center, axis)), np.inf),
-            [],
-        )
-        while len(places) < _MOST_PLACES and np.isfinite(cost.min()):
-            y, x = clean.place(*divmod(int(cost.argmin()), cost.shape[1]))
-            places.append((float(y), float(x)))
-            cost[clean.distance(places[-1]) < apart] = np.inf
-        if len(places) >= 10:
+        allowed &= clean.distance(each.center) > 1.2 * each.radius + window
+        off_circles &= np.abs(from_axis - math.dist(each.center, axis)) > each.radius + window
+    cost = np.abs(from_axis - math.dist(rod.center, axis))
+    # Windows overlap only if they must, and lie on a circle of rods only if there is no other room.
+    for where, apart, enough in (
+        (off_circles, 2 * window, 10),
+        (off_circles, 2 * rod.radius, FEWEST_PLACES),
+        (allowed, 2 * rod.radius, 0),
+    ):
+        if len(places := _spread(clean, np.where(where, cost, np.inf), apart)) >= enough:
             break
+    return places
+
+
+def _spread(grid: Grid, cost: Floats, apart: float) -> list[Point]:
+    places: list[Point] = []
+    while len(places) < _MOST_PLACES and np.isfinite(cost.min()):
+        y, x = grid.place(*divmod(int(cost.argmin()), cost.shape[1]))
+        places.append((float(y), float(x)))
+        cost[grid.distance(places[-1]) < apart] = np.inf
     return places
 
 

@@ -43,7 +43,10 @@ def _outline(fine: Grid, rough: Grid) -> Floats:
         if (refined := _refined(fine, circle)) is not None:
             return refined
     reach = min(np.multiply(fine.shape, fine.pitch)) / 2
-    if body.mean() < 0.95 or reach < _LEAST_RADIUS_MM:
+    middle_part = tuple(slice(side // 3, side - side // 3) for side in rough.shape)
+    # Air that is not at -1000, in pixels of other units, must not pass for the phantom.
+    filled = body & (rough.pixels > np.median(rough.pixels[middle_part]) + SOLID)
+    if min(body.mean(), filled.mean() + 0.05) < 0.95 or reach < _LEAST_RADIUS_MM:
         return _NONE
     # The phantom overfills the field, which then stands for it.
     middle = fine.place(*(np.array(fine.shape) - 1) / 2)

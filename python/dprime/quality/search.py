@@ -65,7 +65,7 @@ def _is_new(rod: Rod, others: Sequence[Rod], outlines: Floats) -> bool:
     disk, circles = rod.disk, outlines[rod.whole]
     if disk.radius < _LEAST_RADIUS or np.isnan(circles).all():
         return False
-    if len(outlines) >= 8 and len(rod.span) < 3:  # a bead, or a ramp
+    if len(rod.span) < 3 and (len(outlines) >= 8 or disk.radius < 2 * _LEAST_RADIUS):  # a bead
         return False
     y, x, radius = np.nanmedian(circles, axis=0)
     # Cone-beam artefacts make convincing disks on the axis.

@@ -86,7 +86,15 @@ def ttf(
     check.require_finite("images", stack)
     scan = Grid(stack, check.pixel_spacing("spacing", spacing))
     y, x = np.multiply(check.point("center", center), scan.pitch)
-    return insert_transfer(scan, (y, x), check.positive("radius", radius) * scan.pitch[1], checks)
+    size = check.positive("radius", radius) * scan.pitch[1]
+    return corrected(insert_transfer(scan, (y, x), size, checks), scan.pitch)
+
+
+def corrected(found: TaskTransferFunction, spacing: Point) -> TaskTransferFunction:
+    """The profile is read midway between its bins, a blur that costs f50 up to 1.4%."""
+    gain = 1 / np.cos(np.pi * found.frequencies * min(spacing) / _BINS_PER_PIXEL)
+    each = tuple(replace(own, values=own.values * gain) for own in found.without_each)
+    return replace(found, values=found.values * gain, without_each=each)
 
 
 def insert_transfer(scan: Grid, center: Point, radius: float, checks: bool) -> TaskTransferFunction:

@@ -46,7 +46,6 @@ class NoiseRegions(Section):
     size: Annotated[Side, Field(ge=32)] = 64
     slices: Slices | None = None
     detrend: Detrend = "quadratic"
-    undo_detrending: bool = True
     taper: bool = False
     fit_band: tuple[NonNegative, Positive] | None = None
     images: Scan | None = None
@@ -133,7 +132,7 @@ def surveyed(scan: PhantomScan) -> dict[str, Any]:
         inserts = _inserts(found, volume)
     if not (keys["centers"] or inserts):
         raise NoPhantomError(
-            "it shows no round phantom in Hounsfield units"
+            "it shows no round phantom in Hounsfield units (other units need images.offset)"
             if found.outline.empty
             else "its phantom has no rod, and no uniform slice with room for a square"
         )
@@ -151,7 +150,7 @@ def _inserts(found: Survey, volume: Volume) -> tuple[Insert, ...]:
                 volume.numbers[rod["first_slice"] : rod["last_slice"] + 1].tolist()
             ),
         }
-        if abs(rod["contrast"]) < max(_FAINT_HU, _FAINT_SDS * rod["noise_sd"]):
+        if abs(rod["contrast"]) < max(_FAINT_HU, _FAINT_SDS * min(rod["noise_sd"], _FAINT_HU)):
             keys["low_contrast"] = True
         inserts.append(Insert.model_validate(keys))
     return tuple(inserts)

@@ -62,7 +62,7 @@ def _from_format_1(record: Record) -> Record:
         spec["linear"] = True
 
     if spec["kind"] == "noise-resolution":
-        spec["checks"] = spec["noise"]["undo_detrending"] = False
+        spec["checks"] = spec["corrections"] = False
 
     # Each input is now named by its key in the spec, and is listed only if there is a file.
     noise = "noise.images.path" if spec.get("noise", {}).get("images") else "images.path"

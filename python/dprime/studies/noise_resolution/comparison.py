@@ -51,7 +51,7 @@ class _Scan(NamedTuple):
         low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
         if measure.by_ratio:
             low, high = (math.log(each) if each > 0 else math.nan for each in (low, high))
-        df = row.get(measure.limits + "df", row.get("df", math.nan))
+        df = row.get(measure.limits + "df") or row.get("df") or math.nan
         return Error.of_interval(low, high, df, self.confidence)
 
 

@@ -12,7 +12,7 @@ from dprime.files.regions import Cut, read_pixels
 from dprime.files.volume import Volume
 from dprime.quality import TaskTransferFunction
 from dprime.quality.coarse import Grid
-from dprime.quality.transfer import faint_transfer, insert_transfer
+from dprime.quality.transfer import corrected, faint_transfer, insert_transfer
 from dprime.specs.phantom import Insert, PhantomScan
 
 _REACH = 5  # radii, which leaves room for a radius that was given too small
@@ -28,7 +28,7 @@ class Measured:
     offered: int
 
 
-def measure_inserts(scan: PhantomScan, checks: bool) -> list[Measured]:
+def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[Measured]:
     if not scan.inserts:
         return []
     spacing, cuts = scan.images.spacing(), []
@@ -47,6 +47,7 @@ def measure_inserts(scan: PhantomScan, checks: bool) -> list[Measured]:
                 transfer = faint_transfer(part, *place, choose_slices=checks and not insert.slices)
             else:
                 transfer = insert_transfer(part, *place, checks)
+        transfer = corrected(transfer, spacing) if corrections else transfer
         found.append(Measured(insert, transfer, cut.numbers[transfer.slices], len(stack)))
     return found
 

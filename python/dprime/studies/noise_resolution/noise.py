@@ -36,7 +36,9 @@ class Noise:
     picture: Array
 
 
-def measure_noise(scan: PhantomScan, inserts: Sequence[Measured], checks: bool) -> Noise | None:
+def measure_noise(
+    scan: PhantomScan, inserts: Sequence[Measured], checks: bool, corrections: bool
+) -> Noise | None:
     spec, source = scan.noise, scan.noise.images or scan.images
     spacing, volume = source.spacing(), source.within(spec.slices)
     if not (centers := spec.in_pixels(spacing)):
@@ -56,7 +58,7 @@ def measure_noise(scan: PhantomScan, inserts: Sequence[Measured], checks: bool) 
     if checks and spec.detrend == "ensemble":
         _require_steady_level(places.spectrum.power)
     return Noise(
-        places=places if spec.undo_detrending else _as_measured(places),
+        places=places if corrections else _as_measured(places),
         centers=centers,
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
         slices=squares[0].numbers,

@@ -47,9 +47,9 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
 
     def _measured(self, scan: PhantomScan) -> ScanOutput:
         spec, output = self.spec, ScanOutput({name: [] for name in _TABLES})
-        rows, inserts = output.rows, measure_inserts(scan, spec.checks)
+        rows, inserts = output.rows, measure_inserts(scan, spec.checks, spec.corrections)
         with concerning("noise"):
-            noise = measure_noise(scan, inserts, spec.checks)
+            noise = measure_noise(scan, inserts, spec.checks, spec.corrections)
         if noise:
             rows |= tables.noise_rows(noise, spec.confidence)
             output.arrays.update(_noise_arrays(noise))
