@@ -76,5 +76,6 @@ def test_images_of_nothing(pixels):
 
 
 def test_air_in_other_units_is_not_taken_for_the_phantom(rng):
-    images = simulated_phantom(rng, [], count=3)
-    assert dp.quality.survey(images.pixels + 1024, spacing=0.8).outline.empty
+    stored = simulated_phantom(rng, [], count=3, radius=65).pixels + 1024
+    for pixels in (stored, np.where(dp.signals.disk(256, 250), stored, -3000)):
+        assert dp.quality.survey(pixels, spacing=0.8).outline.empty

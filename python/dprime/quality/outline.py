@@ -36,17 +36,18 @@ def outlines(grid: Grid) -> Floats:
 
 def _outline(fine: Grid, rough: Grid) -> Floats:
     body = _largest_piece(rough)
+    if not body.any():
+        return _NONE
+    # In other units than Hounsfield's, the air would pass for a phantom as wide as the field.
+    if np.mean(rough.pixels[body] < np.percentile(rough.pixels[body], 80) + 1.6 * SOLID) > 0.3:
+        return _NONE
     edge = body & ~ndimage.minimum_filter(body, 3, mode="nearest")  # the image's border is no edge
     if edge.sum() >= 16:
         y, x = rough.place(*np.nonzero(edge))
-        circle = _circle(y, x, least_scatter=max(rough.pitch))
-        if (refined := _refined(fine, circle)) is not None:
+        if (refined := _refined(fine, _circle(y, x, least_scatter=max(rough.pitch)))) is not None:
             return refined
     reach = min(np.multiply(fine.shape, fine.pitch)) / 2
-    middle_part = tuple(slice(side // 3, side - side // 3) for side in rough.shape)
-    # Air that is not at -1000, in pixels of other units, must not pass for the phantom.
-    filled = body & (rough.pixels > np.median(rough.pixels[middle_part]) + SOLID)
-    if min(body.mean(), filled.mean() + 0.05) < 0.95 or reach < _LEAST_RADIUS_MM:
+    if body.mean() < 0.95 or reach < _LEAST_RADIUS_MM:
         return _NONE
     # The phantom overfills the field, which then stands for it.
     middle = fine.place(*(np.array(fine.shape) - 1) / 2)
