@@ -12,6 +12,7 @@ import distributed
 import h5py
 import nibabel
 import numpy as np
+import pandas as pd
 import pydicom
 import SimpleITK
 import tifffile
@@ -83,7 +84,12 @@ def ratings() -> None:
     Path("r.csv").write_text("\n".join(["reader,modality,case,truth,rating", *rows]))
     assert 1 - 2**-53 in dp.read_ratings("r.csv")["rating"].tolist()
     run("roc", "r.csv", "--out", "roc")
-    assert dp.load("roc").summary
+    pd.read_csv("r.csv").to_excel("r.xlsx")
+    run("roc", "r.xlsx", "--endpoint=sensitivity", "--threshold=0.5", "--size-for=0.1", "--out=x")
+    assert dp.load("x").summary
+    trials = [f"{a},{int(rng.normal(a / 5, 1.4) > 0)}" for a in [2, 5, 10, 20] * 50]
+    Path("t.csv").write_text("\n".join(["amplitude,correct", *trials]))
+    assert "the threshold is" in run("threshold", "t.csv", "--out", "threshold")
 
 
 def experiment() -> None:

@@ -37,7 +37,18 @@ Seed = Annotated[int | None, typer.Option(help="Replaces the spec's seed.")]
 Column = Annotated[
     str | None, typer.Option(metavar="COLUMN", help="The file's name for this column.")
 ]
+Ignore = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column that means nothing here.")
+]
+Sheet = Annotated[str | None, typer.Option(help="The workbook's sheet.")]
+Separator = Annotated[str | None, typer.Option(help="[default: that of the header]")]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark, . or ,")]
+Encoding = Annotated[str | None, typer.Option(help="Such as cp1252 or utf-16. [default: UTF-8]")]
 
+_COLUMN_OPTIONS = (
+    *("reader", "modality", "case", "cluster"),
+    *("truth", "rating", "correct", "amplitude"),
+)
 _SERIES_HEADINGS = {
     "rows": "size",
     "pixel_mm": "pixel (mm)",
@@ -104,45 +115,90 @@ def new(name: Annotated[str, typer.Argument(metavar="KIND_OR_PRESET")]) -> None:
 
 @app.command()
 def roc(
-    ratings: Annotated[Path, typer.Argument(help="A CSV file with a row for each reading.")],
+    context: typer.Context,
+    ratings: Annotated[Path, typer.Argument(help="A CSV file, a workbook, or iMRMC's file.")],
     out: Out,
-    margin: Annotated[
-        float | None, typer.Option(help="The loss of area that is tolerable.")
-    ] = None,
+    margin: Annotated[float | None, typer.Option(help="The loss that is tolerable.")] = None,
     reference: Annotated[str | None, typer.Option(help="The modality to compare against.")] = None,
+    endpoint: Annotated[
+        str | None, typer.Option(help="area, sensitivity, specificity or proportion_correct.")
+    ] = None,
+    threshold: Annotated[
+        float | None, typer.Option(help="The lowest rating that is a positive call.")
+    ] = None,
+    algorithm: Annotated[
+        str | None, typer.Option(metavar="READER", help="Compare it with the other readers.")
+    ] = None,
+    reverse: Annotated[bool, typer.Option("--reverse", help="Low ratings mean present.")] = False,
+    reverse_reader: Annotated[
+        list[str] | None, typer.Option(metavar="READER", help="The same for one reader.")
+    ] = None,
+    size_for: Annotated[
+        float | None, typer.Option(metavar="DIFFERENCE", help="Plan a study from this pilot.")
+    ] = None,
+    power: Annotated[float | None, typer.Option(help="Of that study. [default: 0.8]")] = None,
     covariance: Annotated[str, typer.Option(help="jackknife or delong.")] = "jackknife",
     confidence: float = 0.95,
     reader: Column = None,
     modality: Column = None,
     case: Column = None,
+    cluster: Column = None,
     truth: Column = None,
     rating: Column = None,
-    separator: Annotated[str | None, typer.Option(help="[default: that of the header]")] = None,
-    decimal: Annotated[str | None, typer.Option(help="The decimal mark, . or ,")] = None,
-    encoding: Annotated[str, typer.Option(help="Such as cp1252 or utf-16.")] = "utf-8-sig",
+    correct: Column = None,
+    readers: Annotated[
+        list[str] | None, typer.Option(metavar="PATTERN", help="The columns of single readers.")
+    ] = None,
+    present: Annotated[
+        str | None, typer.Option(metavar="VALUE", help="The truth of the present cases.")
+    ] = None,
+    ignore: Ignore = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Analyse a table of ratings."""
-    columns = {
-        "reader": reader,
-        "modality": modality,
-        "case": case,
-        "truth": truth,
-        "rating": rating,
-    }
-    spec = {
-        "kind": "roc",
-        "ratings": ratings,
-        "margin": margin,
-        "reference": reference,
-        "covariance": covariance,
-        "confidence": confidence,
-        "columns": columns,
-        "separator": separator,
-        "decimal": decimal,
-        "encoding": encoding,
-    }
+    """Analyse a reader study."""
+    if reverse and reverse_reader:
+        raise SpecError("give --reverse or --reverse-reader, and not both")
+    spec = _as_spec("roc", context.params)
+    spec["reverse"] = spec.pop("reverse_reader", reverse)
     _study(spec, {}, out, overwrite)
+
+
+@app.command()
+def threshold(
+    context: typer.Context,
+    trials: Annotated[Path, typer.Argument(help="A table with a row for each trial.")],
+    out: Out,
+    alternatives: Annotated[int, typer.Option(help="The choices in a trial.")] = 2,
+    criterion: Annotated[float | None, typer.Option(help="d' at threshold. [default: 2]")] = None,
+    intercept: Annotated[float | None, typer.Option(help="d' at zero. [default: fitted]")] = None,
+    confidence: float = 0.95,
+    amplitude: Column = None,
+    correct: Column = None,
+    reader: Column = None,
+    by: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Each value has its own threshold.")
+    ] = None,
+    ignore: Ignore = None,
+    sheet: Sheet = None,
+    separator: Separator = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit thresholds to forced-choice trials from elsewhere."""
+    _study(_as_spec("threshold", context.params), {}, out, overwrite)
+
+
+def _as_spec(kind: str, options: dict[str, Any]) -> dict[str, Any]:
+    """The options of a command that analyses a table are its spec's keys."""
+    given = {key: value for key, value in options.items() if value not in (None, (), [])}
+    columns = {role: given.pop(role) for role in _COLUMN_OPTIONS if role in given}
+    keys = {key: value for key, value in given.items() if key not in ("out", "overwrite")}
+    return {"kind": kind, "columns": columns} | keys
 
 
 @app.command()

@@ -1,3 +1,5 @@
+import functools
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -11,6 +13,8 @@ from dprime.forced_choice import (
 )
 
 FIXED = StaircaseRules(update_every=1000)
+
+paper_fit = functools.partial(fit_threshold, intercept=-0.3)
 
 
 def steps(answers, rules=FIXED):
@@ -54,7 +58,7 @@ def test_the_best_step_is_estimated_every_16_trials():
         if trial % 16:
             assert staircase.best == before
         else:
-            threshold = fit_threshold(staircase.amplitudes, staircase.correct).threshold
+            threshold = paper_fit(staircase.amplitudes, staircase.correct).threshold
             assert (
                 staircase.best
                 == np.clip(round(np.log(threshold / 100) / np.log(1.1)), before - 5, before + 5)
@@ -74,13 +78,13 @@ def test_all_correct_and_all_wrong_runs_keep_moving():
 
 
 def test_all_correct_and_chance_have_a_status_and_one_limit():
-    perfect = fit_threshold([10] * 50, [True] * 50)
+    perfect = paper_fit([10] * 50, [True] * 50)
     assert (perfect.status, np.isnan(perfect.threshold), perfect.low) == ("all correct", True, 0)
     d_prime = -0.3 + 2.3 * 10 / perfect.high
     assert 50 * stats.norm.logcdf(d_prime / np.sqrt(2)) == pytest.approx(-(1.959964**2) / 2)
-    wrong = fit_threshold([10] * 50, [False] * 50)
+    wrong = paper_fit([10] * 50, [False] * 50)
     assert (wrong.status, np.isnan(wrong.threshold), wrong.high) == ("at chance", True, np.inf)
-    assert fit_threshold([10, 20], [True, True], method="regression").status == "no usable step"
+    assert paper_fit([10, 20], [True, True], method="regression").status == "no usable step"
 
 
 def test_the_papers_regression_drops_perfect_steps_and_weights_the_rest():
@@ -92,7 +96,7 @@ def test_the_papers_regression_drops_perfect_steps_and_weights_the_rest():
     slope = np.sum(weights * levels[:3] * (np.sqrt(2) * z + 0.3)) / np.sum(
         weights * levels[:3] ** 2
     )
-    assert fit_threshold(
+    assert paper_fit(
         np.repeat(levels, 20), correct, method="regression"
     ).threshold == pytest.approx(2.3 / slope)
 
@@ -116,8 +120,8 @@ def test_500_simulated_runs_of_256_trials(rng):
                 staircase.record(-0.3 + 2.3 * staircase.amplitude / 100 > noise)
             blocks.append((staircase.amplitudes, staircase.correct))
             staircase = staircase.next_block()
-        fits.append(fit_threshold(*np.concatenate(blocks[1:], axis=1)))
-        ratios.append(threshold_ratio(fit_threshold(*blocks[1]), fit_threshold(*blocks[2])))
+        fits.append(paper_fit(*np.concatenate(blocks[1:], axis=1)))
+        ratios.append(threshold_ratio(paper_fit(*blocks[1]), paper_fit(*blocks[2])))
     thresholds = np.array([fit.threshold for fit in fits])
     assert thresholds.mean() == pytest.approx(100, rel=0.02)
     assert thresholds.std() / thresholds.mean() <= 0.10
@@ -136,4 +140,4 @@ def test_500_simulated_runs_of_256_trials(rng):
 )
 def test_bad_trials_are_refused(amplitudes, correct, message):
     with pytest.raises(ValueError, match=message):
-        fit_threshold(amplitudes, correct)
+        paper_fit(amplitudes, correct)

@@ -3,31 +3,7 @@ import pandas as pd
 import pytest
 
 import dprime as dp
-from dprime.roc.variance import covariance
-from support import reference_area
-
-
-def as_table(ratings, truth):
-    modality, reader, case = np.indices(ratings.shape).reshape(3, -1)
-    return pd.DataFrame(
-        {
-            "reader": reader,
-            "modality": modality,
-            "case": case,
-            "truth": truth[case],
-            "rating": ratings.ravel(),
-        }
-    )
-
-
-def roe_metz(rng, readers, cases, shift=0.0):
-    truth = np.arange(2 * cases) % 2
-    ratings = (1.5 + shift * np.arange(2)[:, None, None]) * truth
-    for shape, variance in [((1, readers, 2), 0.03), ((2, readers, 2), 0.03)]:
-        ratings = ratings + rng.normal(0, variance**0.5, shape)[:, :, truth]
-    for shape, variance in [((1, 1), 0.3), ((2, 1), 0.3), ((1, readers), 0.2), ((2, readers), 0.2)]:
-        ratings = ratings + rng.normal(0, variance**0.5, (*shape, 2 * cases))
-    return as_table(ratings, truth)
+from reader_studies import as_table, roe_metz
 
 
 def test_van_dyke(data):
@@ -74,14 +50,6 @@ def test_one_reader_is_the_paired_delong_test(rng):
     )
 
 
-def test_the_jackknife_equals_leaving_each_case_out(rng):
-    x, y = rng.integers(1, 6, (3, 7)), rng.integers(0, 5, (3, 10))
-    areas = [reference_area(np.delete(x, i, 1), y) for i in range(7)]
-    areas += [reference_area(x, np.delete(y, i, 1)) for i in range(10)]
-    found = covariance(*dp.roc.placements(present=x, absent=y), "jackknife")
-    np.testing.assert_allclose(found, 16 * np.cov(np.transpose(areas), ddof=0))
-
-
 @pytest.mark.long
 @pytest.mark.parametrize("readers", [1, 5])
 def test_a_true_null_is_rejected_at_most_seven_times_in_a_hundred(rng, readers):
@@ -97,26 +65,30 @@ def test_a_true_null_is_rejected_at_most_seven_times_in_a_hundred(rng, readers):
 def test_identical_modalities_have_no_test(rng):
     truth = np.arange(20) % 2
     found = dp.roc.mrmc(as_table(np.tile(rng.normal(size=(3, 20)), (2, 1, 1)), truth))
-    assert (found.status, np.isnan(found.p), found.differences.loc[0, "difference"]) == (
+    assert (found.status, found.p == 1, found.differences.loc[0, "difference"]) == (
         "no variance",
         True,
         0,
     )
+    x, y = (np.tile(rng.normal(mean, 1, 20), (2, 1)) for mean in (1, 0))
+    itself = dp.roc.delong_paired(present=x, absent=y)
+    assert (itself.difference, itself.p, itself.low, itself.high) == (0, 1, 0, 0)
 
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
         (lambda t: pd.concat([t, t.loc[[7]]], ignore_index=True), "rows 7 and 40 are duplicates"),
-        (lambda t: t.drop(index=33), "case 3 by reader 1 in modality 1 is missing"),
-        (lambda t: t.drop(index=39), "case 9 by reader 1 in modality 1 is missing"),
         (
             lambda t: t.assign(truth=t["truth"].mask(t.index == 14, 1)),
             "case 4 has one truth in row 14",
         ),
-        (lambda t: t.assign(reader=t["reader"].mask(t.index == 3, 11)), "Is 11 in row 3 misspelt"),
-        (lambda t: t.assign(truth=1), "from case 0 on, is present"),
-        (lambda t: t.assign(rating=t["rating"].mask(t.index == 5)), "row 5 .*rating is nan"),
+        (lambda t: t.assign(reader=t["reader"].mask(t.index == 3, 11)), "is 11 in row 3 misspelt"),
+        (lambda t: t.assign(truth=1), "from row 0 on, is present"),
+        (
+            lambda t: t.assign(rating=t["rating"].mask(t.index == 5, np.inf)),
+            "row 5 .*rating is inf",
+        ),
         (lambda t: t.assign(truth=t["truth"] + 1), "row 1: truth is 2"),
         (lambda t: t.drop(columns="case"), "no column 'case'"),
     ],

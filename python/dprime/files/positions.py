@@ -1,6 +1,5 @@
 """A table of each image's own lesion position."""
 
-import math
 from collections.abc import Collection
 from pathlib import Path, PureWindowsPath
 
@@ -9,10 +8,11 @@ import pandas as pd
 from dprime._arguments import Point
 from dprime._messages import tidy
 from dprime.errors import InputError
-from dprime.files.tables import column, numbers, read_cells, refuse
+from dprime.files.tables import Header, Saved, column, measures, numbers, read_cells, refuse
 from dprime.files.volume import Volume
 
 _SYNONYMS = dict.fromkeys(("filename", "file name", "file_name", "path"), "file")
+_HEADER = Header(lambda names: {"row", "column"} <= set(names), "'row' and 'column'")
 
 
 class Positions:
@@ -23,7 +23,7 @@ class Positions:
     """
 
     def __init__(self, source: Path | pd.DataFrame) -> None:
-        cells = read_cells(source, ["row", "column"]).rename(columns=_SYNONYMS)
+        cells = read_cells(source, _HEADER, Saved()).rename(columns=_SYNONYMS)
         if cells.empty or not ("file" in cells or "slice" in cells):
             raise InputError("the table needs a row for each lesion, with its file, slice or both")
         blank = pd.Series("", cells.index)
@@ -71,9 +71,7 @@ class Positions:
 
 def _values(cells: pd.DataFrame, name: str) -> "pd.Series[float]":
     own = column(cells, name)
-    values = numbers(own, "," if own.str.contains(",").any() else ".")
-    refuse(own, ~values.abs().lt(math.inf), name, "give a number of pixels")
-    return values
+    return measures(own, name, "," if own.str.contains(",").any() else ".")
 
 
 def _parts(path: str) -> tuple[str, ...]:

@@ -1,85 +1,206 @@
-"""Rating tables as spreadsheets save them."""
+"""Tables of ratings, in the layouts in which they are kept."""
 
-import math
+import fnmatch
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from dprime import _arguments as check
+from dprime._messages import tidy
 from dprime.errors import FileFormatError, InputError
-from dprime.files.tables import column, numbers, read_cells, refuse
-from dprime.roc.readings import Readings
+from dprime.files import peers, tables
+from dprime.files.columns import found_columns, reader_columns
+from dprime.files.tables import Header, Saved, column, refuse
+from dprime.roc.table import DuplicateError, Table
 
-COLUMNS = ("reader", "modality", "case", "truth", "rating")
-_TRUTHS = {
-    **dict.fromkeys(("1", "1.0", "1,0", "1.00", "1,00", "yes", "y", "true", "present"), 1),
-    **dict.fromkeys(("0", "0.0", "0,0", "0.00", "0,00", "no", "n", "false", "absent"), 0),
-}
+COLUMNS = ("reader", "modality", "case", "cluster", "truth", "rating", "correct")
+
+_WORDS = (
+    *("0 1", "no yes", "n y", "false true", "absent present", "normal abnormal"),
+    *("benign malignant", "negative positive", "wrong right", "incorrect correct"),
+)
+_TRUTHS = {word: value for pair in _WORDS for value, word in enumerate(pair.split())}
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-")
 
 
 def read_ratings(
     path: str | os.PathLike[str] | pd.DataFrame,
     *,
     columns: Mapping[str, str] | None = None,
+    readers: Sequence[str] | str = (),
+    present: object = None,
+    ignore: Sequence[str] = (),
+    sheet: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
     """A checked table of reader, modality, case, truth and rating, indexed by the file's lines.
 
-    `columns` maps any of those names to the file's own. Reader and modality may be missing, and so
-    may case if both are. Names stay text, and match whatever their letter case and spacing.
+    The file is CSV, a workbook, or iMRMC's or RJafroc's. `columns` maps any of those names, or
+    cluster or correct, to the file's own. In a table with a column for each reader, `readers` has
+    their names or a pattern such as "observer.*". `present` is the truth of the present cases, and
+    `ignore` lists columns that mean nothing to the study. Names stay text, and match whatever their
+    letter case and spacing. Missing readings are left out, and `attrs["unused"]` has the columns
+    that were not used.
     """
-    names = {name: name for name in COLUMNS} | dict(columns or {})
-    for name in names:
+    given = dict(columns or {})
+    for name in given:
         check.choice("each key of columns", name, COLUMNS)
     check.choice("decimal", decimal, (None, ".", ","))
     source = path if isinstance(path, pd.DataFrame) else Path(path)
+    patterns = tables.names_of([readers] if isinstance(readers, str) else readers)
     try:
-        cells = read_cells(source, [names["truth"], names["rating"]], separator, encoding)
-        table = pd.DataFrame(index=cells.index)
-        for name in ("reader", "modality", "case"):
-            if name in (columns or {}) or name in cells:
-                own = column(cells, names[name])
-                table[name] = own.groupby(own.str.casefold()).transform("first").mask(own == "")
-            elif name != "case":
-                table[name] = "1"
-            elif len(table.drop_duplicates()) <= 1:
-                table[name] = cells.index.astype(str)
-            else:
-                raise InputError("there is no case column to match the readings by; name it")
-        table["truth"] = _truths(column(cells, names["truth"]))
-        table["rating"] = _ratings(column(cells, names["rating"]), decimal)
-        Readings.from_table(table)
+        cells = _cells(source, _header(given, patterns), Saved(separator, encoding, sheet))
+        layout = _Layout(
+            cells.drop(columns=tables.names_of(ignore), errors="ignore"), given, patterns
+        )
+        return layout.table(present, decimal)
     except InputError as error:
-        raise FileFormatError(
-            f"{source if isinstance(source, Path) else 'the table'}: {error}"
-        ) from None
-    return table
+        name = str(source) if isinstance(source, Path) else "the table"
+        raise FileFormatError(f"{name}: {str(error).removeprefix(f'{name} ')}") from None
 
 
-def _truths(cells: "pd.Series[str]") -> "pd.Series[int]":
-    truths = cells.str.casefold().map(_TRUTHS)
-    refuse(cells, truths.isna(), "truth", "write 0 or 1, yes or no, or present or absent")
-    return truths.astype(int)
+def _cells(source: Path | pd.DataFrame, header: Header, saved: Saved) -> pd.DataFrame:
+    if isinstance(source, pd.DataFrame):
+        return tables.read_cells(source, header, saved)
+    if source.suffix.lower() in tables.WORKBOOKS:
+        theirs = peers.from_rjafroc(sheets := tables.read_sheets(source))
+        return tables.from_sheets(sheets, header, saved.sheet) if theirs is None else theirs
+    if peers.IMRMC_START.search(text := tables.read_text(source, saved.encoding)):
+        return peers.from_imrmc(text)
+    return tables.from_text(text, header, saved.separator)
+
+
+def _wide_columns(
+    names: Sequence[str], found: Mapping[str, str], patterns: Sequence[str]
+) -> list[str]:
+    if not patterns:
+        return [] if {"rating", "correct", "reader"} & set(found) else reader_columns(names)
+    free = [name for name in names if name not in found.values()]
+    matches = [
+        [name for name in free if name == each or fnmatch.fnmatchcase(name, each)]
+        for each in patterns
+    ]
+    return list(dict.fromkeys(name for own in matches for name in own)) if all(matches) else []
+
+
+def _header(given: Mapping[str, str], patterns: Sequence[str]) -> Header:
+    def fits(names: Sequence[str]) -> bool:
+        found = found_columns(names, COLUMNS, given, strict=False)
+        rated = "rating" in found or bool(_wide_columns(names, found, patterns))
+        return ("truth" in found and rated) or ("correct" in found and len(found) > 1)
+
+    truth, rating = (given.get(each, each) for each in ("truth", "rating"))
+    wide = "; for a column for each reader, give --readers" * (not patterns)
+    return Header(fits, f"{truth!r} and {' and '.join(map(repr, patterns or [rating]))}{wide}")
+
+
+class _Layout:
+    def __init__(
+        self, cells: pd.DataFrame, given: Mapping[str, str], patterns: Sequence[str]
+    ) -> None:
+        names = list(cells.columns)
+        roles = [
+            each for each in COLUMNS if not (patterns and each in ("reader", "rating", "correct"))
+        ]
+        found = found_columns(names, roles, given)
+        wide = _wide_columns(names, found, patterns)
+        self._trials = "correct" in given or not (wide or {"truth", "rating"} <= set(found))
+        if self._trials and "correct" not in found:
+            raise InputError(f"the columns {names} have no truth and rating; name them")
+        for role in ("truth", "rating") if self._trials else ("correct",):
+            found.pop(role, None)
+        self._own = pd.DataFrame({role: column(cells, name) for role, name in found.items()})
+        self._others = cells.loc[:, [name not in (*found.values(), *wide) for name in names]]
+        if "case" not in found:
+            self._require_one_row_a_case()
+            self._own["case"] = cells.index.astype(str)
+        if wide:
+            parts = [self._own.assign(reader=name, rating=column(cells, name)) for name in wide]
+            self._own, self._others = pd.concat(parts), pd.concat([self._others] * len(wide))
+
+    def _varying(self) -> list[str]:
+        """The unused columns that sort the rows into groups."""
+        counts = self._others.nunique()
+        return [str(name) for name, count in counts.items() if 1 < count < len(self._others)]
+
+    def _require_one_row_a_case(self) -> None:
+        if any(
+            self._own[role].str.casefold().nunique() > 1
+            for role in ("reader", "modality")
+            if role in self._own
+        ):
+            raise InputError(
+                "there is no case column to match the readings by; name it with --case "
+                "(columns.case)"
+            )
+        if names := self._varying():
+            raise InputError(
+                f"each row would count as a case of its own, but the columns {names} tell "
+                "groups of rows apart. Name them with --reader, --modality and --case (columns), "
+                "or give --ignore (ignore) for those that mean nothing"
+            )
+
+    def table(self, present: object, decimal: str | None) -> pd.DataFrame:
+        answer = "correct" if self._trials else "rating"
+        kept = ~self._own[answer].str.casefold().isin(_MISSING).to_numpy()
+        own, table = self._own[kept], pd.DataFrame(index=self._own.index[kept])
+        for role in ("reader", "modality", "case", *{"cluster"} & set(own)):
+            table[role] = as_names(own[role]) if role in own else "1"
+        if self._trials:
+            table["correct"] = truths(own["correct"], "correct")
+        else:
+            table["truth"] = truths(own["truth"], "truth", present)
+            table["rating"] = _ratings(own["rating"], decimal)
+        try:
+            Table.of(table)
+        except DuplicateError:
+            self._explain_duplicates(table, self._others[kept])
+            raise
+        table.attrs["unused"] = [name for name in self._others.columns if name]
+        return table
+
+    def _explain_duplicates(self, table: pd.DataFrame, others: pd.DataFrame) -> None:
+        keys = table[["reader", "modality", "case"]].reset_index(drop=True)
+        varying = others.loc[:, others.columns.isin(self._varying())].reset_index(drop=True)
+        copies = pd.concat([keys, varying], axis=1).duplicated().sum()
+        if copies < keys.duplicated().sum() / 2 and keys.duplicated().mean() > 0.2:
+            raise InputError(
+                f"many rows rate the same case, and the columns {list(varying)} tell them apart; "
+                "name the right ones with --reader, --modality and --case (columns)"
+            )
+
+
+def as_names(cells: "pd.Series[str]") -> "pd.Series[str]":
+    """Each name as it is first spelt, whatever its letter case."""
+    spellings: dict[str, str] = {}
+    first = {name: spellings.setdefault(name.casefold(), name) for name in cells.unique() if name}
+    return cells.map(first)
+
+
+def truths(cells: "pd.Series[str]", what: str, present: object = None) -> "pd.Series[int]":
+    words = cells.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    if present is None:
+        found = words.map(_TRUTHS)
+        named = ", or name the truth of present cases with --present (present)" * (what == "truth")
+        refuse(cells, found.isna(), what, f"write 0 or 1, or yes or no{named}")
+        return found.astype(int)
+    wanted = tidy(str(present)).casefold()
+    others = words[(words != wanted) & (words != "")]
+    if not (words == wanted).any():
+        raise InputError(f"present is {present!r}, and the truths are {list(cells.unique()[:8])}")
+    absent = others.mode().iloc[0] if len(others) else wanted
+    refuse(
+        cells, ~words.isin([wanted, absent]), what, f"the truths must be {wanted!r} and {absent!r}"
+    )
+    return (words == wanted).astype(int)
 
 
 def _ratings(cells: "pd.Series[str]", decimal: str | None) -> "pd.Series[float]":
-    commas = cells.str.contains(",", regex=False)
-    readings = [numbers(cells, mark) for mark in decimal or (".," if commas.any() else ".")]
-    ratings = min(readings, key=lambda values: int(values.isna().sum()))
-    refuse(cells, cells == "", "the rating", "this reading is missing")
-    refuse(cells, ~ratings.abs().lt(math.inf), "the rating", "give a number, with one decimal mark")
-    # Only the order of the ratings matters, so two readings in the same order are as good as one.
-    if all(values.notna().all() for values in readings) and not ratings.rank().equals(
-        readings[-1].rank()
-    ):
-        refuse(
-            cells,
-            commas,
-            "the rating",
-            "its comma may mark decimals or thousands; give the decimal mark",
-        )
-    return ratings
+    """Numbers or, for calls, words such as yes and no."""
+    if len(cells) and not cells.iloc[0][-1].isdigit() and cells.str.casefold().isin(_TRUTHS).all():
+        return truths(cells, "the rating").astype(float)
+    return tables.measures(cells, "the rating", decimal, ranks=True)

@@ -1,35 +1,72 @@
-"""Tables as spreadsheets save them, read as tidy text."""
+"""Tables as spreadsheets and statistics programs save them, read as tidy text."""
 
+import csv
 import io
-import re
-from collections.abc import Sequence
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dprime._messages import tidy
+from dprime._messages import suggestion, tidy
 from dprime.errors import InputError, MissingFileError
+from dprime.files.reading import blaming
+
+WORKBOOKS = (".xlsx", ".xlsm")
+
+_SEPARATORS = ",;\t|"
+_TITLE_ROWS = 100
+_OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
+
+Rows = list[list[str]]
 
 
-def read_cells(
-    source: Path | pd.DataFrame,
-    required: Sequence[str],
-    separator: str | None = None,
-    encoding: str = "utf-8-sig",
-) -> pd.DataFrame:
-    """The rows below the header that names the `required` columns, indexed by the file's lines."""
-    if isinstance(source, Path):
-        cells = _from_text(_lines(source, encoding), required, separator)
-    else:
+class Header(NamedTuple):
+    """`fits` says whether a row of names is the header, which is `described` in messages."""
+
+    fits: Callable[[Sequence[str]], bool]
+    described: str
+
+
+class Saved(NamedTuple):
+    """How a file was saved, where that cannot be seen."""
+
+    separator: str | None = None
+    encoding: str = "utf-8-sig"
+    sheet: str | None = None
+
+
+def read_cells(source: Path | pd.DataFrame, header: Header, saved: Saved) -> pd.DataFrame:
+    """The rows below the header, indexed by the file's lines, under names in lower case."""
+    if isinstance(source, pd.DataFrame):
         cells = source.astype(str).mask(source.isna(), "")
-        cells = cells if cells.index.is_unique else cells.reset_index(drop=True)
-    cells = cells.fillna("").map(tidy).rename(columns=lambda name: tidy(str(name)).casefold())
-    return cells[(cells != "").any(axis=1)]
+        return tidied(cells if cells.index.is_unique else cells.reset_index(drop=True))
+    if source.suffix.lower() in WORKBOOKS:
+        return from_sheets(read_sheets(source), header, saved.sheet)
+    return from_text(read_text(source, saved.encoding), header, saved.separator)
 
 
-def _lines(path: Path, encoding: str) -> list[str]:
+def tidied(cells: pd.DataFrame) -> pd.DataFrame:
+    columns = {}
+    for place in range(cells.shape[1]):
+        codes, found = cells.iloc[:, place].fillna("").factorize()
+        columns[place] = pd.Series(pd.Index(found).map(tidy).take(codes), cells.index, dtype=str)
+    table = pd.DataFrame(columns, cells.index).set_axis(names_of(map(str, cells.columns)), axis=1)
+    return table[(table != "").any(axis=1)]
+
+
+def names_of(cells: Iterable[str]) -> list[str]:
+    return [tidy(cell).casefold() for cell in cells]
+
+
+def read_text(path: Path, encoding: str) -> str:
+    if path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise InputError(f"{path.suffix} workbooks are not read; save it as .xlsx or CSV")
     try:
-        return path.read_text(encoding).split("\n")
+        return path.read_text(encoding)
     except FileNotFoundError:
         raise MissingFileError(f"{path} does not exist") from None
     except (UnicodeError, LookupError):
@@ -39,36 +76,122 @@ def _lines(path: Path, encoding: str) -> list[str]:
         ) from None
 
 
-def _from_text(lines: list[str], required: Sequence[str], separator: str | None) -> pd.DataFrame:
-    # The names as whole cells, which sets the header apart from a title that mentions them.
-    edge = rf"[,;\t|{re.escape(separator or '')}]"
-    wanted = [
-        re.compile(rf'(^|{edge})[\s"]*{re.escape(name.strip())}[\s"]*($|{edge})', re.I)
-        for name in required
-    ]
-    headers = (i for i, line in enumerate(lines[:100]) if all(w.search(line) for w in wanted))
-    if (start := next(headers, None)) is None:
-        raise InputError(
-            f"no line names the columns {' and '.join(map(repr, required))} (the first is "
-            f"{lines[0][:80]!r}); name them so, or for ratings give the file's own column names, "
-            "separator or encoding"
-        )
+def split_lines(text: str, separator: str, first_line: int) -> tuple[list[int], Rows]:
+    """Each row that has a cell, with the number of its line."""
+    if len(separator := separator.replace("\\t", "\t")) != 1:
+        raise InputError(f"the separator is {separator!r}; give one character")
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines, rows, end = [], [], 0
     try:
-        cells = pd.read_csv(
-            io.StringIO("\n" * start + "\n".join(lines[start:])),
-            sep=separator,
-            engine="python",
-            skiprows=start,
-            header=None,
-            dtype=str,
-            keep_default_na=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
+        for row in reader:
+            # A quote that is never closed would swallow the rows after it.
+            if reader.line_num > end + 1 and any(cell.count(separator) > 3 for cell in row):
+                raise csv.Error("a quote is not closed")
+            if row:
+                lines.append(first_line + end)
+                rows.append(row)
+            end = reader.line_num
+    except csv.Error as error:
+        raise InputError(f"line {first_line + end}: {error}") from None
+    return lines, rows
+
+
+def from_text(text: str, header: Header, separator: str | None) -> pd.DataFrame:
+    lines = text.split("\n", _TITLE_ROWS)
+    # A title's words are apart by spaces too, so spaces are tried only if nothing else fits.
+    for marks in [[separator]] if separator else [_SEPARATORS, " "]:
+        for (start, line), mark in itertools.product(enumerate(lines[:_TITLE_ROWS]), marks):
+            head = split_lines(line[:100_000], mark, start + 1)[1]
+            if head and header.fits(names_of(head[0])):
+                numbers, rows = split_lines("\n".join(lines[start:]), mark, start + 1)
+                # R has no name above its row names. Bare decimal commas must not pass for that.
+                if (mark != "," or line.startswith('"')) and _has_row_names(rows):
+                    rows[0].insert(0, "")
+                return _framed(numbers, rows)
+    raise _no_header(header, lines[0])
+
+
+def _has_row_names(rows: Rows) -> bool:
+    longer = all(len(row) == len(rows[0]) + 1 for row in rows[1:])
+    return (
+        longer
+        and any(row[-1].strip() for row in rows[1:])
+        and len({row[0] for row in rows[1:]}) == len(rows) - 1
+    )
+
+
+def _framed(lines: Sequence[int], rows: Rows) -> pd.DataFrame:
+    width = len(rows[0])
+    for line, row in zip(lines, rows, strict=True):
+        if len(row) > width and any(cell.strip() for cell in row[width:]):
+            raise InputError(
+                f"line {line} has {len(row)} cells and the header {width}; check the separator, "
+                "and quote cells that hold one"
+            )
+    body = [row if len(row) == width else (row + [""] * width)[:width] for row in rows[1:]]
+    return tidied(pd.DataFrame(body, pd.Index(lines[1:], name="line"), rows[0], dtype=object))
+
+
+def _no_header(header: Header, first: str) -> InputError:
+    return InputError(
+        f"no line names the columns {header.described} (the first is {first[:80]!r}); name them "
+        "so, or for ratings give the file's own column names, separator or encoding"
+    )
+
+
+def read_sheets(path: Path) -> dict[str, Rows]:
+    """Every cell as text. A formula gives the value that the spreadsheet last worked out."""
+    import openpyxl
+
+    def values(*, worked_out: bool) -> dict[str, list[tuple[Any, ...]]]:
+        # openpyxl warns of styles and extensions that it would drop on saving.
+        with blaming(path), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=worked_out)
+            for sheet in book.worksheets:
+                sheet.reset_dimensions()  # some programs state too few rows
+            return {each.title: list(each.iter_rows(values_only=True)) for each in book.worksheets}
+
+    if not path.is_file():
+        raise MissingFileError(f"{path} does not exist")
+    sheets = values(worked_out=False)
+    if any(str(cell).startswith("=") for rows in sheets.values() for row in rows for cell in row):
+        for name, rows in values(worked_out=True).items():
+            # A formula that was never worked out stays as its text, and so is no missing value.
+            pairs = zip(rows, sheets[name], strict=True)
+            sheets[name] = [
+                tuple(b if a is None else a for a, b in zip(*pair, strict=True)) for pair in pairs
+            ]
+    return {
+        name: [[_as_text(cell) for cell in row] for row in rows] for name, rows in sheets.items()
+    }
+
+
+def _as_text(cell: Any) -> str:
+    whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    return "" if cell is None else str(int(cell) if whole else cell)
+
+
+def from_sheets(sheets: dict[str, Rows], header: Header, chosen: str | None) -> pd.DataFrame:
+    if chosen is not None:
+        if not (named := {k: v for k, v in sheets.items() if k.casefold() == chosen.casefold()}):
+            raise InputError(f"there is no sheet {chosen!r}; {suggestion(chosen, sheets)}")
+        sheets = named
+    starts = {
+        name: start
+        for name, rows in sheets.items()
+        for start in reversed(range(min(len(rows), _TITLE_ROWS)))
+        if header.fits(names_of(rows[start]))
+    }
+    if not starts:
+        raise _no_header(header, ", ".join(next((rows[0] for rows in sheets.values() if rows), [])))
+    if len(starts) > 1:
+        raise InputError(
+            f"the sheets {list(starts)} each hold such a table; choose with --sheet (sheet)"
         )
-    except Exception as error:  # pandas lets the csv module's errors through
-        raise InputError(f"{error}; check the separator, and quote cells that hold one") from None
-    cells.index = pd.RangeIndex(start + 1, start + 1 + len(cells), name="line")
-    return cells.iloc[1:].set_axis(cells.iloc[0].fillna(""), axis=1)
+    ((name, start),) = starts.items()
+    rows = sheets[name][start:]
+    rows[0] = rows[0] + [""] * (max(map(len, rows)) - len(rows[0]))
+    return _framed(range(start + 1, start + 1 + len(rows)), rows)
 
 
 def column(cells: pd.DataFrame, name: str) -> "pd.Series[str]":
@@ -101,3 +224,24 @@ def numbers(cells: "pd.Series[str]", mark: str) -> "pd.Series[float]":
         .reindex(text.index)
         .astype(float)
     )
+
+
+def measures(
+    cells: "pd.Series[str]", what: str, decimal: str | None, *, ranks: bool = False
+) -> "pd.Series[float]":
+    """The cells as numbers, with whichever decimal mark reads them all.
+
+    For `ranks` only their order matters, so two readings in the same order are as good as one.
+    """
+    codes, found = cells.factorize()
+    distinct = pd.Series(found, dtype=str)
+    marks = decimal or (".," if distinct.str.contains(",", regex=False).any() else ".")
+    readings = [numbers(distinct, mark) for mark in marks]
+    best = min(readings, key=lambda values: int(values.isna().to_numpy()[codes].sum()))
+    values = pd.Series(best.to_numpy()[codes], cells.index)
+    refuse(cells, ~values.abs().lt(math.inf), what, "give a number, with one decimal mark")
+    first, last = (each.rank() if ranks else each for each in (best, readings[-1]))
+    if all(each.notna().all() for each in readings) and not first.equals(last):
+        remedy = "its comma may mark decimals or thousands; give the decimal mark"
+        refuse(cells, cells.str.contains(",", regex=False), what, remedy)
+    return values

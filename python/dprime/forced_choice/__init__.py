@@ -1,4 +1,4 @@
-"""Two-alternative forced choice: choosing amplitudes, and fitting the threshold."""
+"""Forced choice: choosing amplitudes, and fitting the threshold."""
 
 from dprime.forced_choice.procedures import ConstantStimuli, Staircase, StaircaseRules
 from dprime.forced_choice.psychometric import Ratio, Threshold, fit_threshold, threshold_ratio

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from dprime import _arguments as check
 from dprime.contrast_detail import CRITERION
-from dprime.forced_choice.psychometric import INTERCEPT, fit_threshold
+from dprime.forced_choice.line import INTERCEPT
+from dprime.forced_choice.psychometric import on_a_line, steps_of
 from dprime.noise.white import shuffled
 from dprime.seeds import Stream, derived
 
@@ -89,8 +90,8 @@ class Staircase:
     def _estimated_step(self) -> int:
         """The step nearest the threshold. Without an estimate, the step that has been reached."""
         rules = self.rules
-        found = fit_threshold(
-            self.amplitudes, self.correct, criterion=rules.criterion, intercept=rules.intercept
+        found = on_a_line(
+            steps_of(self.amplitudes, self.correct), "likelihood", rules.criterion, rules.intercept
         )
         step = self.step
         if found.status == "ok":

@@ -1,31 +1,30 @@
-"""The threshold on the line d' = intercept + slope x amplitude, with P(correct) = Φ(d'/√2)."""
+"""The threshold: the amplitude at which d' reaches a criterion."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
-from scipy.special import log_ndtr, ndtri
 
 from dprime import _arguments as check
 from dprime import _normal
-from dprime._arguments import Floats
 from dprime.contrast_detail import CRITERION
 from dprime.errors import InputError
+from dprime.forced_choice import line
+from dprime.forced_choice.curve import Curve, Steps, fit_curve, goodness
 
-#: The d' at zero amplitude, as Burgess and Judy (2007) fixed it.
-INTERCEPT = -0.3
-_ROOT_2 = math.sqrt(2)
+Method = Literal["likelihood", "regression"]
+
+_MOST_STEPS = 200
 
 
 @dataclass(frozen=True)
 class Threshold:
-    """`status` is "ok", or why `threshold` is NaN: "all correct", "at chance", "no usable step".
+    """`status` is "ok", or why `threshold` is NaN: "all correct", "at chance", "does not fit" or
+    "no usable step". All correct still gives `high`, and chance gives `low`.
 
-    All correct still gives `high`, and chance gives `low`.
+    `curve` has the fitted intercept, lapse rate and exponent, and `fit_p` is its test of fit.
     """
 
     threshold: float
@@ -34,11 +33,13 @@ class Threshold:
     trials: int
     status: str
     confidence: float
+    curve: Curve | None = None
+    fit_p: float = math.nan
 
     @property
     def log_se(self) -> float:
         """The standard error of the log threshold that the interval implies, or NaN."""
-        if self.status != "ok" or self.high == math.inf:
+        if self.status != "ok" or self.high == math.inf or self.low == 0:
             return math.nan
         return math.log(self.high / self.low) / (2 * _normal.two_sided(self.confidence))
 
@@ -54,22 +55,57 @@ def fit_threshold(
     amplitudes: ArrayLike,
     correct: ArrayLike,
     *,
-    method: Literal["likelihood", "regression"] = "likelihood",
+    alternatives: int = 2,
+    method: Method = "likelihood",
     criterion: float = CRITERION,
-    intercept: float = INTERCEPT,
+    intercept: float | None = None,
     confidence: float = 0.95,
 ) -> Threshold:
     """The amplitude at which d' reaches `criterion`, from one amplitude and answer for each trial.
 
-    "likelihood" uses every trial and gives a profile-likelihood interval. "regression" is the
-    weighted fit of Burgess and Judy (2007), which drops the steps with none or all correct and so
-    runs a few per cent high. To pool readers, join their trials.
+    "likelihood" gives a profile-likelihood interval. It fits the d' at zero amplitude between -0.6
+    and 0, and lapses and an exponent where the answers ask for them. With an `intercept` it fits a
+    straight line through that, as Burgess and Judy (2007) did with -0.3. "regression" is their
+    weighted fit, which drops the steps with none or all correct and so runs a few per cent high.
 
     >>> found = fit_threshold([10] * 1000, [True] * 921 + [False] * 79)
     >>> round(found.threshold, 1)
     10.0
     """
     check.choice("method", method, ("likelihood", "regression"))
+    count, z = check.integer("alternatives", alternatives, least=2), _normal.two_sided(confidence)
+    steps = steps_of(amplitudes, correct)
+    if method == "regression":
+        check.choice("alternatives, for the regression,", count, [2])
+        intercept = line.INTERCEPT if intercept is None else intercept
+    start = 0 if intercept is None else check.number("intercept", intercept)
+    check.positive("criterion less intercept", criterion - start)
+    if intercept is not None and count == 2:
+        found = on_a_line(steps, method, criterion, intercept, confidence)
+    else:
+        curve, low, high = fit_curve(_fewer(steps), criterion, count, intercept, z)
+        found = Threshold(
+            curve.threshold, low, high, int(steps.trials.sum()), "ok", confidence, curve
+        )
+    if (steps.right == steps.trials)[steps.amplitudes > 0].all() and method == "likelihood":
+        return replace(found, threshold=math.nan, low=0.0, status="all correct", curve=None)
+    if found.curve is None:
+        return found
+    # A fixed intercept below zero takes answers at chance for a rise.
+    if _above_chance(steps, count) < (z if intercept is None else 1):
+        return replace(found, threshold=math.nan, high=math.inf, status="at chance", curve=None)
+    fitted = (
+        1 if intercept is not None else 2 + (found.curve.lapse > 0) + (found.curve.exponent != 1)
+    )
+    found = replace(found, fit_p=goodness(steps, found.curve, fitted))
+    if intercept is None and found.fit_p < 0.001:
+        return replace(
+            found, threshold=math.nan, low=math.nan, high=math.nan, status="does not fit"
+        )
+    return found
+
+
+def steps_of(amplitudes: ArrayLike, correct: ArrayLike) -> Steps:
     levels = check.finite_floats("amplitudes", amplitudes, dimensions=1)
     answers = check.finite_floats("correct", correct, dimensions=1)
     if len(levels) != len(answers):
@@ -78,22 +114,49 @@ def fit_threshold(
         raise InputError("amplitudes must not be negative, or all zero; give their magnitudes")
     if not np.isin(answers, (0, 1)).all():
         raise InputError("correct must hold only true and false, or 1 and 0")
-    rise = check.positive(
-        "criterion less intercept", criterion - check.number("intercept", intercept)
-    )
-    z = _normal.two_sided(confidence)
+    distinct, step = np.unique(levels, return_inverse=True)
+    return Steps(distinct, *(np.bincount(step, of).astype(np.float64) for of in (None, answers)))
 
-    unit = float(np.median(levels[levels > 0]))
-    steps, step = np.unique(levels / unit, return_inverse=True)
-    trials, right = (np.bincount(step, of).astype(np.float64) for of in (None, answers))
-    fit = _by_likelihood if method == "likelihood" else _by_regression
-    slope, least, most = fit(steps, trials, right, intercept, z)
+
+def on_a_line(
+    steps: Steps, method: Method, criterion: float, intercept: float, confidence: float = 0.95
+) -> Threshold:
+    """The paper's estimate as it stands, by which a staircase moves."""
+    every = np.repeat(steps.amplitudes, steps.trials.astype(int))
+    unit, fit = (
+        float(np.median(every[every > 0])),
+        line.by_likelihood if method == "likelihood" else line.by_regression,
+    )
+    slope, least, most = fit(
+        steps.amplitudes / unit, *steps[1:], intercept, _normal.two_sided(confidence)
+    )
     status = "ok" if 0 < slope < math.inf else "all correct" if slope > 0 else "at chance"
     if math.isnan(slope):
         status = "no usable step"
+    rise = criterion - intercept
     threshold, low, high = (unit * rise / s if s > 0 else math.inf for s in (slope, most, least))
-    estimate = threshold if status == "ok" else math.nan
-    return Threshold(estimate, low, high, len(levels), status, confidence)
+    if status != "ok":
+        return Threshold(math.nan, low, high, len(every), status, confidence)
+    curve = Curve(threshold, intercept, 0, 1, criterion, 2)
+    return Threshold(threshold, low, high, len(every), status, confidence, curve)
+
+
+def _fewer(steps: Steps) -> Steps:
+    """Amplitudes that all differ are joined in narrow groups."""
+    if len(steps.amplitudes) <= _MOST_STEPS:
+        return steps
+    group = np.arange(len(steps.amplitudes)) * _MOST_STEPS // len(steps.amplitudes)
+    weighted, trials, right = (
+        np.bincount(group, of) for of in (steps.amplitudes * steps.trials, *steps[1:])
+    )
+    return Steps(weighted / trials, trials.astype(float), right.astype(float))
+
+
+def _above_chance(steps: Steps, alternatives: int) -> float:
+    """The score test of a rise from chance, in standard errors. Larger amplitudes count more."""
+    chance, weights = 1 / alternatives, steps.amplitudes / steps.amplitudes.max()
+    excess = float(weights @ (steps.right - chance * steps.trials))
+    return excess / math.sqrt(chance * (1 - chance) * float(weights**2 @ steps.trials))
 
 
 def threshold_ratio(earlier: Threshold, later: Threshold, confidence: float = 0.95) -> Ratio:
@@ -101,57 +164,3 @@ def threshold_ratio(earlier: Threshold, later: Threshold, confidence: float = 0.
     ratio = later.threshold / earlier.threshold
     factor = math.exp(_normal.two_sided(confidence) * math.hypot(earlier.log_se, later.log_se))
     return Ratio(ratio, ratio / factor, ratio * factor)
-
-
-def _by_likelihood(
-    steps: Floats, trials: Floats, right: Floats, intercept: float, z: float
-) -> tuple[float, float, float]:
-    """The slope and its limits. The log likelihood is concave in it."""
-    wrong = trials - right
-
-    def log_likelihood(slope: float) -> float:
-        u = (intercept + slope * steps) / _ROOT_2
-        return float(right @ log_ndtr(u) + wrong @ log_ndtr(-u))
-
-    def score(slope: float) -> float:
-        u = (intercept + slope * steps) / _ROOT_2
-        density = -(u**2) / 2
-        pull = right * np.exp(density - log_ndtr(u)) - wrong * np.exp(density - log_ndtr(-u))
-        return float(steps @ pull)
-
-    if not wrong[steps > 0].any():
-        best = log_likelihood(1e9 / steps[steps > 0].min())
-        least = _falling_root(lambda slope: best - z * z / 2 - log_likelihood(slope), 0)
-        return math.inf, least, math.inf
-    slope = _falling_root(score, 0)
-    floor = log_likelihood(slope) - z * z / 2
-
-    def above_floor(slope: float) -> float:
-        return log_likelihood(slope) - floor
-
-    least = 0.0 if above_floor(0) >= 0 else float(brentq(above_floor, 0, slope))
-    return slope, least, _falling_root(above_floor, slope)
-
-
-def _falling_root(function: Callable[[float], float], start: float) -> float:
-    """The root above `start` of a falling function, or `start` if it is already negative there."""
-    if function(start) <= 0:
-        return start
-    end = 2 * start or 1e-3
-    while function(end) > 0:
-        start, end = end, 4 * end
-    return float(brentq(function, start, end, xtol=1e-300, rtol=1e-10))
-
-
-def _by_regression(
-    steps: Floats, trials: Floats, right: Floats, intercept: float, z: float
-) -> tuple[float, float, float]:
-    usable = (right > 0) & (right < trials) & (steps > 0)
-    if not usable.any():
-        return math.nan, 0.0, math.inf
-    steps, trials, share = steps[usable], trials[usable], (right / trials)[usable]
-    deviate = ndtri(share)
-    weights = trials * np.exp(-(deviate**2)) / (4 * math.pi * share * (1 - share))
-    information = float(weights @ steps**2)
-    slope = float(weights @ (steps * (_ROOT_2 * deviate - intercept))) / information
-    return slope, slope - z / math.sqrt(information), slope + z / math.sqrt(information)

@@ -16,6 +16,7 @@ from dprime.roc.indices import Indices, Interval, indices
 from dprime.roc.multireader import Mrmc, mrmc
 from dprime.roc.panel import FitAverage, Panel, consensus, panel
 from dprime.roc.readings import Readings
+from dprime.roc.sizing import study_size
 from dprime.roc.variance import DeLong, PairedDeLong, delong, delong_paired
 
 __all__ = [
@@ -44,4 +45,5 @@ __all__ = [
     "panel",
     "placements",
     "proportion_correct",
+    "study_size",
 ]

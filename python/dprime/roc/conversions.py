@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from dprime import _arguments as check
 from dprime.errors import InputError
@@ -31,14 +31,33 @@ def d_a_from_area(area: ArrayLike) -> Any:
     return math.sqrt(2) * ndtri(values)
 
 
-def proportion_correct(d_prime: ArrayLike) -> Any:
-    """The proportion correct in two-alternative forced choice, which equals the ROC area."""
-    return area_from_d_a(d_prime)
+def proportion_correct(d_prime: ArrayLike, alternatives: int = 2) -> Any:
+    """In forced choice: ∫ φ(t - d') Φ(t)^(alternatives - 1) dt. With two, it is the ROC area.
+
+    >>> round(float(proportion_correct(2.0, alternatives=4)), 6)
+    0.822793
+    """
+    with_two = area_from_d_a(d_prime)
+    if (others := check.integer("alternatives", alternatives, least=2) - 1) == 1:
+        return with_two
+    offsets = np.linspace(-9, 9, 361)
+    weights = np.exp(-(offsets**2) / 2)
+    wrong = -np.expm1(others * log_ndtr(np.add.outer(np.asarray(d_prime, float), offsets)))
+    return 1 - wrong @ (weights / weights.sum())
 
 
-def d_prime_from_proportion_correct(proportion: ArrayLike) -> Any:
+def d_prime_from_proportion_correct(proportion: ArrayLike, alternatives: int = 2) -> Any:
     """The inverse of `proportion_correct`."""
-    return d_a_from_area(proportion)
+    found = np.asarray(d_a_from_area(proportion))
+    if check.integer("alternatives", alternatives, least=2) == 2:
+        return found[()]
+    low, high = np.full(found.shape, -12.0), np.full(found.shape, 20.0)
+    for _ in range(50):
+        above = proportion_correct(middle := (low + high) / 2, alternatives) > np.asarray(
+            proportion
+        )
+        low, high = np.where(above, low, middle), np.where(above, middle, high)
+    return np.where(np.isinf(found), found, low)[()]
 
 
 def binormal_d_a(a: float, b: float) -> float:

@@ -1,32 +1,42 @@
-"""Obuchowski and Rockette's multi-reader, multi-case test, with Hillis's degrees of freedom."""
+"""The multi-reader, multi-case comparison of modalities, for whatever design the table has."""
 
 import itertools
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, stdtr, stdtrit
+from scipy.special import chdtrc, fdtrc
 
 from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime import _normal
 from dprime.errors import InputError
-from dprime.roc import variance
-from dprime.roc.empirical import placements
-from dprime.roc.readings import Readings
+from dprime.roc.components import Components
+from dprime.roc.design import Design, with_algorithm
+from dprime.roc.direction import reversal, turned
+from dprime.roc.endpoints import Endpoint, Figures, figures, scored
+from dprime.roc.table import Table
+from dprime.roc.variance import area_interval
 from dprime.verdicts import verdict
 
 if TYPE_CHECKING:
     import pandas as pd
 
+Pairs = dict[tuple[int, int], Components]
+
 
 @dataclass(frozen=True, eq=False)
 class Mrmc:
-    """The test that all modalities have one mean trapezoidal area, on (modalities - 1, `df`).
+    """The test that all modalities have one mean figure of merit, on (modalities - 1, `df`).
 
-    `areas` has a row for each modality and a column for each reader. `differences` has a row for
-    each pair: first, second, difference (second less first), se, low, high, p and verdict. With
-    `status` "no variance" the modalities rank the cases alike, and there is no test.
+    `areas` has that figure, whatever the `endpoint`, with a row for each modality and a column for
+    each reader. `modalities` has their means, with limits. `differences` has a row for each pair:
+    first, second, difference (second less first), se, df, low, high and p. A pair with the first
+    modality has a verdict, from `verdict_low` and `verdict_high`, which allow for their number.
+
+    `status` is "ok"; "one modality" or "partly paired", which have no overall test; "no variance";
+    or "reversed", which `note` explains.
     """
 
     f: float
@@ -35,81 +45,164 @@ class Mrmc:
     areas: "pd.DataFrame"
     differences: "pd.DataFrame"
     status: str
+    modalities: "pd.DataFrame"
+    endpoint: Endpoint
+    note: str | None
+    layout: Design = field(repr=False)
+    components: Pairs = field(repr=False)
+
+    @property
+    def design(self) -> str:
+        """The design that was found, in words."""
+        return str(self.layout)
 
 
 def mrmc(
     table: Any,
     margin: float | None = None,
     *,
+    endpoint: Endpoint | None = None,
+    threshold: float | None = None,
+    reference: Any = None,
+    algorithm: Any = None,
+    reverse: bool | Sequence[Any] = False,
     covariance: Literal["jackknife", "delong"] = "jackknife",
+    pooled: bool = False,
     confidence: float = 0.95,
     threads: int | None = None,
 ) -> Mrmc:
-    """Compares modalities, given columns reader, modality, case, truth and rating.
+    """Compares modalities by Obuchowski and Rockette's method, with random readers and cases.
 
-    Readers and cases are both random. With one reader only the cases are, and `df` is infinite.
-    `margin` is the loss of area that still counts as non-inferior.
+    `table` has the columns reader, modality, case, truth and rating, and perhaps cluster. A column
+    correct can take the place of truth and rating. Readings may be missing. With one reader only
+    the cases are random, and `df` is infinite.
+
+    `endpoint` is "area", or for calls of `rating >= threshold` "sensitivity", "specificity" or
+    "proportion_correct". `margin` is the loss that still counts as non-inferior to `reference`.
+    `algorithm` names a reader to compare with the others. `reverse` says that low ratings mean
+    present, for all readers or for those listed. With `pooled`, all pairs share one error and get
+    a verdict, with no allowance for their number.
     """
     import pandas as pd  # the rest of the ROC statistics does without it
 
     check.choice("covariance", covariance, ("jackknife", "delong"))
     check.fraction("confidence", confidence)
     allowed = 0.0 if margin is None else check.number("margin", margin, least=0, most=1)
-    readings = table if isinstance(table, Readings) else Readings.from_table(table)
-    modalities, readers = len(readings.modalities), len(readings.readers)
-    if modalities < 2:
-        raise InputError("the table has one modality; a comparison needs two or more")
-    if min(readings.present.shape[2], readings.absent.shape[2]) < 2:
-        raise InputError("a class has only one case; each needs two or more")
+    found = turned(Table.of(table), reverse)
+    found = found if algorithm is None else with_algorithm(found, algorithm)
+    design = Design.of(found := found if reference is None else found.with_first(reference))
+    measure = endpoint or ("proportion_correct" if found.trials else "area")
+    least = -threshold if reverse is True and threshold is not None else threshold
+    delong = covariance == "delong"
 
-    x, y = placements(present=readings.present, absent=readings.absent, threads=threads)
-    areas = x.mean(axis=2)
-    rows = modalities * readers
-    matrix = variance.covariance(x.reshape(rows, -1), y.reshape(rows, -1), covariance)
-    error, df = _error_term(areas, matrix.reshape(modalities, readers, modalities, readers))
-    means = areas.mean(axis=1)
-    f = readers * float(means.var(ddof=1)) / error
-    p = (
-        chdtrc(modalities - 1, (modalities - 1) * f)
-        if df == math.inf
-        else fdtrc(modalities - 1, df, f)
+    def figures_of(own: Table) -> list[Figures]:
+        return figures(scored(own, measure, least), measure == "area", delong, threads)
+
+    single = figures_of(found)
+    paired = figures_of(design.paired()) if design.algorithms else single
+    places = itertools.combinations(range(len(paired)), 2)
+    pairs = {(a, b): Components.of(paired[b], paired[a], delong) for a, b in places}
+    overall = _overall(pairs, design)
+    if pooled and len(pairs) > 1 and overall.status == "partly paired":
+        raise InputError("the modalities are only partly paired, so their errors cannot be pooled")
+    means = [Components.of(each, None, delong) for each in single]
+    note = reversal(found)
+    rows = _differences(pairs, means, overall if pooled else None, allowed, confidence)
+    differences = pd.DataFrame(
+        {"first": found.modalities[a], "second": found.modalities[b]} | row
+        for (a, b), row in zip(pairs, rows, strict=True)
+    )
+    if note and pairs:
+        differences = differences.assign(verdict="withheld", status="reversed")
+    return Mrmc(
+        f=overall.f,
+        df=overall.df,
+        p=overall.p,
+        areas=pd.DataFrame([each.values for each in single], found.modalities, found.readers),
+        differences=differences,
+        status="reversed" if note else overall.status,
+        modalities=pd.DataFrame(
+            {"modality": name} | _modality(measure, mean, own, confidence)
+            for name, mean, own in zip(found.modalities, means, single, strict=True)
+        ),
+        endpoint=measure,
+        note=note,
+        layout=design,
+        components=pairs,
     )
 
-    se = math.sqrt(2 * error / readers)
-    reach = se * float(stdtrit(df, (1 + confidence) / 2))
-    pairs = []
-    for first, second in itertools.combinations(range(modalities), 2):
-        difference = float(means[second] - means[first])
-        low, high = np.clip([difference - reach, difference + reach], -1, 1).tolist()
-        pairs.append(
-            {
-                "first": readings.modalities[first],
-                "second": readings.modalities[second],
-                "difference": difference,
-                "se": se,
-                "low": low,
-                "high": high,
-                "p": 2 * float(stdtr(df, -abs(difference) / se)),
-                "verdict": verdict(low, high, allowed),
-            }
+
+@dataclass(frozen=True)
+class _Overall:
+    status: str
+    f: float = math.nan
+    df: float = math.nan
+    p: float = math.nan
+    error: Components | None = None
+
+
+def _overall(pairs: Pairs, design: Design) -> _Overall:
+    """The analysis of variance, whose terms are the means of the pairs' own."""
+    if not pairs:
+        return _Overall("one modality")
+    if len(pairs) > 1 and (design.algorithms or not design.shares_cases):
+        return _Overall("partly paired")
+    means, readers, *terms = np.transpose([*pairs.values()])
+    error = Components(
+        float(np.abs(means).max()), int(readers[0]), *np.mean(terms, axis=1).tolist()
+    )
+    if not error.variance:
+        return _Overall("no variance", p=error.p())
+    freedom = len(design.table.modalities) - 1
+    f, df = float(np.mean(means**2)) / error.variance, freedom * error.df
+    p = chdtrc(freedom, freedom * f) if df == math.inf else fdtrc(freedom, df, f)
+    return _Overall("ok", f, df, float(p), error)
+
+
+def _differences(
+    pairs: Pairs,
+    means: Sequence[Components],
+    pooled: _Overall | None,
+    margin: float,
+    confidence: float,
+) -> Iterator[dict[str, Any]]:
+    joint = confidence if pooled else 1 - (1 - confidence) / max(1, len(means) - 1)
+    for (first, _), own in pairs.items():
+        pair, df = own, own.df
+        if pooled and pooled.error:
+            pair, df = pooled.error._replace(mean=own.mean), pooled.df
+        plain, wide = (
+            np.clip(pair.limits(each, df), -1, 1).tolist() for each in (confidence, joint)
         )
-    by_reader = pd.DataFrame(areas, index=readings.modalities, columns=readings.readers)
-    status = "no variance" if math.isnan(error) else "ok"
-    return Mrmc(f, df, float(p), by_reader, pd.DataFrame(pairs), status)
+        if not pair.variance and pair.p() == 1 and means[first].own > 0:
+            plain = wide = [0.0, 0.0]  # they differ in no case, although the cases do differ
+        row = {"difference": pair.mean, "se": pair.se, "df": df, "low": plain[0], "high": plain[1]}
+        row |= {"p": pair.p(df), "verdict_low": wide[0], "verdict_high": wide[1]}
+        if first and not pooled:
+            unjudged = {"verdict": "withheld", "status": "not the reference"}
+            yield row | dict.fromkeys(("verdict_low", "verdict_high"), math.nan) | unjudged
+        elif pair.variance:
+            yield row | {"verdict": verdict(wide[0], wide[1], margin), "status": "ok"}
+        else:
+            yield row | {"verdict": "inconclusive", "status": "no variance"}
 
 
-def _error_term(areas: Floats, covariances: Floats) -> tuple[float, float]:
-    """The F statistic's denominator and its degrees of freedom, or NaN if it is zero."""
-    modalities, readers = areas.shape
-    by_modality, by_reader = np.eye(modalities, dtype=bool), np.eye(readers, dtype=bool)
-    blocks = covariances.transpose(0, 2, 1, 3)
-    contrast = blocks[by_modality].mean(axis=0) - blocks[~by_modality].mean(axis=0)
-    if readers == 1:
-        error, df = float(contrast[0, 0]), math.inf  # Var - Cov1
-    else:
-        residuals = areas - areas.mean(axis=0) - areas.mean(axis=1, keepdims=True) + areas.mean()
-        freedom = (modalities - 1) * (readers - 1)
-        interaction = float((residuals**2).sum()) / freedom
-        error = interaction + readers * max(0.0, float(contrast[~by_reader].mean()))  # Cov2 - Cov3
-        df = freedom * (error / interaction) ** 2 if interaction > 1e-25 else math.inf
-    return (error, df) if error > 1e-12 * covariances.max() + 1e-25 else (math.nan, math.nan)
+def _modality(endpoint: str, mean: Components, own: Figures, confidence: float) -> dict[str, Any]:
+    low, high = np.clip(mean.limits(confidence), 0, 1).tolist()
+    if not mean.variance and endpoint != "area":  # Wilson's limits, which a figure of 1 has too
+        z, count = _normal.two_sided(confidence), int(own.units.sum())
+        reach = z * math.sqrt(count * mean.mean * (1 - mean.mean) + z**2 / 4)
+        low, high = (
+            (count * mean.mean + z**2 / 2 + each) / (count + z**2) for each in (-reach, reach)
+        )
+    elif mean.readers == 1 or not mean.variance:
+        found = area_interval(mean.mean, mean.se, *own.sizes, confidence)
+        low, high = found.low, found.high
+    return {
+        endpoint: mean.mean,
+        "se": mean.se,
+        "df": mean.df,
+        "low": low,
+        "high": high,
+        "readers": mean.readers,
+    }

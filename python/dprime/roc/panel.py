@@ -60,11 +60,11 @@ def panel(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95) ->
         )
         for rows in ((x, y), (consensus(x), consensus(y)))
     )
-    readers, together = _average(single), _average(joint)
+    readers, together = average(single), average(joint)
     return Panel(single, readers, joint, together, together.d_a - readers.d_a)
 
 
-def _average(fits: Sequence[Binormal]) -> FitAverage:
+def average(fits: Sequence[Binormal]) -> FitAverage:
     def mean_and_se(values: list[float]) -> tuple[float, float]:
         mean = float(np.mean(values)) if values else math.nan
         se = float(np.std(values, ddof=1)) / math.sqrt(len(values)) if values[1:] else math.nan

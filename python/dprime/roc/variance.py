@@ -11,7 +11,6 @@ from scipy.special import expit, logit
 
 from dprime import _arguments as check
 from dprime import _normal
-from dprime._arguments import Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import placements
 
@@ -32,7 +31,7 @@ class DeLong:
 
 @dataclass(frozen=True)
 class PairedDeLong:
-    """The second area less the first. With status "no variance" there is no z, p or interval."""
+    """The second area less the first. With status "no variance", `p` is 1 or NaN."""
 
     areas: tuple[float, float]
     difference: float
@@ -99,31 +98,18 @@ def delong_paired(
         )
     first, second = x.mean(axis=1).tolist()
     difference = second - first
-    se = math.sqrt(covariance(np.diff(x, axis=0), np.diff(y, axis=0), "delong")[0, 0])
+    se = math.sqrt(sum(np.diff(each, axis=0).var(ddof=1) / each.shape[1] for each in (x, y)))
     if se < 1e-14:
-        nan = math.nan
-        return PairedDeLong((first, second), difference, 0.0, nan, nan, nan, nan, "no variance")
+        nan, same = math.nan, abs(difference) < 1e-14
+        # Two curves that differ in no case have a limit of zero, unless neither could vary.
+        limit = 0.0 if same and x[0].var() + y[0].var() > 0 else nan
+        z, p = (0.0, 1.0) if same else (nan, nan)
+        return PairedDeLong((first, second), difference, 0.0, limit, limit, z, p, "no variance")
     reach, z = _normal.two_sided(confidence) * se, difference / se
     low, high = max(-1.0, difference - reach), min(1.0, difference + reach)
     return PairedDeLong(
         (first, second), difference, se, low, high, z, 2 * _normal.cdf(-abs(z)), "ok"
     )
-
-
-def covariance(present: Floats, absent: Floats, method: str) -> Floats:
-    """The covariance of several areas, from rows of placements on the same cases.
-
-    Leaving out one of a class's n cases moves an area by (area - placement) / (n - 1), so the
-    jackknife needs only the placements too.
-    """
-    cases = present.shape[1] + absent.shape[1]
-    total = np.zeros((len(present), len(present)))
-    for values in (present, absent):
-        n = values.shape[1]
-        centred = values - values.mean(axis=1, keepdims=True)
-        weight = 1 / (n * (n - 1)) if method == "delong" else (cases - 1) / (cases * (n - 1) ** 2)
-        total += weight * (centred @ centred.T)
-    return total
 
 
 def _score_limit(area: float, n_present: int, n_absent: int, z: float) -> float:

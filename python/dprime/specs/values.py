@@ -101,3 +101,6 @@ Both = Annotated[tuple[T, T], BeforeValidator(_doubled)]
 Slices = Annotated[str, BeforeValidator(_as_slice_text)]
 #: A series' number, name or description, a list of them, or "all".
 SeriesChoice = int | str | tuple[int | str, ...]
+#: A name in a table, which a spec may write as a number.
+Label = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+Names = Annotated[tuple[Label, ...], BeforeValidator(_listed)]

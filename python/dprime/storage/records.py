@@ -61,6 +61,8 @@ def _from_format_1(record: Record) -> Record:
     elif len({each.get("name") for each in spec.get("sets", ())}) > 1:
         spec["linear"] = True
 
+    if spec["kind"] == "roc":  # with two modalities, pooling changes nothing
+        spec["pooled"] = sum(": the mean area is " in each for each in record["summary"]) > 2
     if spec["kind"] == "noise-resolution":
         spec["checks"] = spec["corrections"] = False
 

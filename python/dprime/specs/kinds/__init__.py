@@ -18,6 +18,7 @@ KINDS = {
     "detectability": Kind("Detectability study", "templates/detectability"),
     "noise-resolution": Kind("Noise and resolution", "templates/noise-resolution"),
     "roc": Kind("ROC analysis", "templates/roc"),
+    "threshold": Kind("Forced-choice thresholds", "templates/threshold"),
     "forced-choice": Kind("Forced-choice experiment", "presets/burgess-judy-2007-readers"),
     "rating": Kind("Rating experiment", "presets/judy-swensson-1987-readers"),
 }

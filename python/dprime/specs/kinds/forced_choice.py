@@ -1,6 +1,6 @@
 """The spec of a forced-choice experiment."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -48,11 +48,17 @@ class Presentation(Section):
 
 
 class ForcedChoiceSpec(FieldKeys, ExperimentSpec):
-    fit: Literal["likelihood", "regression"] = "likelihood"
+    fit: Literal["free", "likelihood", "regression"] = "free"
     procedure: Procedure = Procedure()
     presentation: Presentation = Presentation()
 
     display_key = "presentation"
+
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        """An intercept that is stated is meant for the fit too."""
+        stated = isinstance(procedure := data.get("procedure"), dict) and "intercept" in procedure
+        return {"fit": "likelihood"} | data if stated else data
 
     @property
     def conditions(self) -> list[tuple[int, float]]:

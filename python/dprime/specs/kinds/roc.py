@@ -4,27 +4,37 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from dprime.roc.endpoints import Endpoint
 from dprime.specs.sections import Section, Spec
 from dprime.specs.sources import TableSource
-from dprime.specs.values import Name
+from dprime.specs.tables import TableKeys
+from dprime.specs.values import Label, Name, Names, Share
 
 
 class Columns(Section):
-    """The file's own names, where they differ."""
+    """The file's own names, where they are not usual ones."""
 
     reader: Name | None = None
     modality: Name | None = None
     case: Name | None = None
+    cluster: Name | None = None
     truth: Name | None = None
     rating: Name | None = None
+    correct: Name | None = None
 
 
-class RocSpec(Spec):
+class RocSpec(TableKeys, Spec):
     ratings: TableSource
     margin: Annotated[float, Field(ge=0, le=1)] | None = None
-    reference: Name | None = None
+    reference: Label | None = None
+    endpoint: Endpoint | None = None
+    threshold: float | None = None
+    algorithm: Label | None = None
+    reverse: Annotated[bool, Field(strict=True)] | Names = False
     covariance: Literal["jackknife", "delong"] = "jackknife"
+    pooled: bool = False
+    size_for: Annotated[float, Field(ge=-1, le=1)] | None = None
+    power: Share = 0.8
     columns: Columns = Columns()
-    separator: str | None = None
-    decimal: Literal[".", ","] | None = None
-    encoding: str = "utf-8-sig"
+    readers: Names = ()
+    present: Label | None = None

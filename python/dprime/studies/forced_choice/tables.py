@@ -51,9 +51,9 @@ def _fit(spec: ForcedChoiceSpec, rows: pd.DataFrame) -> Threshold:
     return fit_threshold(
         rows["amplitude"].to_numpy(),
         rows["correct"].to_numpy(),
-        method=spec.fit,
+        method="regression" if spec.fit == "regression" else "likelihood",
         criterion=spec.procedure.criterion,
-        intercept=spec.procedure.intercept,
+        intercept=None if spec.fit == "free" else spec.procedure.intercept,
         confidence=spec.confidence,
     )
 
@@ -126,9 +126,11 @@ def _summary(spec: ForcedChoiceSpec, tables: Mapping[str, pd.DataFrame]) -> Iter
 
 def _conventions(spec: ForcedChoiceSpec, trials: pd.DataFrame, gain: float) -> list[str]:
     procedure, presentation = spec.procedure, spec.presentation
+    free = "by likelihood, with the intercept from -0.6 to 0, and with lapses if there are any"
+    fixed = f"by {spec.fit}, on a line through d' = {procedure.intercept:g} at zero"
     return [
-        f"The threshold is the amplitude at d' = {procedure.criterion:g}, fitted by {spec.fit} to "
-        f"the data blocks, on a line through d' = {procedure.intercept:g} at zero.",
+        f"The threshold is the amplitude at d' = {procedure.criterion:g}, fitted to the data "
+        f"blocks {free if spec.fit == 'free' else fixed}.",
         f"Fields are shifted to zero mean {presentation.zero_mean.replace('-', ' the ')} is "
         f"added, and shown as grey = 128 + value / {gain:.4g}. The paper omits its gain; this is "
         f"our choice. {trials['clipped'].mean():.2%} of the pixels were clipped.",

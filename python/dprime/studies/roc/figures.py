@@ -14,8 +14,44 @@ _MOST_NAMED = 14
 
 
 def draw(spec: RocSpec, findings: Findings) -> Iterator[Plot]:
-    yield _curves(findings, deviates=False)
-    yield _curves(findings, deviates=True)
+    yield _means(findings)
+    if "points" in findings.tables:
+        yield _curves(findings, deviates=False)
+        yield _curves(findings, deviates=True)
+
+
+def _means(findings: Findings) -> Plot:
+    means, readers = findings.tables["modalities"], findings.tables["readers"]
+    endpoint, names = str(means.columns[1]), means["modality"].tolist()
+    figure, (axes, *beside) = figures.panels(1 + ("curves" in findings.tables), size=(3.6, 3.3))
+    for place, row in enumerate(means.to_dict("records")):
+        own, colour = (
+            readers[endpoint][readers["modality"] == row["modality"]],
+            figures.colour(place),
+        )
+        axes.plot(place + np.linspace(0.1, 0.25, len(own)), own, ".", color="0.6")
+        figures.error_bars(
+            axes, [place], *([row[key]] for key in (endpoint, "low", "high")), color=colour
+        )
+        for curves in beside:
+            mean = findings.tables["curves"].groupby("modality").get_group(row["modality"])
+            curves.plot(
+                mean["fpf"], mean["tpf"], color=colour, label=f"Modality {row['modality'][:40]}"
+            )
+    axes.set_xticks(
+        range(len(names)), [name[:20] for name in names], rotation=30 * (len(names) > 3)
+    )
+    axes.set(
+        xlabel="Modality",
+        ylabel=endpoint.replace("_", " ").capitalize(),
+        xlim=(-0.5, len(names) - 0.5),
+    )
+    caption = "Each modality's mean with its interval, beside the readers' own values in grey"
+    for curves in beside:
+        figures.roc_axes(curves, "")
+        figures.legend_below(figure)
+        caption += ", and the ROC curves averaged over the readers"
+    return Plot("modalities", caption + ".", figure)
 
 
 def _curves(findings: Findings, *, deviates: bool) -> Plot:

@@ -1,6 +1,6 @@
 """A panel of readers as table rows, for rating tables and rating experiments alike."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dprime import roc
 from dprime._arguments import Floats
@@ -13,8 +13,8 @@ _RENAMED = {"se": "d_a_se", "low": "d_a_low", "high": "d_a_high", "area": "fitte
 def reader_rows(
     names: Sequence[str],
     fits: Sequence[roc.Binormal],
-    present: Floats,
-    absent: Floats,
+    present: Iterable[Floats],
+    absent: Iterable[Floats],
     confidence: float,
 ) -> Iterator[Row]:
     for name, fit, x, y in zip(names, fits, present, absent, strict=True):

@@ -1,115 +1,122 @@
-"""Each reader's ROC analysis, each modality's panel, and the comparison of modalities."""
+"""The comparison of modalities, with each reader's figures and curve."""
 
-import dataclasses
+import math
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from dprime import roc
-from dprime._messages import suggestion
-from dprime.errors import InputError
+from dprime._arguments import Array
 from dprime.files.ratings import read_ratings
+from dprime.roc.panel import average
+from dprime.roc.table import Table
 from dprime.specs.kinds.roc import RocSpec
 from dprime.specs.sources import opened
+from dprime.studies.roc import sentences
 from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, Study, tables_of
+
+_FPF = np.linspace(0, 1, 201)
 
 
 class Roc(Study[RocSpec]):
     """There are no pixels, and so no pieces worth sharing out."""
 
-    def _readings(self) -> roc.Readings:
-        spec = self.spec
-        table = read_ratings(
-            opened(spec.ratings),
-            columns=spec.columns.model_dump(exclude_none=True),
-            separator=spec.separator,
-            decimal=spec.decimal,
-            encoding=spec.encoding,
-        )
-        readings = roc.Readings.from_table(table)
-        if spec.reference is None:
-            return readings
-        names = readings.modalities
-        order = sorted(
-            range(len(names)), key=lambda i: names[i].casefold() != str(spec.reference).casefold()
-        )
-        if names[order[0]].casefold() != spec.reference.casefold():
-            raise InputError(
-                f"reference is {spec.reference!r}; {suggestion(spec.reference, names)}"
-            )
-        return dataclasses.replace(
-            readings,
-            modalities=[names[i] for i in order],
-            present=readings.present[order],
-            absent=readings.absent[order],
-        )
-
     def combine(self, outputs: Sequence[None]) -> Findings:
-        spec, readings = self.spec, self._readings()
-        readers: list[Row] = []
-        points: list[Row] = []
-        modalities = []
-        for name, x, y in zip(readings.modalities, readings.present, readings.absent, strict=True):
-            keys = {"modality": name}
-            panel = roc.panel(present=x, absent=y, confidence=spec.confidence)
-            readers += [
-                keys | r for r in reader_rows(readings.readers, panel.fits, x, y, spec.confidence)
-            ]
-            mean = {"area": float(roc.area(present=x, absent=y).mean())}
-            modalities.append(keys | mean | panel_row(readings.readers, panel))
-            for reader, present, absent in zip(readings.readers, x, y, strict=True):
-                points += point_rows(keys | {"reader": reader}, present, absent)
-        tables, summary = self._comparison(readings)
-        tables |= tables_of({"modalities": modalities, "readers": readers, "points": points})
-        for row in modalities:
-            fitted = f", and the mean fitted d_a {row['d_a']:.2f}" if row["readers"] else ""
-            left_out = (
-                f" Left out, with no finite fit: reader {row['left_out']}."
-                if row["left_out"]
-                else ""
-            )
-            summary.append(
-                f"Modality {row['modality']}: the mean area is {row['area']:.4f}{fitted}.{left_out}"
-            )
-        return Findings(tables, summary, self._conventions(readings))
-
-    def _comparison(self, readings: roc.Readings) -> tuple[dict[str, pd.DataFrame], list[str]]:
         spec = self.spec
-        if len(readings.modalities) < 2:
-            return {}, []
-        test = roc.mrmc(
-            readings, spec.margin, covariance=spec.covariance, confidence=spec.confidence
+        reading = spec.model_dump(
+            include={"readers", "present", "ignore", "sheet", "separator", "decimal", "encoding"}
         )
-        overall = {
-            "f": test.f,
-            "df1": len(readings.modalities) - 1,
-            "df": test.df,
-            "p": test.p,
-            "status": test.status,
+        ratings = read_ratings(
+            opened(spec.ratings), columns=spec.columns.model_dump(exclude_none=True), **reading
+        )
+        method = {
+            "endpoint",
+            "threshold",
+            "reference",
+            "algorithm",
+            "reverse",
+            "covariance",
+            "pooled",
+            "confidence",
         }
-        tables = {"test": pd.DataFrame([overall]), "differences": test.differences}
-        if test.status != "ok":
-            return tables, ["The modalities rank the cases alike, so there is nothing to test."]
-        margin = "" if spec.margin is None else f", at a margin of {spec.margin:g}"
-        return tables, [
-            f"Modality {row['second']} against {row['first']} is {row['verdict']}{margin}: the "
-            f"mean area differs by {row['difference']:.4f} ({row['low']:.4f} to "
-            f"{row['high']:.4f}; p = {row['p']:.3g})."
-            for row in test.differences.head(20).to_dict("records")
-        ]
+        found = roc.mrmc(ratings, spec.margin, **spec.model_dump(include=method))
+        table = found.layout.table
+        tables = {"modalities": found.modalities.assign(**_case_counts(table))}
+        if len(found.differences):
+            overall = {"f": found.f, "df1": len(table.modalities) - 1, "df": found.df, "p": found.p}
+            tables["differences"] = found.differences
+            tables["test"] = pd.DataFrame([overall | {"status": found.status}])
+        if spec.size_for is not None:
+            tables["sizing"] = roc.study_size(
+                found,
+                spec.size_for,
+                power=spec.power,
+                margin=spec.margin or 0,
+                confidence=spec.confidence,
+            )
+        tables |= tables_of(self._curves(table) if found.endpoint == "area" else _figures(found))
+        summary = list(sentences.summary(spec, found, tables, ratings.attrs["unused"]))
+        return Findings(tables, summary, sentences.conventions(spec, found))
 
-    def _conventions(self, readings: roc.Readings) -> list[str]:
-        random = "readers and cases" if len(readings.readers) > 1 else "cases"
-        return [
-            f"There are {len(readings.readers)} reader(s), {readings.present.shape[2]} present and "
-            f"{readings.absent.shape[2]} absent cases. A higher rating means present.",
-            f"Areas are trapezoidal, with DeLong's {self.spec.confidence:.0%} interval on the "
-            "logit scale.",
-            "Fits are binormal, by maximum likelihood. A table with no finite fit keeps its "
-            "trapezoidal area, and is left out of mean d_a and slope.",
-            "The consensus is the readers' median rating; the lower and the higher are averaged.",
-            f"Modalities are compared by Obuchowski and Rockette's method with Hillis's degrees of "
-            f"freedom and {self.spec.covariance} covariances, with {random} random. Pairwise "
-            "intervals are not corrected for their number.",
+    def _curves(self, table: Table) -> dict[str, list[Row]]:
+        rows: dict[str, list[Row]] = {"readers": [], "consensus": [], "curves": [], "points": []}
+        cells, confidence = table.cells(), self.spec.confidence
+        for modality, name in enumerate(table.modalities):
+            own = {
+                table.readers[reader]: at for (of, reader), at in cells.items() if of == modality
+            }
+            keys, names = {"modality": name}, list(own)
+            present, absent = (
+                [table.rating[at[table.truth[at] == truth]] for at in own.values()]
+                for truth in (1, 0)
+            )
+            panel = _panel(table, list(own.values()), confidence)
+            rows["consensus"].append(keys | panel_row(names, panel))
+            for row in reader_rows(names, panel.fits, present, absent, confidence):
+                # A reader's own limits take the cases as independent, which clusters are not.
+                rows["readers"].append(keys | row | _without_errors(table))
+            heights = []
+            for reader, x, y in zip(names, present, absent, strict=True):
+                rows["points"] += point_rows(keys | {"reader": reader}, x, y)
+                curve = roc.curve(present=x, absent=y)
+                heights.append(np.interp(_FPF, curve.fpf, curve.tpf))
+            mean = zip([0, *_FPF], [0, *np.mean(heights, axis=0)], strict=True)
+            rows["curves"] += [keys | {"fpf": float(x), "tpf": float(y)} for x, y in mean]
+        return rows
+
+
+def _without_errors(table: Table) -> Row:
+    return dict.fromkeys(
+        ("se", "low", "high", "d_a_se", "d_a_low", "d_a_high") * table.clustered, math.nan
+    )
+
+
+def _panel(table: Table, cells: list[Array], confidence: float) -> roc.Panel:
+    """A consensus needs every reader's rating of each case."""
+    ordered = [at[np.argsort(table.case[at])] for at in cells]
+    if all(np.array_equal(table.case[at], table.case[ordered[0]]) for at in ordered):
+        ratings, truth = table.rating[np.array(ordered)], table.truth[ordered[0]]
+        return roc.panel(
+            present=ratings[:, truth], absent=ratings[:, ~truth], confidence=confidence
+        )
+    parts = ((table.rating[at], table.truth[at]) for at in cells)
+    fits = tuple(roc.binormal(present=x[t], absent=x[~t], confidence=confidence) for x, t in parts)
+    return roc.Panel(fits, average(fits), (), average(()), math.nan)
+
+
+def _case_counts(table: Table) -> dict[str, list[int]]:
+    classes = {"cases": True} if table.trials else {"present": True, "absent": False}
+    return {
+        name: [
+            len(np.unique(table.case[(table.modality == each) & (table.truth == truth)]))
+            for each in range(len(table.modalities))
         ]
+        for name, truth in classes.items()
+    }
+
+
+def _figures(found: roc.Mrmc) -> dict[str, list[Row]]:
+    values = found.areas.stack().dropna().rename_axis(["modality", "reader"])
+    return {"readers": values.reset_index(name=found.endpoint).to_dict("records")}  # type: ignore[call-overload,dict-item]

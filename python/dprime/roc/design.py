@@ -1,0 +1,128 @@
+"""How a reader study was laid out, and whether that has an analysis."""
+
+import itertools
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from dprime._arguments import Array
+from dprime.errors import InputError
+from dprime.roc.table import Table, place_of
+
+_SPLIT = 0.8  # the share of cases that a usual reader sees, below which readers have their own
+
+
+def with_algorithm(table: Table, reader: Any) -> Table:
+    """Makes that reader's ratings a modality of their own, after the others."""
+    own = table.reader == place_of("algorithm", reader, table.readers)
+    if own.all():
+        raise InputError(f"algorithm is {reader!r}, who is the only reader")
+    count, name = len(table.modalities), str(table.readers[table.reader[own.argmax()]])
+    name = f"algorithm {name}" if name.isdecimal() else name
+    shared = np.isin(np.arange(count), table.modality[~own])
+    names = ["readers" if count == 1 else each for each in table.modalities]
+    names += [name if count == 1 else f"{name}, {each}" for each in table.modalities]
+    used, modality = np.unique(
+        table.modality + count * (own & shared[table.modality]), return_inverse=True
+    )
+    return replace(table, modalities=[names[each] for each in used], modality=modality)
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """`algorithms` are the modalities whose one reading of a case stands for every reader."""
+
+    table: Table
+    algorithms: list[int]
+
+    @classmethod
+    def of(cls, table: Table) -> "Design":
+        reads = np.zeros((len(table.modalities), len(table.readers)), bool)
+        reads[table.modality, table.reader] = True
+        panels = reads.sum(axis=1) > 1
+        people = reads[panels].any(axis=0)
+        lone = ~panels & ~(reads & people).any(axis=1) & panels.any()
+        design = cls(table, np.flatnonzero(lone).tolist())
+        wanted = reads[~lone].any(axis=0)
+        for modality, reader in np.argwhere(~reads & wanted & ~lone[:, None])[:1]:
+            if (reads[~lone].sum(axis=0) <= 1).all():
+                raise InputError(
+                    "the readers are nested in the modalities: each has readers of its own. That "
+                    "design needs another analysis than dprime's. If one of them is an algorithm, "
+                    "name it with the option algorithm"
+                )
+            raise InputError(
+                f"reader {table.readers[reader]} has no readings in modality "
+                f"{table.modalities[modality]}; each reader needs every modality, so check the "
+                f"spelling{_rarest(table)}, leave that reader out, or name it with the option "
+                "algorithm"
+            )
+        return design
+
+    def paired(self) -> Table:
+        """With each algorithm's readings given to every reader, for the cases that they read."""
+        table, parts = self.table, []
+        people = np.flatnonzero(~np.isin(table.modality, self.algorithms))
+        if not self.algorithms:
+            return table
+        pairs = np.unique([table.reader[people], table.case[people]], axis=1)
+        for each in self.algorithms:
+            own = np.flatnonzero(table.modality == each)
+            own = own[np.argsort(table.case[own], kind="stable")]
+            starts, stops = (
+                np.searchsorted(table.case[own], pairs[1], side) for side in ("left", "right")
+            )
+            if not (counts := stops - starts).any():  # it has cases of its own
+                readers = np.unique(pairs[0])
+                parts.append((np.tile(own, len(readers)), np.repeat(readers, len(own))))
+                continue
+            within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+            parts.append((own[np.repeat(starts, counts) + within], np.repeat(pairs[0], counts)))
+        rows, readers = map(
+            np.concatenate, zip((people, table.reader[people]), *parts, strict=True)
+        )
+        return replace(table[rows], reader=readers)
+
+    @property
+    def shares_cases(self) -> bool:
+        """Whether all the modalities have nearly the same cases."""
+        seen = _seen(self.table.modality, self.table.case)
+        return bool(seen.all(axis=0).sum() >= 0.9 * seen.any(axis=0).sum())
+
+    def __str__(self) -> str:
+        table = self.table[~np.isin(self.table.modality, self.algorithms)]
+        seen, readers = _seen(table.modality, table.case), len(np.unique(table.reader))
+        seen = seen[seen.any(axis=1)]
+        unpaired = any(not (a & b).any() for a, b in itertools.combinations(seen, 2))
+        counts = [len(np.unique(table.case[rows])) for rows in table.cells().values()]
+        possible = readers * int(seen.sum() if unpaired else len(seen) * seen.any(axis=0).sum())
+        kinds = ["cases nested in modalities"] * unpaired
+        by_reader = len(np.unique(table.reader * seen.shape[1] + table.case))
+        if by_reader < _SPLIT * readers * seen.any(axis=0).sum() and not unpaired:
+            kinds.append(f"split plot, with about {np.median(counts):.0f} cases for a reader")
+            possible = by_reader * len(seen)
+        kinds = kinds or ["crossed"]
+        if missing := possible - sum(counts):
+            kinds.append(f"{missing:,} of {possible:,} readings missing")
+        if (units := len(np.unique(table.unit))) < seen.any(axis=0).sum():
+            kinds.append(f"cases in {units:,} clusters")
+        for each in self.algorithms:
+            kinds.append(f"{self.table.modalities[each]} is read once, as an algorithm is")
+        return "; ".join(kinds)
+
+
+def _seen(group: Array, case: Array) -> Array:
+    seen = np.zeros((group.max() + 1, case.max() + 1), bool)
+    seen[group, case] = True
+    return seen
+
+
+def _rarest(table: Table) -> str:
+    """A name with far fewer rows than the others is likely a slip."""
+    for codes, names in ((table.reader, table.readers), (table.modality, table.modalities)):
+        counts = np.bincount(codes, minlength=len(names))
+        if 4 * counts.min() < counts.max() and counts.min():
+            row = table.rows[(codes == counts.argmin()).argmax()]
+            return f" (is {names[counts.argmin()]} in row {row} misspelt?)"
+    return ""

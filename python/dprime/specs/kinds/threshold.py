@@ -1,0 +1,29 @@
+"""The spec of an analysis of forced-choice trials from elsewhere."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from dprime.contrast_detail import CRITERION
+from dprime.specs.sections import Section, Spec
+from dprime.specs.sources import TableSource
+from dprime.specs.tables import TableKeys
+from dprime.specs.values import Name, Names, Positive
+
+
+class TrialColumns(Section):
+    """The file's own names, where they are not usual ones."""
+
+    amplitude: Name | None = None
+    correct: Name | None = None
+    reader: Name | None = None
+    modality: Name | None = None
+
+
+class ThresholdSpec(TableKeys, Spec):
+    trials: TableSource
+    alternatives: Annotated[int, Field(ge=2, le=1_000_000)] = 2
+    criterion: Positive = CRITERION
+    intercept: float | None = None
+    columns: TrialColumns = TrialColumns()
+    by: Names = ()

@@ -1,0 +1,1 @@
+"""Thresholds from a table of forced-choice trials."""
