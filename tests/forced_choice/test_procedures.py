@@ -111,7 +111,8 @@ def test_constant_stimuli_show_each_level_equally():
 
 
 @pytest.mark.long
-def test_500_simulated_runs_of_256_trials(rng):
+@pytest.mark.parametrize("fit", [paper_fit, fit_threshold], ids=["the paper's line", "free"])
+def test_500_simulated_runs_of_256_trials(rng, fit):
     fits, ratios = [], []
     for _ in range(500):
         staircase, blocks = Staircase(100 * rng.uniform(0.6, 1.7)), []
@@ -120,12 +121,12 @@ def test_500_simulated_runs_of_256_trials(rng):
                 staircase.record(-0.3 + 2.3 * staircase.amplitude / 100 > noise)
             blocks.append((staircase.amplitudes, staircase.correct))
             staircase = staircase.next_block()
-        fits.append(paper_fit(*np.concatenate(blocks[1:], axis=1)))
-        ratios.append(threshold_ratio(paper_fit(*blocks[1]), paper_fit(*blocks[2])))
-    thresholds = np.array([fit.threshold for fit in fits])
+        fits.append(fit(*np.concatenate(blocks[1:], axis=1)))
+        ratios.append(threshold_ratio(fit(*blocks[1]), fit(*blocks[2])))
+    thresholds = np.array([each.threshold for each in fits])
     assert thresholds.mean() == pytest.approx(100, rel=0.02)
     assert thresholds.std() / thresholds.mean() <= 0.10
-    assert np.mean([fit.low <= 100 <= fit.high for fit in fits]) >= 0.92
+    assert np.mean([each.low <= 100 <= each.high for each in fits]) >= 0.92
     assert np.mean([ratio.low <= 1 <= ratio.high for ratio in ratios]) >= 0.92
 
 

@@ -246,7 +246,7 @@ def test_five_equal_modalities_seldom_get_a_false_verdict(rng):
 @pytest.mark.parametrize(("blocks", "readers"), [(1, 15), (2, 24)])
 def test_a_planned_study_has_its_power(rng, blocks, readers):
     gain = studies.true_area(1.9) - studies.true_area(1.5)
-    pilots = (dp.roc.mrmc(split_plot(roe_metz(rng, 60, 200, 0.4), blocks)) for _ in range(25))
+    pilots = (dp.roc.mrmc(split_plot(roe_metz(rng, 60, 200, 0.4), blocks)) for _ in range(80))
     cases = np.median(
         [dp.roc.study_size(each, gain, readers=[readers])["cases"][0] for each in pilots]
     )

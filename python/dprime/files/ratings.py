@@ -22,7 +22,7 @@ _WORDS = (
     *("benign malignant", "negative positive", "wrong right", "incorrect correct"),
 )
 _TRUTHS = {word: value for pair in _WORDS for value, word in enumerate(pair.split())}
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", ".", "-")
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")
 
 
 def read_ratings(

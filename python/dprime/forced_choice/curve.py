@@ -100,8 +100,9 @@ def fit_curve(
 ) -> tuple[Curve, float, float]:
     """The simplest curve that the answers allow, and the limits of its threshold.
 
-    Lapses and an exponent are added where a likelihood-ratio test asks for them. The limits always
-    allow for lapses, since a few can hide. A given intercept fixes the whole shape.
+    Lapses and an exponent are added where a likelihood-ratio test asks for them. The limits allow
+    for lapses wherever they could be seen, since a few can hide. A given intercept fixes the
+    whole shape.
     """
     family, none, one = (
         functools.partial(Family, steps, criterion, alternatives),
@@ -111,10 +112,14 @@ def fit_curve(
     if intercept is not None:
         fixed = family(np.array([intercept]), none, one)
         return fixed.best, *fixed.limits(z)
-    simple, wide = (family(_INTERCEPTS, lapses, one) for lapses in (none, _LAPSES))
+    simple = family(_INTERCEPTS, none, one)
+    # Only easy trials tell a lapse from an error.
+    easy = steps.trials[steps.amplitudes > 1.5 * simple.best.threshold].sum()
+    lapses = _LAPSES if easy >= max(10, 0.1 * steps.trials.sum()) else none
+    wide = family(_INTERCEPTS, lapses, one) if lapses.any() else simple
     chosen = wide if wide.likelihood - simple.likelihood > 2.71 / 2 else simple
     if goodness(steps, chosen.best, 2) < 0.05:
-        bent = family(_INTERCEPTS[::3], _LAPSES[::3], _EXPONENTS)
+        bent = family(_INTERCEPTS[::3], lapses[::3], _EXPONENTS)
         if bent.likelihood - wide.likelihood > 6.63 / 2:
             chosen = wide = bent
     (low, high), best = wide.limits(z), chosen.best
@@ -122,10 +127,10 @@ def fit_curve(
 
 
 def goodness(steps: Steps, curve: Curve, fitted: int) -> float:
-    """Pearson's p, with neighbouring steps joined until each group expects an error or two."""
+    """Pearson's p, with neighbouring steps joined until each group expects a few errors."""
     expected = steps.trials * curve.at(steps.amplitudes)
     terms = np.transpose([steps.right - expected, expected * (1 - expected / steps.trials)])
-    least, groups = max(1.5, terms[:, 1].sum() / (2 * _GROUPS)), [np.zeros(2)]
+    least, groups = max(3, terms[:, 1].sum() / (2 * _GROUPS)), [np.zeros(2)]
     for each in terms:
         if groups[-1][1] >= least:
             groups.append(np.zeros(2))

@@ -98,7 +98,7 @@ def fit_threshold(
         1 if intercept is not None else 2 + (found.curve.lapse > 0) + (found.curve.exponent != 1)
     )
     found = replace(found, fit_p=goodness(steps, found.curve, fitted))
-    if intercept is None and found.fit_p < 0.001:
+    if intercept is None and found.fit_p < 1e-4:
         return replace(
             found, threshold=math.nan, low=math.nan, high=math.nan, status="does not fit"
         )
