@@ -167,9 +167,16 @@ def test_two_arrays_of_one_file_can_be_the_two_classes(tmp_path, rng):
     assert row["low"] < np.linalg.norm(disk) < row["high"]
 
 
-def test_square_images_that_numpy_saved_for_matlab(tmp_path, stack):
-    savemat(tmp_path / "a.mat", {"scan": stack[:, :, :20]})
-    assert np.array_equal(dp.read_images(tmp_path / "a.mat"), stack[:, :, :20])
+def test_the_order_of_a_matlab_stacks_axes(tmp_path, stack):
+    def read(array, platform):
+        savemat(path := tmp_path / "a.mat", {"scan": array})
+        path.write_bytes(path.read_bytes().replace(b"posix", platform, 1))
+        return dp.read_images(path)
+
+    assert np.array_equal(read(stack, b"posix"), stack)
+    assert np.array_equal(read(stack[:, :, :20], b"GLNXA"), stack[:, :, :20])
+    assert np.array_equal(read(stack, b"GLNXA"), np.moveaxis(stack, -1, 0))
+    assert np.array_equal(read(np.moveaxis(stack, 0, -1)[:, :, None], b"GLNXA"), stack)
 
 
 def test_the_lesion_in_hdf5(data, monkeypatch):

@@ -265,3 +265,16 @@ def test_sizes_fall_with_more_readers_and_three_are_too_few(data):
     assert sizes["cases"][1:].is_monotonic_decreasing
     assert sizes["power"][1:].between(0.8, 0.81).all()
     assert dp.roc.study_size(pilot, 0, margin=0.05).equals(sizes)
+
+
+def test_an_algorithm_against_one_reader_is_the_paired_test(rng):
+    table = roe_metz(rng, 1, 30)
+    as_readers = table.assign(reader=table["modality"]).drop(columns="modality")
+    found, paired = dp.roc.mrmc(as_readers, algorithm=1), dp.roc.mrmc(table)
+    assert (found.f, found.df) == pytest.approx((paired.f, np.inf))
+
+
+def test_a_case_with_one_reading_is_pointed_out(rng):
+    table = roe_metz(rng, 4, 10)
+    table.loc[5, "case"] = 555
+    assert "the case in row 5 has no other reading" in dp.roc.mrmc(table).design

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -29,14 +30,19 @@ class Named(NamedTuple):
     shape: tuple[int, ...]
     reader: Callable[["Named"], Reader]
     from_matlab: bool = False
+    #: SciPy writes MATLAB's format, with the axes in whichever order its user had them.
+    from_scipy: bool = False
 
     @property
     def axes(self) -> list[int]:
         """Its axes in our order, with the rows and columns last."""
-        axes, long = list(range(len(self.shape))), [side for side in self.shape if side > 1]
-        # MATLAB stacks images along its last axis. Square images along the first are from NumPy.
-        from_numpy = len(self.shape) > 2 and self.shape[-1] == self.shape[-2] != long[0] > 1
-        return [*axes[2:], 0, 1] if self.from_matlab and not from_numpy else axes
+        axes = list(range(len(self.shape)))
+        if not self.from_matlab:
+            return axes
+        # MATLAB stacks images along its last axis. Some people stack them along the first.
+        front, back = (max(pair) / min(pair) for pair in (self.shape[:2], self.shape[-2:]))
+        along_first = back < front and (self.from_scipy or back == 1)
+        return axes if along_first else [*axes[2:], 0, 1]
 
     @property
     def sides(self) -> tuple[int, ...]:
@@ -117,13 +123,14 @@ def in_matlab(path: Path) -> list[Named]:
         return np.asarray(matlab.loadmat(str(path), variable_names=[array.name])[array.name])
 
     with blaming(path), path.open("rb") as stream:
-        if stream.read(1) == b"#":
+        if (title := stream.read(116)).startswith(b"#"):
             raise FileFormatError(f"{path} is in Octave's text format; save it with -v7")
         if matlab.matfile_version(str(path))[0] == 2:  # version 7.3
             return in_hdf5(path)
         listed = matlab.whosmat(str(path))
+    reader, scipy = functools.partial(_read_whole, load), re.search(b"Platform: (posix|nt)", title)
     found = [
-        Named(path, name, shape, functools.partial(_read_whole, load), from_matlab=True)
+        Named(path, name, shape, reader, from_matlab=True, from_scipy=bool(scipy))
         for name, shape, kind in listed
         if kind.startswith(_MATLAB_NUMBERS)
     ]

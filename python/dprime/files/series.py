@@ -66,7 +66,7 @@ def chosen(found: Sequence[Series], choice: Choice, where: Path) -> list[Series]
 def _one(found: Sequence[Series], name: str, where: Path) -> Series:
     words = tidy(name).casefold()
     matches = (
-        [each for each in found if each.name == name]
+        [each for each in found if each.name == name.removeprefix("/")]
         or [each for each in found if each.name.rpartition("-")[0] == name]
         or [each for each in found if words in (each.description.casefold(), each.name.casefold())]
     )

@@ -37,12 +37,14 @@ class Design:
     algorithms: list[int]
 
     @classmethod
-    def of(cls, table: Table) -> "Design":
+    def of(cls, table: Table, algorithm: Any = None) -> "Design":
         reads = np.zeros((len(table.modalities), len(table.readers)), bool)
         reads[table.modality, table.reader] = True
         panels = reads.sum(axis=1) > 1
         people = reads[panels].any(axis=0)
         lone = ~panels & ~(reads & people).any(axis=1) & panels.any()
+        if algorithm is not None:
+            lone |= reads[:, place_of("algorithm", algorithm, table.readers)]
         design = cls(table, np.flatnonzero(lone).tolist())
         wanted = reads[~lone].any(axis=0)
         for modality, reader in np.argwhere(~reads & wanted & ~lone[:, None])[:1]:
@@ -105,6 +107,10 @@ class Design:
         kinds = kinds or ["crossed"]
         if missing := possible - sum(counts):
             kinds.append(f"{missing:,} of {possible:,} readings missing")
+        readings = np.bincount(table.case)
+        if (readings == 1).any() and np.median(readings[readings > 0]) >= 4:
+            row = table.rows[(readings[table.case] == 1).argmax()]
+            kinds.append(f"the case in row {row} has no other reading, and may be misspelt")
         if (units := len(np.unique(table.unit))) < seen.any(axis=0).sum():
             kinds.append(f"cases in {units:,} clusters")
         for each in self.algorithms:

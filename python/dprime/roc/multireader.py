@@ -90,7 +90,9 @@ def mrmc(
     allowed = 0.0 if margin is None else check.number("margin", margin, least=0, most=1)
     found = turned(Table.of(table), reverse)
     found = found if algorithm is None else with_algorithm(found, algorithm)
-    design = Design.of(found := found if reference is None else found.with_first(reference))
+    design = Design.of(
+        found := found if reference is None else found.with_first(reference), algorithm
+    )
     measure = endpoint or ("proportion_correct" if found.trials else "area")
     least = -threshold if reverse is True and threshold is not None else threshold
     delong = covariance == "delong"

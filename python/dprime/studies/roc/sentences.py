@@ -65,6 +65,8 @@ def _sizes(spec: RocSpec, table: pd.DataFrame) -> Iterator[str]:
     for name, rows in table.groupby("modality", sort=False):
         enough = rows.dropna(subset="cases")
         goal = f"For {spec.power:.0%} power, if modality {name} truly differs by {spec.size_for:g},"
+        if spec.margin:
+            goal += f" and is to be shown non-inferior at a margin of {spec.margin:g},"
         if enough.empty:
             yield f"{goal} even {rows['readers'].max()} readers are too few."
             continue

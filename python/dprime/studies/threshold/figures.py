@@ -34,9 +34,16 @@ def draw(spec: ThresholdSpec, findings: Findings) -> Iterator[Plot]:
                 curve = Curve._make([*shape, spec.criterion, spec.alternatives])
                 x = np.linspace(0, own["amplitude"].max(), 200)
                 axes.plot(x, curve.at(x), color=look["color"])
-                height = curve.at(np.array([curve.threshold] * 2))
-                axes.plot([fit["low"], min(fit["high"], x[-1])], height, "|-", color="0.2")
+                limits = [fit["low"], min(fit["high"], x[-1])]
+                height = 0.04 + 0.2 * index / len(readers)  # of the panel
+                axes.plot(
+                    limits,
+                    [height] * 2,
+                    "|-",
+                    color=look["color"],
+                    transform=axes.get_xaxis_transform(),
+                )
         axes.set(xlabel="Amplitude", ylabel="Proportion correct", xlim=(0, None), ylim=(None, 1.02))
     figures.legend_below(figure)
-    caption = "The answers and the fitted curves, with each threshold's interval. Grey is chance."
+    caption = "The answers and the fitted curves, with thresholds' intervals below. Grey is chance."
     yield Plot("psychometric", caption, figure)
