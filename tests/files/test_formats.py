@@ -278,3 +278,14 @@ def test_mixed_polarity_is_refused(tmp_path, rng, kind):
         dp.evaluate(dp.NPW(), absent=dp.read_images(plain), present=dp.read_images(negative))
     with pytest.raises(InputError, match="mixed polarity"):
         dp.read_images(write_with_polarity(plain, images[1], kind, 1))
+
+
+def test_a_reports_pictures_have_the_files_polarity(tmp_path, rng):
+    images = rng.normal(1000, 20, (6, 40, 40)) + 500 * (np.arange(40) < 4)
+    spec = {"kind": "noise-resolution", "noise": {"centers": [[19.5, 23.5]], "size": 32}}
+    shares = []
+    for inverted in (0, 1):
+        path = write_with_polarity(tmp_path / f"{inverted}", images, "dcm", inverted)
+        dp.run(spec | {"images": {"path": path}}, out=path / "out")
+        shares.append(np.mean(np.asarray(Image.open(path / "out/regions.png").convert("L")) == 0))
+    assert shares[1] > shares[0] + 0.02  # the band of high values is black

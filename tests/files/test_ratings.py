@@ -146,6 +146,11 @@ def test_rows_are_not_pooled_while_an_unused_column_tells_them_apart(vandyke):
     ):
         with pytest.raises(FileFormatError, match=message):
             dp.read_ratings(vandyke.rename(columns=names))
+    numbered = vandyke.set_axis(["who", "how", "what", "truth", "rating"], axis=1).assign(
+        id=range(1140)
+    )
+    with pytest.raises(FileFormatError, match="tell groups of rows apart"):
+        dp.read_ratings(numbered)
     single = vandyke.query("reader == modality == 1").drop(columns="case").assign(sex=[0, 1] * 57)
     assert len(dp.read_ratings(single, ignore=["Sex"])) == 114
 

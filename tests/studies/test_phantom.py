@@ -58,8 +58,11 @@ def test_a_scan_gives_its_true_values_and_a_spec_that_can_be_corrected(tmp_path,
     assert (out / "spec.toml").read_text() == edited
 
 
+@pytest.mark.long
 def test_an_export_with_several_series_is_compared_with_its_first(tmp_path, rng):
     write_slice(tmp_path / "export/topogram", np.zeros((64, 64)), 0, SeriesInstanceUID="1.0")
+    dose_report = {"SeriesNumber": 501, "SeriesInstanceUID": "1.9", "SamplesPerPixel": 3}
+    write_slice(tmp_path / "export/Secret", np.zeros((9, 9)), None, **dose_report)
     write_scan(tmp_path / "export", rng, series=2)
     turned = [(column, 256 - row, *rest) for row, column, *rest in RODS]
     write_scan(tmp_path / "export", rng, turned, series=3, sd=6, blur=0.75)
@@ -88,6 +91,7 @@ def test_an_export_with_several_series_is_compared_with_its_first(tmp_path, rng)
     ],
     ids=["same", "noisier", "softer", "a rod is missing", "a faint rod is missing"],
 )
+@pytest.mark.long
 def test_the_monthly_test(tmp_path, rng, change, failing):
     phantom(write_scan(tmp_path / "may", rng), "--out", tmp_path / "baseline")
     options = [write_scan(tmp_path / "june", rng, **change), "--baseline", tmp_path / "baseline"]

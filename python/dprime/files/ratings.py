@@ -113,6 +113,8 @@ class _Layout:
             raise InputError(f"the columns {names} have no truth and rating; name them")
         for role in ("truth", "rating") if self._trials else ("correct",):
             found.pop(role, None)
+        if found.get("case") == "id" and "case" not in given and column(cells, "id").is_unique:
+            del found["case"]  # it may only number the rows
         self._own = pd.DataFrame({role: column(cells, name) for role, name in found.items()})
         self._others = cells.loc[:, [name not in (*found.values(), *wide) for name in names]]
         if "case" not in found:

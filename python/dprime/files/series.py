@@ -36,6 +36,7 @@ class Series:
     technique: Technique = Technique()  # noqa: RUF009  # a tuple
     #: What sets a part apart from the rest of its series.
     distinction: str = ""
+    in_colour: bool = False
 
     def __str__(self) -> str:
         title = f"series {self.name}" + (f" {self.description!r}" if self.description else "")

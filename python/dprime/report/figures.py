@@ -46,8 +46,9 @@ class Plot:
 
 
 @contextlib.contextmanager
-def style() -> Iterator[None]:
-    with _styling, mpl.rc_context(_STYLE):
+def style(*, inverted: bool = False) -> Iterator[None]:
+    """With `inverted`, an image that names no colour map has its low values white."""
+    with _styling, mpl.rc_context(_STYLE | {"image.cmap": "gray_r" if inverted else "gray"}):
         yield
 
 
@@ -145,10 +146,12 @@ def panel_each(
     return figure, [(own, rows) for own, (_, rows) in zip(axes, groups, strict=True)]
 
 
-def show_image(axes: Axes, image: ArrayLike, title: str, low: float, high: float) -> Any:
+def show_image(
+    axes: Axes, image: ArrayLike, title: str, low: float, high: float, **look: Any
+) -> Any:
     axes.set_title(title)
     axes.set_axis_off()
-    return axes.imshow(np.asarray(image), cmap="gray", vmin=low, vmax=high, interpolation="none")
+    return axes.imshow(np.asarray(image), vmin=low, vmax=high, interpolation="none", **look)
 
 
 def roc_axes(axes: Axes, title: str) -> None:

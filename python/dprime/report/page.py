@@ -24,7 +24,7 @@ def render(
     """report.html and the figures, by file name. `plots` is drawn here, in the report's style."""
     files: dict[str, bytes] = {}
     figures = []
-    with style():
+    with style(inverted=record.get("inverted", False)):
         for plot in plots:
             encoded = encode(plot.figure)
             files |= {f"{plot.name}.{suffix}": data for suffix, data in encoded.items()}

@@ -120,6 +120,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         "seed": spec.seed,
         "spec": keys,
         "inputs": spec.checksums(),
+        "inverted": any(volume.inverted for volume in spec.volumes().values()),
         "technique": {name: each._asdict() for name, each in techniques.items() if each},
     } | unique
 

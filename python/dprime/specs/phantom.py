@@ -139,6 +139,10 @@ def surveyed(scan: PhantomScan) -> dict[str, Any]:
     return {"noise": noise.model_copy(update=keys), "inserts": inserts}
 
 
+def left_out_because(name: str, cause: str) -> str:
+    return f"The scan {name!r} is left out, since {cause}."
+
+
 def _inserts(found: Survey, volume: Volume) -> tuple[Insert, ...]:
     inserts = []
     for number, rod in enumerate(found.inserts.to_dict("records"), start=1):
@@ -161,6 +165,7 @@ def phantom_spec(
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     """A spec with each series at each path, and the changes with a scan's keys given to each."""
     scans: list[dict[str, Any]] = []
+    left_out = []
     for path, label in zip(paths, _labels(paths), strict=True):
         found = [] if "images.raw_dtype" in changes else find_series(path, choosing=bool(series))
         if len(found) < 2 and not series:
@@ -169,14 +174,22 @@ def phantom_spec(
         for each in chosen(found, series or "all", path):
             # A series' description is free text, which can name a person.
             words = [label] * (len(paths) > 1) + [f"series {each.name}"]
+            unsized = each.spacing is None and "images.spacing_mm" not in changes
+            if not series and (each.in_colour or unsized):
+                cause = "it is in colour" if each.in_colour else "it gives no pixel size"
+                left_out.append(left_out_because(", ".join(words), cause))
+                continue
             number = int(each.name) if each.name.isdecimal() else each.name
             images = {"path": path, "series": number}
             scans.append(
                 {"name": ", ".join(words), "images": images}
                 | ({} if series else {"optional": True})
             )
-    spec = {"kind": "noise-resolution", "task": {"contrast": _TASK_CONTRAST}}
+    if not scans:
+        raise InputError("\n  ".join(["no series can be measured:", *left_out]))
+    spec = {"kind": "noise-resolution", "left_out": left_out, "task": {"contrast": _TASK_CONTRAST}}
     if len(scans) == 1:
+        scans[0].pop("optional", None)
         return spec | scans[0], dict(changes)
     spread = {
         f"scans.{index}." * (key.split(".")[0] in ScanKeys.model_fields) + key: value

@@ -62,7 +62,7 @@ def _is_inverted(file: File) -> bool:
 
 def _require_readable(file: File) -> None:
     layout, syntax = file.layout, file.layout.file_meta.TransferSyntaxUID
-    if layout.get("SamplesPerPixel", 1) != 1:
+    if file.in_colour:
         raise FileFormatError(f"{file.path} is in colour; give greyscale images")
     try:
         decoder = get_decoder(syntax)

@@ -32,6 +32,10 @@ class File:
     description: str
     instance: str
 
+    @property
+    def in_colour(self) -> bool:
+        return bool(self.layout.get("SamplesPerPixel", 1) != 1)
+
 
 @dataclass(frozen=True, eq=False)
 class Frame:

@@ -48,6 +48,7 @@ def _series(name: str, frames: Stack, distinction: str) -> Series:
         spacing=first.spacing,
         technique=Technique.typical([frame.technique for frame in frames]),
         distinction=distinction,
+        in_colour=first.file.in_colour,
     )
 
 

@@ -11,7 +11,7 @@ from dprime._messages import concerning
 from dprime.errors import InputError
 from dprime.specs.observers import Observers
 from dprime.specs.observers.templates import Eye
-from dprime.specs.phantom import NoPhantomError, PhantomScan, ScanKeys, surveyed
+from dprime.specs.phantom import NoPhantomError, PhantomScan, ScanKeys, left_out_because, surveyed
 from dprime.specs.sections import Section, Spec
 from dprime.specs.sources import File
 from dprime.specs.values import NonNegative, Positive, Several, require_distinct
@@ -94,18 +94,14 @@ class NoiseResolutionSpec(ScanKeys, Spec):
         scans, left_out = [], list(self.left_out)
         for scan in self.all_scans:
             try:
-                scans.append(scan.model_copy(update=surveyed(scan)))
-            except InputError as error:
-                # A damaged file is never passed over.
-                if not scan.optional or error.__cause__ is not None:
-                    raise type(error)(f"{scan.name}: {error}") from None
-                # Other messages name files, and a file's name can be a patient's.
-                cause = (
-                    error
-                    if isinstance(error, NoPhantomError)
-                    else "it is no greyscale scan of known pixel size"
+                with concerning(str(scan.name)):
+                    scans.append(scan.model_copy(update=surveyed(scan)))
+            except NoPhantomError as error:
+                if not scan.optional:
+                    raise
+                left_out.append(
+                    left_out_because(str(scan.name), str(error).removeprefix(f"{scan.name}: "))
                 )
-                left_out.append(f"The scan {scan.name!r} is left out, since {cause}.")
         if not scans:
             raise InputError("\n  ".join(["no series can be measured:", *left_out]))
         return self.model_copy(update={"scans": tuple(scans), "left_out": tuple(left_out)})

@@ -93,7 +93,7 @@ def _show(axes: Axes, picture: Array, within: Array) -> None:
     """On labelled axes, and on the grey scale of the values `within` the regions."""
     middle = float(np.median(within))
     reach = float(np.percentile(np.abs(within - middle), 99.9)) or 1
-    shown = axes.imshow(picture, cmap="gray", vmin=middle - reach, vmax=middle + reach)
+    shown = axes.imshow(picture, vmin=middle - reach, vmax=middle + reach)
     axes.figure.colorbar(shown, ax=axes, shrink=0.8)
     axes.set(xlabel="Column", ylabel="Row")
 

@@ -70,7 +70,7 @@ def _examples(spec: DisplayWindowSpec, findings: Findings, names: list[str]) -> 
     for place, axes in enumerate(panels):
         index, level = place // len(levels), levels[place % len(levels)]
         shown = spec.windows.window(level).apply(findings.arrays[f"images_{index}"][0])
-        figures.show_image(axes, shown, f"{names[index]}, level {level:g}", 0, 255)
+        figures.show_image(axes, shown, f"{names[index]}, level {level:g}", 0, 255, cmap="gray")
     return Plot("examples", f"One image in windows {spec.windows.width:g} wide.", figure)
 
 

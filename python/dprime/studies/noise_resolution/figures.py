@@ -58,7 +58,9 @@ def _spectrum(findings: Findings, names: list[str]) -> Plot:
         return Plot("nps", caption + "each scan's SD.", figure)
     down, across = 0.5 / findings.arrays["spacing_mm"]
     plane = np.fft.fftshift(findings.arrays["nps"])
-    figure.colorbar(beside.imshow(plane, extent=(-across, across, down, -down)), ax=beside)
+    figure.colorbar(
+        beside.imshow(plane, "viridis", extent=(-across, across, down, -down)), ax=beside
+    )
     beside.set(xlabel=_FREQUENCY, ylabel=_FREQUENCY)
     return Plot("nps", caption + "the spectrum in two dimensions.", figure)
 
@@ -145,7 +147,7 @@ def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
 
 
 def _show(axes: Axes, picture: Array, level: float, reach: float, title: str) -> None:
-    axes.imshow(picture, cmap="gray", vmin=level - reach, vmax=level + reach, interpolation="none")
+    axes.imshow(picture, vmin=level - reach, vmax=level + reach, interpolation="none")
     axes.set(xlabel="Column", ylabel="Row", title=title)
 
 
