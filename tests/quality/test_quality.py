@@ -148,3 +148,11 @@ def test_slices_that_would_blur_the_edge_are_left_out(rng, fault):
 def test_f50_has_no_bias_from_its_bins(blur):
     found = quality.ttf(blurred_disk((90, 90), (44.3, 45.1), 20, blur), center=(44, 45), radius=20)
     assert found.frequency_at(0.5) == pytest.approx(true_f50(blur), rel=0.003)
+
+
+def test_a_close_neighbour_does_not_spoil_a_rod(rng):
+    rod, neighbour = (blurred_disk((120, 160), (60.2, x), 20, 0.8) for x in (55.3, 108))
+    image = 120 * rod + 1000 * neighbour + rng.normal(0, 1, rod.shape)
+    found = quality.ttf(image, center=(60, 55), radius=20)
+    assert found.contrast == pytest.approx(120, abs=0.5)
+    assert found.frequency_at(0.5) == pytest.approx(true_f50(0.8), rel=0.03)

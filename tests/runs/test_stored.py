@@ -106,7 +106,7 @@ def test_a_phantom_result_is_a_baseline_and_its_spec_file_takes_the_checks(proje
     result = dp.run(dp.load_spec(project / "noise-resolution.toml", changes))
     rows = result.tables["differences"].drop_duplicates("measure").set_index("measure")
     assert result.tables["inserts"]["status"].tolist() == ["too noisy"]
-    assert rows["verdict"].tolist() == ["within"] * 4 + ["missing"]
+    assert rows["verdict"].tolist() == ["within"] * 4
     assert rows["low"].isna().all()
 
 

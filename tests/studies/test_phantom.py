@@ -141,3 +141,17 @@ def test_real_phantoms_have_their_reference_values(data, tmp_path, folder, name)
             # The choice of absent places moves these by up to a quarter.
             assert own["d_prime"] == pytest.approx(d_prime, rel=0.3)
         assert faint["empty_most"].max() < 1.5
+
+
+@pytest.mark.long
+@pytest.mark.usefixtures("undrawn")
+def test_a_series_that_shows_no_phantom_now_fails_the_monthly_test(tmp_path, rng):
+    for month, radii in (("may", (90, 90, 90)), ("june", (90, 90, 2))):
+        for series, radius in enumerate(radii):
+            write_scan(tmp_path / month, rng, [], series + 1, radius=radius)
+    phantom(tmp_path / "may", "--out", tmp_path / "baseline")
+    done = phantom(
+        tmp_path / "june", "--baseline", tmp_path / "baseline", "--out", tmp_path / "out"
+    )
+    assert done.exit_code == 3
+    assert "In series 3, the noise SD is in the baseline, and could not" in done.stdout

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import ndimage
 
 from dprime import _arguments as check
 from dprime._arguments import Array, Floats, Point
@@ -79,7 +80,7 @@ def ttf(
     """The transform of the slope of the insert's radial edge profile, on the mean of its slices.
 
     `center` and `radius` are in pixels, and need only be near. The surroundings must be uniform out
-    to 1.8 radii. With `checks`, the radius is fitted, only the slices in which the insert is whole
+    to 1.5 radii. With `checks`, the radius is fitted, only the slices in which the insert is whole
     are used, and a TTF that they cannot support is withheld.
     """
     stack = check.as_stack("images", check.kernel_array("images", images))
@@ -148,7 +149,8 @@ def edge_transfer(
     mean = scan.around(center, 3 * radius).mean(slices)
     if rough:
         center = _centroid(mean, center, radius, rough)
-    edge = _Edge(mean, center, radius)
+    near = mean.distance(center) < 1.8 * radius
+    edge = _Edge(mean, center, radius, near if rough else near & ~_intruders(mean, center, radius))
     everything = np.ones(len(edge.sector), bool)
     values, pixel = edge.transfer(everything), tuple(np.divide(center, scan.pitch).tolist())
     # The contrast takes every pixel that is clear of the edge's blur, on either side.
@@ -175,6 +177,16 @@ def _levels(values: Array, distance: Floats, radius: float) -> tuple[float, floa
     return background, float(np.median(values[core])) - background, around
 
 
+def _intruders(mean: Grid, center: Point, radius: float) -> Array:
+    """A neighbouring rod or an edge can lie beyond the fit's window, and within the profile's."""
+    distance = mean.distance(center)
+    background, contrast, around = _levels(mean.pixels, distance, radius)
+    least = max(5 * float(robust_sd(mean.pixels[around] - background)), 0.05 * abs(contrast))
+    odd = (np.abs(mean.pixels - background) > least) & (distance > 1.4 * radius)
+    found = ndimage.binary_dilation(odd, iterations=2) & (distance > 1.3 * radius)
+    return np.asarray(found & (found[around].mean() < 0.6))
+
+
 def _centroid(mean: Grid, start: Point, radius: float, name: str) -> Point:
     center, image = start, mean.pixels
     for _ in range(20):
@@ -196,11 +208,10 @@ def _centroid(mean: Grid, start: Point, radius: float, name: str) -> Point:
 
 
 class _Edge:
-    """The pixels within 1.8 radii of an insert's centre."""
+    """The pixels that are `near` an insert's centre."""
 
-    def __init__(self, mean: Grid, center: Point, radius: float) -> None:
+    def __init__(self, mean: Grid, center: Point, radius: float, near: Array) -> None:
         distance = mean.distance(center)
-        near = distance < 1.8 * radius
         self._values, self._distance, self._radius = mean.pixels[near], distance[near], radius
         y, x = (at - c for at, c in zip(mean.place(*np.nonzero(near)), center, strict=True))
         self.sector = np.floor(np.arctan2(y, x) * _SECTORS / (2 * np.pi)) % _SECTORS

@@ -33,7 +33,7 @@ def structure(
 
 @dataclass(frozen=True, eq=False)
 class Slices:
-    """What a survey knows of each slice. `noise` is NaN, like its outline, without a phantom."""
+    """A scan, its coarse `grid`, each slice's outline (or NaN), and the rods that it holds."""
 
     scan: Grid
     grid: Grid
@@ -89,19 +89,15 @@ class Slices:
 
     def squares(self, slices: range, sizes: Sequence[int]) -> tuple[int, list[Point]]:
         """The largest size at which three clean squares fit, and their centres in pixels."""
-        clean = self.clean(slices)
-        index = self.grid.index
-        rows, columns = (
-            np.arange(side) * p for side, p in zip(self.scan.shape, self.scan.pitch, strict=True)
-        )
-        at = (np.rint(index(rows, rows)[0]), np.rint(index(columns, columns)[1]))
-        rows, columns = (
-            np.clip(a, 0, n - 1).astype(int) for a, n in zip(at, clean.shape, strict=True)
-        )
+        rows, columns = np.rint(self.grid.index(*self.scan.place(*np.indices(self.scan.shape))))
+        last_row, last_column = np.subtract(self.grid.shape, 1)
+        clean = self.clean(slices)[
+            rows.clip(0, last_row).astype(int), columns.clip(0, last_column).astype(int)
+        ]
         distance = self.scan.distance(tuple(np.median(self.outlines[slices, :2], axis=0)))
         found: list[tuple[int, list[Point]]] = []
         for size in sizes:
-            found.append((size, self._placed(clean[np.ix_(rows, columns)], distance, size, slices)))
+            found.append((size, self._placed(clean, distance, size, slices)))
             if len(found[-1][1]) >= 3:
                 break
         return max(found, key=lambda each: len(each[1]))

@@ -46,6 +46,10 @@ class _Scan(NamedTuple):
     rows: dict[str, list[Row]]
     confidence: float
 
+    @property
+    def with_ttf(self) -> list[str]:
+        return [row["insert"] for row in self.rows.get("inserts", []) if row["f50"] > 0]
+
     def error(self, measure: _Measure, row: Row) -> Error:
         """A result of format 1 has no limits, and gives a difference none."""
         low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
@@ -87,13 +91,18 @@ def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[
     for path in spec.files("baseline"):
         with blaming(path):
             tables[path.stem] = stored.from_csv(path.read_bytes(), record["tables"][path.stem])
+    if record["spec"]["corrections"] != spec.corrections:
+        tables.pop("detectability", None)  # its d' is by another method
     if "detectability" in tables and "detectability" in scans[0].rows:
         _require_one_task(spec, record["spec"]["task"])
     earlier, names = _scans(tables, record["spec"]["confidence"]), [scan.name for scan in scans]
     if len(earlier) == 1:
-        return [(*earlier.values(), scan) for scan in scans]  # type: ignore[misc]
+        return [(only, scan) for only in earlier.values() for scan in scans]
     if set(names) <= set(earlier):
-        return [(earlier[scan.name], scan) for scan in scans]
+        # A scan that the baseline has, and that showed no phantom now, is missing.
+        lost = [name for name in earlier if any(repr(name) in each for each in spec.left_out)]
+        every = [*scans, *(_Scan(name, {}, spec.confidence) for name in lost)]
+        return [(earlier[scan.name], scan) for scan in every]
     if len(earlier) != len(scans):
         raise InputError(
             f"the baseline has the scans {list(earlier)}, and this study has {names}; give as "
@@ -113,57 +122,53 @@ def _require_one_task(spec: NoiseResolutionSpec, earlier: Mapping[str, Any]) -> 
 
 def _between(earlier: _Scan, later: _Scan, tolerances: Tolerances | None) -> Iterator[Row]:
     twins = _same_inserts(earlier.rows.get("inserts", []), later.rows.get("inserts", []))
-    # A baseline's rods that have a TTF are too plain to be missed. The fainter ones come and go.
-    plain = {row["insert"] for row in earlier.rows.get("inserts", []) if row["f50"] > 0}
-    if tolerances is None and not plain & set(twins):  # other phantoms still have a resolution
-        firsts = [
-            [row["insert"] for row in of.rows.get("inserts", []) if row["f50"] > 0][:1]
-            for of in (earlier, later)
-        ]
-        unlike = dict(zip(*firsts, strict=False))
-    else:
-        unlike = {}
-    for name, measure in _MEASURES.items():
-        partners = twins if name == "contrast" else twins | unlike
-        after = {_key(row, row.get("insert")): row for row in later.rows.get(measure.table, [])}
-        pairs = [
-            (row, after.get(_key(row, partners.get(row.get("insert", "")))))
-            for row in earlier.rows.get(measure.table, [])
-            if not math.isnan(row[measure.column])
-        ]
-        any_found = any(row and not math.isnan(row[measure.column]) for _, row in pairs)
-        for before, row in pairs:
-            keys = {"scan": later.name, "reference": earlier.name, "measure": name}
-            keys |= {
+    unlike: dict[str, str] = {}
+    if tolerances is None and not set(earlier.with_ttf) & set(twins):
+        # Two phantoms with no rod in common still have a resolution each.
+        unlike = dict(zip(earlier.with_ttf[:1], later.with_ttf[:1], strict=False))
+    for name in _MEASURES:
+        rows = list(_paired(name, earlier, later, twins if name == "contrast" else twins | unlike))
+        found = [row for row in rows if not math.isnan(row["value"])]
+        if tolerances is None:
+            yield from found
+        elif name == "low_contrast_d_prime":
+            yield from (row | {"tolerance": math.nan, "verdict": ""} for row in found)
+        else:
+            # A rod that had a TTF is too plain to be missed. The fainter ones come and go.
+            needed = earlier.with_ttf if name == "contrast" else []
+            for row in rows:
+                if not (found and math.isnan(row["value"])) or row["reference_insert"] in needed:
+                    yield row | _judged(row, tolerances)
+
+
+def _paired(name: str, earlier: _Scan, later: _Scan, partners: Mapping[str, str]) -> Iterator[Row]:
+    """A row for each value that the earlier scan has. The later one's is NaN if it has none."""
+    measure = _MEASURES[name]
+    after = {_key(row, row.get("insert")): row for row in later.rows.get(measure.table, [])}
+    for before in earlier.rows.get(measure.table, []):
+        if not math.isnan(before[measure.column]):
+            row = after.get(_key(before, partners.get(before.get("insert", ""))), {})
+            yield {
+                "scan": later.name,
+                "reference": earlier.name,
+                "measure": name,
                 "insert": (row or before).get("insert", ""),
                 "reference_insert": before.get("insert", ""),
                 "observer": before.get("observer", ""),
-            }
-            values = _difference(measure, (earlier, before), (later, row or {}))
-            values = {"diameter_mm": before.get("diameter_mm", math.nan)} | values
-            lost = math.isnan(values["value"])
-            if tolerances is None or name == "low_contrast_d_prime":
-                if not lost:
-                    yield (
-                        keys
-                        | values
-                        | ({"tolerance": math.nan, "verdict": ""} if tolerances else {})
-                    )
-            elif not lost or not any_found or (name == "contrast" and before["insert"] in plain):
-                allowed = _allowed(name, values["reference_value"], tolerances)
-                within = "within" if abs(values["difference"]) <= allowed else "outside"
-                yield (
-                    keys | values | {"tolerance": allowed, "verdict": "missing" if lost else within}
-                )
+                "diameter_mm": before.get("diameter_mm", math.nan),
+            } | _difference(measure, (earlier, before), (later, row))
 
 
 def _key(row: Row, insert: str | None) -> tuple[Any, ...]:
     return insert, row.get("observer"), "observer" in row and row["diameter_mm"]
 
 
-def _allowed(name: str, reference: float, tolerances: Tolerances) -> float:
-    share: float = getattr(tolerances, f"{name}_percent", 0) / 100
-    return max(share * abs(reference), tolerances.value if name in ("mean", "contrast") else 0)
+def _judged(row: Row, tolerances: Tolerances) -> Row:
+    share: float = getattr(tolerances, f"{row['measure']}_percent", 0) / 100
+    least = tolerances.value if row["measure"] in ("mean", "contrast") else 0
+    allowed = max(share * abs(row["reference_value"]), least)
+    verdict = "within" if abs(row["difference"]) <= allowed else "outside"
+    return {"tolerance": allowed, "verdict": "missing" if math.isnan(row["value"]) else verdict}
 
 
 def _difference(measure: _Measure, earlier: tuple[_Scan, Row], later: tuple[_Scan, Row]) -> Row:
