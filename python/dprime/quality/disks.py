@@ -122,7 +122,7 @@ class Roundness:
         clear = np.abs(self._distance - self._disk.radius) > 2 * self._disk.blur
         return float(robust_sd(self._residuals[clear] if clear.sum() > 16 else self._residuals))
 
-    @property
+    @cached_property
     def significance(self) -> float:
         """The contrast in standard errors, were the noise white."""
         spread = self._terms[0].std() * math.sqrt(self._terms.shape[1])

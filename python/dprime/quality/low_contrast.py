@@ -18,7 +18,7 @@ from dprime.quality.jackknife import Error
 FEWEST_PLACES = 6
 
 _CHANNELS = 5
-_WINDOW = 1.5  # radii
+WINDOW = 1.5  # radii
 _MOST_PLACES = 24
 
 
@@ -35,7 +35,7 @@ def absent_places(clean: Grid, axis: Point, rod: Disk, others: Sequence[Disk]) -
 
     Phantoms put rods on circles, where some may be too faint to have been found.
     """
-    window, from_axis = _WINDOW * rod.radius, clean.distance(axis)
+    window, from_axis = WINDOW * rod.radius, clean.distance(axis)
     free = np.pad(clean.pixels, 1)
     allowed = ndimage.distance_transform_edt(free, clean.pitch)[1:-1, 1:-1] > window + max(
         clean.pitch
@@ -68,7 +68,7 @@ def _spread(grid: Grid, cost: Floats, apart: float) -> list[Point]:
 def detection(scan: Grid, rod: Disk, places: Sequence[Point]) -> Detection:
     """Of a channelized Hotelling observer that knows the disk, and ignores level and slope."""
     center = scan.index(*rod.center)
-    half = np.ceil(_WINDOW * rod.radius / np.array(scan.pitch)).astype(int)
+    half = np.ceil(WINDOW * rod.radius / np.array(scan.pitch)).astype(int)
     channels, disk = _channels(rod, scan.pitch, half, center - np.rint(center) + half)
 
     def responses(place: Point) -> Floats:
@@ -97,7 +97,7 @@ def _channels(rod: Disk, pitch: Point, half: Array, center: Floats) -> tuple[Flo
     shape, middle = (2 * int(half[0]) + 1, 2 * int(half[1]) + 1), (center[0], center[1])
     y, x = np.broadcast_arrays(*offsets(shape, middle))
     distance = np.hypot(y * pitch[0], x * pitch[1])
-    inside = distance <= _WINDOW * rod.radius
+    inside = distance <= WINDOW * rod.radius
     width = 2 * rod.radius / math.sqrt(math.prod(pitch))
     channels = laguerre_gauss(shape, width=width, count=_CHANNELS, center=middle)[:, inside]
     plane = np.linalg.qr(np.column_stack([np.ones(inside.sum()), y[inside], x[inside]]))[0]

@@ -109,7 +109,8 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         keys["database"] = DATABASE  # so that the folder can move
     # Code in the spec may have changed without a trace, so no two such runs are the same.
     unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
-    techniques = {name: volume.technique for name, volume in spec.volumes().items()}
+    volumes = spec.volumes()
+    techniques = {name: volume.technique for name, volume in volumes.items()}
     return {
         "format": FORMAT,
         "version": _core.VERSION,
@@ -120,7 +121,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         "seed": spec.seed,
         "spec": keys,
         "inputs": spec.checksums(),
-        "inverted": any(volume.inverted for volume in spec.volumes().values()),
+        "inverted": any(volume.inverted for volume in volumes.values()),
         "technique": {name: each._asdict() for name, each in techniques.items() if each},
     } | unique
 

@@ -1,7 +1,7 @@
 """What a DICOM header says of each of its frames."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ class Frame:
 
 
 def frames_in(path: Path) -> list[Frame]:
-    """None for a report, a directory or the like."""
+    """A report, a directory or the like has no frames."""
     with blaming(path), path.open("rb") as stream:
         header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
         if not _describes_image(path, header):
@@ -65,7 +65,7 @@ def frames_in(path: Path) -> list[Frame]:
             list(header.get(f"{name}FunctionalGroupsSequence") or ())
             for name in ("PerFrame", "Shared")
         )
-        common = _Attributes([*shared[:1]], header)
+        common = _Attributes(shared[:1], header)
         return [
             _frame(file, index, common.within(own[index]) if own else common)
             for index in range(file.count)
@@ -171,14 +171,14 @@ def _contrast(header: _Attributes, index: int) -> dict[str, Any]:
     """What a pixel's value stands for."""
     kinds = (header.get("FrameType", f"{of}ImageFrameType") for of in ("CT", "MR"))
     kind = _values(next(filter(None, kinds), None) or header.get("ImageType"))[2:4]
-    windows = header.numbers("EnergyWindowVector")
+    windows = _values(header.get("EnergyWindowVector"))
     energy = header.get("MultienergyCTCharacteristicsSequence")
     return {
         "type": _text([*kind, header.get("ComplexImageComponent", "MRImageFrameType")]) or None,
         "echo": header.numbers("EchoNumbers") or None,
         "echo time": header.number("EffectiveEchoTime", "MREcho") or header.number("EchoTime"),
         "b-value": header.number("DiffusionBValue", "MRDiffusion"),
-        "energy window": windows[index] if windows else None,
+        "energy window": float(windows[index]) if windows else None,
         "keV": _number(energy[0].get("MonoenergeticEnergyEquivalent"))
         if energy
         else header.number("MonoenergeticEnergyEquivalent", "MultienergyCTCharacteristics"),
@@ -223,8 +223,8 @@ def _technique(header: _Attributes) -> Technique:
     )
 
 
-def _values(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, MultiValue | list) else [value] * (value is not None)
+def _values(value: Any) -> Sequence[Any]:
+    return value if isinstance(value, MultiValue | list) else [value] * (value is not None)
 
 
 def _number(value: Any) -> float | None:

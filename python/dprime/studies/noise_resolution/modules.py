@@ -57,9 +57,8 @@ def _module(scan: PhantomScan, inserts: list[Measured], confidence: float) -> Mo
         places = low_contrast.absent_places(*room, rod, disks) if room else []
         rows.append({"insert": each.spec.name} | _detection(slices, rod, places, confidence))
         if not windows:
-            windows = [
-                (y / spacing[0], x / spacing[1], 1.5 * each.transfer.radius) for y, x in places
-            ]
+            radius = low_contrast.WINDOW * each.transfer.radius
+            windows = [(y / spacing[0], x / spacing[1], radius) for y, x in places]
     return Module(inserts, picture.astype(np.float32), rows, np.reshape(windows, (-1, 3)))
 
 
