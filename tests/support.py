@@ -133,3 +133,30 @@ def reference_reconstruction(sinogram, size, spacing):
         angle = np.pi * view / views
         image += np.interp(x * np.cos(angle) - y * np.sin(angle), places, np.pad(filtered, 1))
     return image * np.pi / views
+
+
+def sit(sitting, respond, count=10**6):
+    while (current := sitting.current())[1] is not None and current[0] < count:
+        assert sitting.answer(current[0], respond(current[1].stimulus), 500).recorded
+
+
+def simulated_chooser(rng, threshold):
+    """Answers forced choices on the paper's line, with a threshold for each stimulus."""
+
+    def respond(stimulus):
+        correct = -0.3 + 2.3 * stimulus["amplitude"] / threshold(stimulus) > rng.normal(0, 2**0.5)
+        return stimulus["side"] if correct else 3 - stimulus["side"]
+
+    return respond
+
+
+def lesion_files(folder, rng, count=24, side=32, contrast=12.0, name="scan"):
+    """White noise of SD 10 about 40, without and with a disk. Gives the keys of their set."""
+    disk = np.hypot(*(np.indices((side, side)) - (side - 1) / 2)) < 3
+    keys = {}
+    for kind, added in (("absent", 0), ("present", contrast * disk)):
+        np.save(
+            path := folder / f"{name}-{kind}.npy", rng.normal(40, 10, (count, side, side)) + added
+        )
+        keys[kind] = str(path)
+    return keys

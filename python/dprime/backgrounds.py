@@ -13,7 +13,7 @@ from dprime._sums import sample_covariance
 from dprime.cases import Cases
 from dprime.errors import InputError
 from dprime.noise.white import shuffled
-from dprime.pixels import correlate, spans
+from dprime.pixels import Box, correlate, spans
 from dprime.seeds import Stream
 
 _MEASURED_FIELDS, _BATCH_PIXELS = 2048, 3 << 20
@@ -64,7 +64,8 @@ class Generated:
     def batches(self, count: int) -> list[tuple[int, int]]:
         return spans(count, max(1, _BATCH_PIXELS // math.prod(self.shape)))
 
-    def pair(self, seed: int, index: int) -> Array:
+    def pair(self, seed: int, index: int, *, centred: bool = False) -> Array:
+        """A generator's fields are never shifted."""
         return self.sample(2, seed, 2 * index)
 
     def cases(self, count: int, seed: int, k: float = 1) -> Cases:
@@ -80,19 +81,20 @@ class Generated:
 
 
 class Pool:
-    """The user's regions. A forced-choice trial draws two, and shows each about its own mean."""
+    """The user's regions. A trial draws two, and shows each about its mean within `level_box`."""
 
     background: Any = None
     exact = False
 
-    def __init__(self, cases: Cases) -> None:
-        self._cases, pixels = cases, cases.absent.pixels
-        self.shape: Shape = pixels.shape[1], pixels.shape[2]
-        self._centred = (pixels - pixels.mean(axis=(1, 2), keepdims=True)).astype(np.float32)
+    def __init__(self, cases: Cases, level_box: Box) -> None:
+        self._cases, self._pixels = cases, cases.absent.pixels
+        self.shape: Shape = self._pixels.shape[1], self._pixels.shape[2]
+        levels = self._pixels[:, *level_box].mean(axis=(1, 2), keepdims=True)
+        self._centred = (self._pixels - levels).astype(np.float32)
 
-    def pair(self, seed: int, index: int) -> Array:
+    def pair(self, seed: int, index: int, *, centred: bool = True) -> Array:
         order = shuffled(len(self._centred), seed=seed, stream=Stream.TRIAL_FIELDS, start=index)
-        return np.asarray(self._centred[order[:2]])
+        return np.asarray((self._centred if centred else self._pixels)[order[:2]], np.float32)
 
     def cases(self, count: int, seed: int, k: float = 1) -> Cases:
         """All the regions, however many are asked for."""

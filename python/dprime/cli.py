@@ -3,6 +3,7 @@
 import contextlib
 import io
 import os
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -204,8 +205,9 @@ def _as_spec(kind: str, options: dict[str, Any]) -> dict[str, Any]:
 @app.command()
 def read(
     spec: SpecName,
-    reader: Annotated[str, typer.Option(metavar="NAME", help="Who is reading.")],
-    out: Annotated[Path, typer.Option(help="The folder for the trial database.")],
+    reader: Annotated[str | None, typer.Option(metavar="NAME", help="Who is reading.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the trial database.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Try it, and store nothing.")] = False,
     seed: Seed = None,
     changes: Changes = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
@@ -220,14 +222,26 @@ def read(
     except ModuleNotFoundError:
         raise MissingPackageError("dprime read needs: pip install starlette uvicorn") from None
 
+    if not preview and (reader is None or out is None):
+        raise SpecError("give --reader NAME and --out FOLDER, or --preview to store nothing")
+    loaded = load_spec(spec, _parsed(changes, seed))
+    sitting = Sitting(loaded, "Preview", None) if preview else Sitting(loaded, str(reader), out)
+    options = [word for each in changes or [] for word in ("--set", each)]
+    options += [] if seed is None else ["--seed", str(seed)]
+    report = "" if preview else shlex.join(["dprime", "run", spec, *options, "--out", str(out)])
+
     def announce(address: str) -> None:
-        typer.echo(f"Open {address}\nEvery answer is saved at once. Press Ctrl-C to stop.")
+        saved = f"Every answer is saved at once. For the report so far, run: {report}"
+        lines = [f"Open {address}", *sitting.status(), *[saved] * (not preview)]
+        typer.echo("\n".join([*lines, "Press Ctrl-C to stop."]))
         if browser:
             import webbrowser
 
             webbrowser.open(address)
 
-    serve(Sitting(load_spec(spec, _parsed(changes, seed)), reader, out), port, announce)
+    serve(sitting, port, announce, report)
+    if not preview:
+        typer.echo(f"\n{sitting.status()[0]}\nFor the report, run: {report}")
 
 
 @app.command()

@@ -18,6 +18,7 @@ class Stream(enum.IntEnum):
     CONDITION_ORDER = 302
     SIDES = 303
     READER_NOISE = 304
+    DEALS = 305
     CASE_ORDER = 401
     ORIENTATIONS = 402
 

@@ -1,7 +1,7 @@
-import json
 import subprocess
 
 import pytest
+import tomlkit
 
 from support import DPRIME
 
@@ -11,11 +11,11 @@ def serve(tmp_path):
     """Starts `dprime read` on loopback, and gives its process and address."""
     processes = []
 
-    def start(spec, reader="A"):
-        (tmp_path / "spec.toml").write_text("".join(_toml(spec)))
+    def start(spec, reader="A", *options):
+        (tmp_path / "spec.toml").write_text(tomlkit.dumps(spec), "utf-8")
         arguments = ["read", tmp_path / "spec.toml", "--reader", reader, "--out", tmp_path / "out"]
         process = subprocess.Popen(
-            [*DPRIME, *arguments, "--no-browser"], stdout=subprocess.PIPE, text=True
+            [*DPRIME, *arguments, "--no-browser", *options], stdout=subprocess.PIPE, text=True
         )
         processes.append(process)
         return process, process.stdout.readline().split()[1]
@@ -24,11 +24,3 @@ def serve(tmp_path):
     for process in processes:
         process.kill()
         process.communicate()
-
-
-def _toml(table, prefix=""):
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _toml(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key} = {json.dumps(value)}\n"

@@ -48,7 +48,9 @@ def test_a_whole_folder_opens_resumes_and_reruns(tmp_path):
     assert sitting.answer(70, 1).recorded
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "threshold"])
+@pytest.mark.parametrize(
+    "kind", [kind for kind in KINDS if kind not in ("threshold", "image-choice")]
+)
 def test_a_record_reruns_as_it_was_in_its_own_folder(project, kind):
     folder = project / kind
     types = json.loads((folder / "run.json").read_text())["tables"]
@@ -61,6 +63,10 @@ def test_a_record_reruns_as_it_was_in_its_own_folder(project, kind):
         for found in (before, after):
             found[kind] = found[kind][kept]
             found |= {n: found[n].query("observer != 'npwe'") for n in ("verdicts", "comparisons")}
+    if kind == "forced-choice":  # the Hotelling threshold from few backgrounds was too low
+        mended = ["hotelling", "hotelling_same_stimuli", "efficiency_hotelling"]
+        assert (after["thresholds"][mended[0]] > before["thresholds"][mended[0]]).all()
+        before["thresholds"] = before["thresholds"].drop(columns=mended)
     if kind == "roc":  # the fits' means have a table of their own
         after["modalities"] = after["consensus"].assign(area=after["modalities"]["area"])
     for name, table in before.items():
@@ -85,8 +91,10 @@ def test_a_half_finished_experiment_goes_on_with_the_same_picture(project, kind)
 
 
 def test_unstated_keys_come_from_the_database_whatever_their_defaults_become(tmp_path):
-    begun = dp.load_spec(SMALL_FORCED_CHOICE, {"presentation.gain": 9, "procedure.start": 4})
-    picture = dp.Sitting(begun, "A", tmp_path).picture(0)
+    begun = dp.load_spec(SMALL_FORCED_CHOICE, {"presentation.gain": 20, "procedure.start": 4})
+    sitting = dp.Sitting(begun, "A", tmp_path)
+    picture = sitting.picture(0)
+    sitting.answer(0, 1)
     with contextlib.closing(sqlite3.connect(tmp_path / "trials.sqlite")) as link, link:
         link.execute("UPDATE experiment SET record = json_remove(record, '$.spec.signal.nu')")
     for spec in (SMALL_FORCED_CHOICE, dp.load_spec(SMALL_FORCED_CHOICE), {"kind": "forced-choice"}):

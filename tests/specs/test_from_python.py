@@ -233,7 +233,7 @@ def test_an_experiment_with_an_own_background_resumes_with_it_alone(tmp_path):
 
 
 def test_a_result_shows_its_findings_and_figures_in_a_notebook(images, tmp_path):
-    result = dp.run(detectability(images | {"name": "<b>mine"}), out=tmp_path)
+    result = dp.run(detectability(images, targets=[TARGET | {"name": "<b>mine"}]), out=tmp_path)
     page = result._repr_html_()
     assert ("&lt;b&gt;mine" in page, "<b>" in page) == (True, False)
     assert page.count("<img") == len(list(tmp_path.glob("*.png"))) > 1

@@ -8,12 +8,7 @@ import pytest
 import dprime as dp
 from dprime.errors import FileFormatError, FolderInUseError
 from dprime.experiments.rating import RatingDesign
-from support import SMALL_FORCED_CHOICE, SMALL_RATING
-
-
-def sit(sitting, respond, count=10**6):
-    while (current := sitting.current())[1] is not None and current[0] < count:
-        assert sitting.answer(current[0], respond(current[1].stimulus), 500).recorded
+from support import SMALL_FORCED_CHOICE, SMALL_RATING, simulated_chooser, sit
 
 
 def test_a_sitting_goes_on_where_it_stopped_and_rebuilds_any_stimulus(tmp_path):
@@ -31,9 +26,7 @@ def test_a_sitting_goes_on_where_it_stopped_and_rebuilds_any_stimulus(tmp_path):
         first.answer(8, 3)
 
 
-@pytest.mark.parametrize(
-    "change", [{"signal.nu": 1}, {"procedure.trials": 5}, {"seed": 1}, {"zoom": 2}]
-)
+@pytest.mark.parametrize("change", [{"signal.nu": 1}, {"procedure.trials": 5}, {"seed": 1}])
 def test_a_changed_spec_cannot_be_mixed_into_trials(tmp_path, change):
     dp.Sitting(SMALL_FORCED_CHOICE, "A", tmp_path).answer(0, 1)
     changed, key = dp.load_spec(SMALL_FORCED_CHOICE, change), next(iter(change)).split(".")[0]
@@ -76,12 +69,8 @@ def test_readers_are_analysed_pooled_and_kept_as_text(tmp_path, rng):
     names = ["=1+1", "<b>$x^$'; DROP TABLE trials; --"]
     for name in names:
         sitting = dp.Sitting(spec, name, tmp_path)
-
-        def respond(stimulus, design=sitting.design):
-            threshold = 1.5 * design.model(0, stimulus["diameter"]).threshold
-            correct = -0.3 + 2.3 * stimulus["amplitude"] / threshold > rng.normal(0, 2**0.5)
-            return stimulus["side"] if correct else 3 - stimulus["side"]
-
+        unit = sitting.design.unit
+        respond = simulated_chooser(rng, lambda shown, unit=unit: 1.5 * unit(0, shown["diameter"]))
         sit(sitting, respond, 3)
         dp.run(spec, out=tmp_path)  # an analysis at any time, which a later one replaces
         sit(sitting, respond)

@@ -3,7 +3,8 @@
 import contextlib
 import json
 import sqlite3
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
@@ -27,7 +28,6 @@ _SCHEMA = (
         answered_at TEXT NOT NULL,
         PRIMARY KEY (reader, number)
     )""",
-    f"PRAGMA user_version = {FORMAT}",
 )
 
 
@@ -47,10 +47,13 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def _connect(self) -> contextlib.AbstractContextManager[sqlite3.Connection]:
+        return contextlib.closing(sqlite3.connect(self.path, 30, isolation_level=None))
+
     @contextlib.contextmanager
     def _transaction(self, mode: str = "DEFERRED") -> Iterator[sqlite3.Connection]:
         try:
-            with contextlib.closing(sqlite3.connect(self.path, 30, isolation_level=None)) as link:
+            with self._connect() as link:
                 link.execute("PRAGMA synchronous = EXTRA")
                 link.execute(f"BEGIN {mode}")
                 require_known_format(self.path, _version(link))
@@ -70,13 +73,21 @@ class Database:
         with self._transaction() as link:
             return _record(link)
 
-    def begin(self, record: Record) -> None:
-        """Sets up the database, unless another process just has."""
+    def begin(self, record: Record, earlier: Record | None) -> bool:
+        """Puts `record` in the place of `earlier`, unless another process has been quicker."""
         with writing_to(self.path.parent), self._transaction("IMMEDIATE") as link:
-            if _record(link) is None:
-                for statement in _SCHEMA:
-                    link.execute(statement)
-                link.execute("INSERT INTO experiment VALUES (?)", [json.dumps(record)])
+            if _record(link) != earlier or (earlier and _progress(link)):
+                return False
+            for statement in ("DELETE FROM experiment",) if earlier else _SCHEMA:
+                link.execute(statement)
+            link.execute(f"PRAGMA user_version = {FORMAT}")
+            link.execute("INSERT INTO experiment VALUES (?)", [json.dumps(record)])
+            return True
+
+    def progress(self) -> dict[str, int]:
+        """Each reader's number of answers."""
+        with self._transaction() as link:
+            return _progress(link)
 
     def trials(self, reader: str | None = None, start: int = 0) -> list[Trial]:
         with self._transaction() as link:
@@ -87,12 +98,43 @@ class Database:
             ).fetchall()
         return [Trial(r[0], r[1], r[2], bool(r[3]), json.loads(r[4]), *r[5:]) for r in rows]
 
-    def add(self, trial: Trial) -> bool:
-        """Commits the trial, unless the reader has already answered that number."""
+    def add(self, trial: Trial, require_own: Callable[[Record], None]) -> bool:
+        """Commits the trial if it is the reader's next, and `require_own` accepts the record."""
         row = [json.dumps(value) if isinstance(value, dict) else value for value in astuple(trial)]
         with self._transaction("IMMEDIATE") as link:
-            query = "INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
-            return link.execute(query, row).rowcount == 1
+            require_own(_record(link) or {})
+            if is_next := _answered(link, trial.reader) == trial.number:
+                link.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            return is_next
+
+    def remove_last(self, trial: Trial) -> bool:
+        """Deletes the trial if no later answer of its reader depends on it."""
+        with self._transaction("IMMEDIATE") as link:
+            if _answered(link, trial.reader) != trial.number + 1:
+                return False
+            query = "DELETE FROM trials WHERE reader = ? AND number = ? AND answered_at = ?"
+            return link.execute(query, (trial.reader, trial.number, trial.answered_at)).rowcount > 0
+
+
+class Unsaved(Database):
+    """A preview's trials, which are only in memory."""
+
+    def __init__(self) -> None:
+        super().__init__(Path(":memory:"))
+        self._link = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self._link.close)
+
+    def _connect(self) -> contextlib.AbstractContextManager[sqlite3.Connection]:
+        return self._link
+
+
+def _progress(link: sqlite3.Connection) -> dict[str, int]:
+    return dict(link.execute("SELECT reader, count(*) FROM trials GROUP BY reader"))
+
+
+def _answered(link: sqlite3.Connection, reader: str) -> int:
+    query = "SELECT coalesce(max(number) + 1, 0) FROM trials WHERE reader = ?"
+    return int(link.execute(query, [reader]).fetchone()[0])
 
 
 def _record(link: sqlite3.Connection) -> Record | None:

@@ -1,15 +1,25 @@
 """The trials and pictures of the experiment of Burgess and Judy (2007)."""
 
+import itertools
 import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dprime import seeds
-from dprime._arguments import Array, Floats
+from dprime import limits, seeds
+from dprime._arguments import Array, Floats, Shape
 from dprime._shared import shared
-from dprime.display import Window
-from dprime.experiments.design import SURROUND, Design, Greys, Script, Step, Stimulus
+from dprime.backgrounds import Pool
+from dprime.cases import Cases
+from dprime.evaluation.estimate import estimate
+from dprime.evaluation.reading import read
+from dprime.evaluation.task import Task
+from dprime.evaluation.threshold import ModelThreshold
+from dprime.experiments.choice import GAIN_PER_SD, ChoiceDesign
+from dprime.experiments.design import Greys, Script, Step, Stimulus
 from dprime.forced_choice import ConstantStimuli, Staircase
 from dprime.noise.white import normals, shuffled
 from dprime.observers.linear import LinearModel, Response
@@ -22,8 +32,7 @@ from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.channels import LaguerreGauss
 
 _HOTELLING = LaguerreGauss.model_validate({"preset": "burgess-judy"})
-_GAIN_PER_SD = 32 / 790  # the paper omits its gain; this is our choice
-_GAIN_FIELDS, _GAP = 64, 16
+_GAIN_FIELDS, _CHECKED_TRIALS, _REHEARSED_TRIALS = 64, 8, 4
 
 
 class Model(NamedTuple):
@@ -37,17 +46,22 @@ class Model(NamedTuple):
         return self.templates.respond(fields) @ self.response.weights
 
 
-class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
-    question = "Which field holds the signal?"
-    choices = ("Left", "Right")
+class Benchmark(NamedTuple):
+    """The Hotelling threshold, and its ratio to that of a model that is tested where it trained."""
 
+    found: ModelThreshold
+    optimism: float = 1.0
+
+
+class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
     def __init__(self, spec: ForcedChoiceSpec) -> None:
-        super().__init__(spec)
+        super().__init__(spec, spec.presentation, 2)
         self.backgrounds = Fields(spec, Stream.TRIAL_FIELDS)
+        self.blocks_together = spec.procedure.blocks
 
     @property
-    def blocks(self) -> int:
-        return len(self.spec.conditions) * self.spec.procedure.blocks
+    def block_lengths(self) -> list[int]:
+        return [self.spec.procedure.trials] * (len(self.spec.conditions) * self.blocks_together)
 
     def order(self, reader: str) -> list[int]:
         """The conditions, in this reader's own order."""
@@ -61,10 +75,7 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
 
     def condition_script(self, reader: str, condition: int) -> Script:
         procedure, (background, diameter) = self.spec.procedure, self.spec.conditions[condition]
-        unit, count = (
-            self.model(background, diameter).threshold,
-            procedure.blocks * procedure.trials,
-        )
+        unit, count = self.unit(background, diameter), procedure.blocks * procedure.trials
         first = seeds.reader_start(reader) + condition * count
         first_block = self.order(reader).index(condition) * procedure.blocks
         sides = 1 + (normals(count, seed=self.seed, stream=Stream.SIDES, start=first) > 0)
@@ -90,12 +101,29 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
                 method.record(response == stimulus["side"])
             method = method.next_block()
 
-    def feedback(self, stimulus: Stimulus, response: int) -> bool | None:
-        return response == stimulus["side"] if self.spec.presentation.feedback else None
+    def rehearsal(self) -> Iterator[tuple[Step, int]]:
+        for condition in range(len(self.spec.conditions)):
+            answers = self.answered(self.condition_script("", condition))
+            for step, response in itertools.islice(answers, _REHEARSED_TRIALS):
+                yield step._replace(practice=False), response
 
     def require_sound_images(self) -> None:
         if isinstance(self.spec.backgrounds, OwnBackgrounds):
-            self.backgrounds.source(0).cases(0, self.seed).require_sound()
+            regions = self.backgrounds.source(0).cases(0, self.seed).absent
+            near = replace(regions, pixels=regions.pixels[:, *self.backgrounds.center])
+            near.require_sound()
+
+    def require_visible_signal(self) -> None:
+        procedure = self.spec.procedure
+        usual = statistics.median(procedure.constant or [procedure.start])
+        for background, diameter in self.spec.conditions:
+            amplitude, beta = usual * self.unit(background, diameter), self.spec.betas[background]
+            shown = {"beta": beta, "diameter": diameter, "amplitude": amplitude, "side": 1}
+            self.require_shown(
+                f"the signal of diameter {diameter:g}" + f" at β = {beta}" * (beta is not None),
+                amplitude * self._signal_and_cue(diameter)[0],
+                [shown | {"fields": index} for index in range(_CHECKED_TRIALS)],
+            )
 
     def k(self, background: int) -> float:
         return self.backgrounds.k(background, _HOTELLING)
@@ -108,24 +136,53 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
             templates, response, self.spec.procedure.criterion / (response.d_prime or math.nan)
         )
 
+    @shared(keep=limits.CONDITIONS)
+    def hotelling(self, background: int, diameter: float) -> Benchmark:
+        """Exact in generated noise. In the user's, it is median-unbiased, and has an interval."""
+        source, criterion = self.backgrounds.source(background), self.spec.procedure.criterion
+        if not isinstance(source, Pool):
+            exact = self.model(background, diameter).threshold
+            return Benchmark(ModelThreshold(exact, exact, exact))
+        target, cases = self.backgrounds.target(background, diameter), self._pool_as_shown(source)
+        if self.display.level is None and self.spec.presentation.zero_mean == "after-signal":
+            target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
+        reading, dependence, _ = read(_HOTELLING.build(target), Task(cases, target), self.seed)
+        unit = estimate(reading.responses, reading.combination, dependence)
+        found = ModelThreshold.linear(unit, criterion, self.spec.confidence)
+        return Benchmark(found, found.threshold * unit.pivot.estimate / criterion)
+
+    @shared()
+    def _pool_as_shown(self, pool: Pool) -> Cases:
+        cases = pool.cases(0, self.seed)
+        if self.display.level is not None:
+            return cases
+        return Cases(replace(cases.absent, pixels=self.backgrounds.shifted(cases.absent.pixels)))
+
+    def unit(self, background: int, diameter: float) -> float:
+        """What the procedure's amplitudes are multiples of."""
+        if self.spec.backgrounds and not self.spec.looks_around_signal:
+            return self.model(background, diameter).threshold
+        return self.hotelling(background, diameter).found.threshold
+
     @shared()
     def gain(self) -> float:
-        """The pixel value of one grey level, which is the same in every condition."""
         if self.spec.presentation.gain is not None:
             return self.spec.presentation.gain
         if (noise := self.spec.power_law) is None:
             fields = self.backgrounds.source(0).cases(_GAIN_FIELDS, self.seed).absent.pixels
-            return _GAIN_PER_SD * math.sqrt(fields.var(axis=(1, 2), dtype=np.float64).mean())
+            near = fields[:, *self.backgrounds.center]
+            return GAIN_PER_SD * math.sqrt(near.var(axis=(1, 2), dtype=np.float64).mean())
         if noise.k is None:
-            return _GAIN_PER_SD * noise.region_sd
+            return GAIN_PER_SD * noise.region_sd
         variance = max(noise.unit(beta).region_variance(noise.region_shape) for beta in noise.betas)
-        return _GAIN_PER_SD * math.sqrt(noise.k * variance)
+        return GAIN_PER_SD * math.sqrt(noise.k * variance)
 
     def fields(self, stimulus: Stimulus) -> Greys:
-        """The left and right field as shown: grey = 128 + value / gain, with their cues."""
+        """The left and right field as shown, with their cues."""
         presentation, background = self.spec.presentation, self.spec.betas.index(stimulus["beta"])
         signal, cue = self._signal_and_cue(stimulus["diameter"])
-        values = self.backgrounds.source(background).pair(self.seed, stimulus["fields"])
+        source = self.backgrounds.source(background)
+        values = source.pair(self.seed, stimulus["fields"], centred=presentation.level is None)
         values = values * np.float32(math.sqrt(self.k(background)))
         if presentation.twin:
             values[1] = values[0]
@@ -136,12 +193,7 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
             means[stimulus["side"] - 1] += stimulus["amplitude"] * signal[box].mean(
                 dtype=np.float64
             )
-        values += cue
-        gain = self.gain()
-        windows = (Window(mean - gain / 2, 255 * gain, "linear_exact") for mean in means)
-        return np.array(
-            [window.apply(field) for window, field in zip(windows, values, strict=True)]
-        )
+        return self.shown(values + cue, means)
 
     @shared(keep=2)
     def _signal_and_cue(self, diameter: float) -> tuple[Floats, Floats]:
@@ -154,20 +206,14 @@ class ForcedChoiceDesign(Design[ForcedChoiceSpec]):
         signal = self.spec.signal.image(shape, diameter)
         return signal.astype(np.float32), (cue * self.gain()).astype(np.float32)
 
-    def picture(self, stimulus: Stimulus) -> Greys:
-        left, right = self.fields(stimulus)
-        rows, columns = left.shape
-        side = min(math.ceil(max(self.spec.signal.diameters)) + 16, columns)
-        reference = self.spec.signal.image((side, side), stimulus["diameter"])
-        picture = np.full((side + _GAP + rows, 2 * columns + _GAP), SURROUND, np.uint8)
-        start = (picture.shape[1] - side) // 2
-        picture[:side, start : start + side] = Window(0, 2.2, "linear_exact").apply(reference)
-        picture[-rows:, :columns], picture[-rows:, -columns:] = left, right
-        if self.spec.presentation.invert:
-            for part in (
-                picture[:side, start : start + side],
-                picture[-rows:, :columns],
-                picture[-rows:, -columns:],
-            ):
-                np.invert(part, out=part)
-        return picture
+    def field_shape(self, stimulus: Stimulus) -> Shape:
+        return self.backgrounds.shape
+
+    def sample(self, stimulus: Stimulus) -> Floats:
+        side = min(math.ceil(max(self.spec.signal.diameters)) + 16, self.backgrounds.shape[1])
+        return self.spec.signal.image((side, side), stimulus["diameter"])
+
+    def tick_place(self, stimulus: Stimulus) -> tuple[None, float] | None:
+        """The ring alone is lost in fine noise, and where it lies in air."""
+        cued = self.spec.looks_around_signal and self.spec.presentation.cue_contrast
+        return (None, stimulus["diameter"]) if cued else None

@@ -6,22 +6,33 @@ from typing import NamedTuple
 import numpy as np
 
 from dprime import limits, seeds
-from dprime._arguments import Array
+from dprime._arguments import Array, Floats
 from dprime._shared import shared
+from dprime.cases import Cases
 from dprime.ct import PedestalImages, draw_truth
 from dprime.errors import PremiseError
 from dprime.evaluation import Evaluation
-from dprime.evaluation.evaluation import NOT_THE_SIGNAL
-from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
-from dprime.experiments.design import SURROUND, Design, Greys, Script, Step, Stimulus
+from dprime.experiments.design import (
+    SURROUND,
+    Design,
+    Greys,
+    Marks,
+    Script,
+    Step,
+    Stimulus,
+    kept_for_practice,
+    ticks,
+)
+from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
-from dprime.pixels import offsets
+from dprime.pixels import central_box
 from dprime.seeds import Stream
+from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES, simulated_task
 
-_MARGIN, _TICK = 8, 5
+_MARGIN = 8
 
 
 class Sites(NamedTuple):
@@ -42,16 +53,35 @@ class RatingDesign(Design[RatingSpec]):
     def __init__(self, spec: RatingSpec) -> None:
         super().__init__(spec)
         self.choices = ["Surely not", *[""] * (spec.categories - 2), "Surely"]
+        #: Whether the practice has images of its own, as it must if it gives feedback.
+        self.practice_apart = spec.feedback and bool(spec.windows.practice_levels)
 
     @property
-    def blocks(self) -> int:
-        return len(self.spec.sets)
+    def block_lengths(self) -> list[int]:
+        return [len(self.sites(name, practice).truth) for practice, name, _ in self.spec.sets]
 
-    @shared(keep=32)
-    def sites(self, name: str) -> Sites:
-        if self.spec.images is not None:
-            task = _in_two_classes(self.spec.images.task())
-            return Sites(task, np.repeat([False, True], list(map(len, task.cases.classes))))
+    def sites(self, name: str, practice: bool = False) -> Sites:
+        apart = practice and self.practice_apart
+        return self._own(apart) if self.spec.images else self._simulated(name, apart)
+
+    @shared(keep=2)
+    def _own(self, practice: bool) -> Sites:
+        task = self._own_task()
+        if self.practice_apart:
+            classes = task.cases.classes
+            kept = max(2, kept_for_practice(min(map(len, classes))))
+            parts = [each[-kept:] if practice else each[:-kept] for each in classes]
+            task = replace(task, cases=Cases.of(parts, task.cases.spacing))
+        return Sites(task, np.repeat([False, True], list(map(len, task.cases.classes))))
+
+    @shared()
+    def _own_task(self) -> Task:
+        assert self.spec.images is not None
+        return _in_two_classes(self.spec.images.task())
+
+    @shared(keep=64)
+    def _simulated(self, name: str, practice: bool) -> Sites:
+        seed = seeds.derived(self.seed, images=practice)
         simulation, phantom = self.spec.simulation, self.spec.simulation.phantom()
         count = simulation.present + simulation.absent
         each = 4 * (simulation.views * simulation.rays + simulation.size**2)
@@ -60,41 +90,43 @@ class RatingDesign(Design[RatingSpec]):
             present=simulation.present,
             absent=simulation.absent,
             sites=len(phantom.sites),
-            seed=self.seed,
+            seed=seed,
         )
-        images = phantom.images(truth, simulation.filters[name], seed=self.seed)
+        images = phantom.images(truth, simulation.filters[name], seed=seed)
         lesioned, target = truth.ravel()[:count], simulation.target(phantom, name)
         task = simulated_task(images.patches(simulation.patch), lesioned, target)
         return Sites(task, lesioned, images)
 
     @shared()
     def unwindowed(self) -> Evaluation:
-        """The model on the user's images, which tests their premises."""
-        task = self.spec.posed(self.sites(OWN_IMAGES).task)
-        found = evaluate_task(
-            self.spec.observer.build(task.target), task, self.spec.confidence, self.seed
-        )
-        if found.status in NOT_THE_SIGNAL:
-            raise PremiseError(
-                f"the classes do not differ by the signal (the status is {found.status!r}); check "
-                "that present and absent are not swapped, and the signal's place and contrast"
-            )
-        return found
+        return judged_by_model(self.spec, self.sites(OWN_IMAGES).task, self.seed)
 
     def require_sound_images(self) -> None:
         if self.spec.images:
             self.unwindowed()
 
+    def require_visible_signal(self) -> None:
+        """A window may hide the signal on purpose, but not every window."""
+        for name in self.spec.filters:
+            pictures = (self._expected(name, level) for level in self.spec.windows.levels)
+            if not any((present != absent).any() for present, absent in pictures):
+                value = np.median(self._noiseless(name)[1])
+                raise PremiseError(
+                    f"the signal would be invisible in every window, since it lies among values "
+                    f"of about {value:.4g}; check windows.levels and windows.width"
+                )
+
     def script(self, reader: str) -> Script:
         for block, (practice, name, level) in enumerate(self.spec.sets):
-            truth = self.sites(name).truth
-            for place, (case, orientation) in enumerate(self._order(reader, block, name)):
-                shown = {"filter": name, "level": level, "case": case, "orientation": orientation}
-                yield Step(block, place, len(truth), practice, shown | {"truth": int(truth[case])})
+            sites = self.sites(name, practice)
+            common = {"filter": name, "level": level} | ({"practice": True} if practice else {})
+            for place, (case, orientation) in enumerate(self._order(reader, block, sites)):
+                own = {"case": case, "orientation": orientation, "truth": int(sites.truth[case])}
+                yield Step(block, place, len(sites.truth), practice, common | own)
 
-    def _order(self, reader: str, block: int, name: str) -> list[tuple[int, int]]:
+    def _order(self, reader: str, block: int, sites: Sites) -> list[tuple[int, int]]:
         """Each case of a set, with the orientation of its image."""
-        _, truth, images = self.sites(name)
+        _, truth, images = sites
         count, start = len(images.pixels if images else truth), seeds.reader_start(reader) + block
         order = shuffled(count, seed=self.seed, stream=Stream.CASE_ORDER, start=start).tolist()
         if images is None:
@@ -113,7 +145,8 @@ class RatingDesign(Design[RatingSpec]):
 
     def _site(self, stimulus: Stimulus) -> tuple[Array, Array]:
         """The image as it is turned, and the site's position in it."""
-        (task, truth, images), case = self.sites(stimulus["filter"]), stimulus["case"]
+        task, truth, images = self.sites(stimulus["filter"], stimulus.get("practice", False))
+        case = stimulus["case"]
         if images is None:
             side, cases = int(truth[case]), task.cases
             region = cases.classes[side].pixels[case - side * len(cases.absent)]
@@ -126,16 +159,57 @@ class RatingDesign(Design[RatingSpec]):
         shown = self.spec.windows.window(stimulus["level"]).apply(self._site(stimulus)[0])
         return np.pad(shown, _MARGIN, constant_values=SURROUND)
 
-    def marks(self, stimulus: Stimulus) -> Array:
+    def marks(self, stimulus: Stimulus) -> Marks:
         """Four ticks that point at the site from outside its pedestal, or outside the image."""
         image, site = self._site(stimulus)
         shape = image.shape[0] + 2 * _MARGIN, image.shape[1] + 2 * _MARGIN
-        y, x = map(np.abs, offsets(shape, (site[0] + _MARGIN, site[1] + _MARGIN)))
         reach = np.full(2, self.spec.simulation.pedestal_diameter / 2 + 3)
         if self.spec.images:
             reach = np.array(image.shape) / 2 + 2
-        upright = (x < 1) & (y > reach[0]) & (y <= reach[0] + _TICK)
-        return np.asarray(upright | (y < 1) & (x > reach[1]) & (x <= reach[1] + _TICK))
+        return ticks(shape, (site[0] + _MARGIN, site[1] + _MARGIN), (reach[0], reach[1]))
+
+    @shared(keep=32)
+    def _noiseless(self, name: str) -> tuple[Floats, Floats]:
+        """A site with a lesion and without. Of the user's images, their mean stands in for it."""
+        if self.spec.images is None:
+            simulation = self.spec.simulation
+            room = min(min(simulation.grid), simulation.size - 1 - max(simulation.grid))
+            size = 1 + 2 * min(round(simulation.pedestal_diameter), room)
+            return simulation.phantom().expected_patches(simulation.filters[name], size)
+        task = self.sites(name).task
+        near = central_box(task.target.shape, surroundings(task.target.shape, task.target.diameter))
+        absent = task.cases.absent.pixels[:, *near].mean(axis=0, dtype=np.float64)
+        return absent + expected_signal(task)[near], absent
+
+    def _expected(self, name: str, level: float) -> Greys:
+        return np.asarray(self.spec.windows.window(level).apply(np.array(self._noiseless(name))))
+
+    def example(self, stimulus: Stimulus) -> dict[str, Greys]:
+        present, absent = self._expected(stimulus["filter"], stimulus["level"])
+        return {"With a lesion": present, "Without": absent}
+
+    def explanation(self, stimulus: Stimulus) -> str:
+        present, absent = self._noiseless(stimulus["filter"])
+        change, invert = (present - absent).ravel(), self.spec.windows.invert
+        look = "dark" if (change[np.abs(change).argmax()] < 0) != invert else "bright"
+        simulation = self.spec.simulation
+        disc = "bright" if (simulation.pedestal > simulation.background) != invert else "dark"
+        place = (
+            "where the ticks point"
+            if self.spec.images
+            else f"in the {disc} disc that the ticks point at"
+        )
+        return f"A lesion is a {look} spot {place}. The sites that you rate are noisier."
+
+    def best_response(self, stimulus: Stimulus) -> int:
+        return self.spec.categories if stimulus["truth"] else 1
+
+    def feedback(self, step: Step, response: int) -> tuple[bool, str] | None:
+        if not (step.practice and self.spec.feedback):
+            return None
+        truth = bool(step.stimulus["truth"])
+        right = (2 * response > self.spec.categories + 1) == truth
+        return right, "There was a lesion" if truth else "There was no lesion"
 
 
 def _in_two_classes(task: Task) -> Task:

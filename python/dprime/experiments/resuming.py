@@ -16,7 +16,7 @@ def record_of(spec: ExperimentSpec) -> Record:
     inputs = {
         name: section.checksum(key)
         for name, section, key in spec.sources()
-        if name.split(".")[0] not in spec.unrecorded_keys
+        if not spec.is_free(name)
     }
     return {
         "version": _core.VERSION,
@@ -29,25 +29,30 @@ def record_of(spec: ExperimentSpec) -> Record:
 def with_trials(spec: E, folder: Path | None) -> E:
     """The spec with its database, which gives it the keys that it leaves unstated.
 
-    A spec that would show other stimuli is refused.
+    A spec that would show other stimuli is refused. A database with no answers gives only its seed.
     """
     path = spec.database or (folder and (folder / NAME).resolve())
     if path is None or (record := Database(path).record()) is None:
         if spec.database:
             raise MissingFileError(f"{spec.database} does not exist, or holds no experiment")
         return spec
-    stored, changed = stored_spec(record, path), ["kind"]
-    if isinstance(stored, type(spec)):
-        seed = stored.seed if spec.seed is None else spec.seed
-        spec = spec.completed_from(stored).model_copy(update={"database": path, "seed": seed})
-        before, after = stored.meaning(), spec.meaning()
-        changed = [k for k in after if k not in spec.analysis_keys and after[k] != before[k]]
-        now = record if changed else record_of(spec)
-        changed += [key for key, was in record["inputs"].items() if now["inputs"].get(key) != was]
+    if spec.seed is None:
+        spec = spec.model_copy(update={"seed": record["spec"]["seed"]})
+    if not Database(path).progress():
+        return spec
+    if isinstance(stored := stored_spec(record, path), type(spec)):
+        spec = spec.completed_from(stored).model_copy(update={"database": path})
+    require_same_stimuli(spec, record, path)
+    return spec
+
+
+def require_same_stimuli(spec: ExperimentSpec, record: Record, path: Path) -> None:
+    if not (changed := spec.other_stimuli(stored_spec(record, path))):
+        now = record_of(spec)
+        changed = [k for k, sum in now["inputs"].items() if record["inputs"].get(k, sum) != sum]
         changed += ["noise generator"] * (record["generator"] != now["generator"])
     if changed:
         raise FolderInUseError(
             f"{path} holds trials of another experiment, which differs in: {', '.join(changed)}. "
             "Use the spec that they were taken with, or another folder"
         )
-    return spec

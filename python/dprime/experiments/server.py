@@ -19,8 +19,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from dprime.errors import StorageError
+from dprime.errors import FolderInUseError, StorageError
 from dprime.experiments.sitting import Sitting
+from dprime.specs.kinds.experiment import MOST_ZOOM
 
 MARK_COLOUR = (255, 150, 0)
 
@@ -28,6 +29,7 @@ _HOST = "127.0.0.1"
 _FILES = {
     "/": ("page.html", "text/html"),
     "/page.js": ("page.js", "text/javascript"),
+    "/screen.js": ("screen.js", "text/javascript"),
     "/page.css": ("page.css", "text/css"),
 }
 _HEADERS = {
@@ -41,8 +43,8 @@ _HEADERS = {
 class _Pages:
     """The handlers never wait in mid-step, so requests reach the sitting one at a time."""
 
-    def __init__(self, sitting: Sitting, token: str, port: int) -> None:
-        self.sitting, self.token = sitting, token
+    def __init__(self, sitting: Sitting, token: str, port: int, ending: str) -> None:
+        self.sitting, self.token, self.ending = sitting, token, ending
         self.hosts = {f"{_HOST}:{port}", f"localhost:{port}"}
 
     async def guard(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -63,25 +65,43 @@ class _Pages:
         return Response(text.replace("TOKEN", self.token), media_type=media_type)
 
     def _state(self) -> dict[str, Any]:
-        design, (number, step) = self.sitting.design, self.sitting.current()
+        sitting, design = self.sitting, self.sitting.design
+        (number, step), undoable = sitting.current(), sitting.undoable
         state = {
-            "reader": self.sitting.reader,
+            "reader": sitting.reader,
+            "preview": sitting.is_preview,
             "question": design.question,
+            "instructions": design.spec.instructions,
             "choices": list(design.choices),
-            "sides": design.spec.kind == "forced-choice",
             "zoom": design.spec.zoom,
-            "blocks": design.blocks,
+            "most_zoom": MOST_ZOOM,
+            "blocks": len(lengths := design.block_lengths),
+            "blocks_together": design.blocks_together,
+            "total": sum(lengths),
+            "time_left": sitting.time_left(),
             "number": number,
+            "undoable": undoable and undoable.response,
             "done": step is None,
         }
         if step is None:
-            return state
+            return state | {"ending": self.ending}
         return state | {
             "block": step.block,
             "place": step.place,
             "length": step.length,
             "practice": step.practice,
+            "feedback": design.feedback(step, 1) is not None,
+            "parts": [part._asdict() for part in design.parts(step.stimulus)],
         }
+
+    async def example(self, request: Request) -> Response:
+        if (step := self.sitting.current()[1]) is None:
+            return JSONResponse({"explanation": "", "pictures": {}})
+        design = self.sitting.design
+        pictures = {name: greys.tolist() for name, greys in design.example(step.stimulus).items()}
+        return JSONResponse(
+            {"explanation": design.explanation(step.stimulus), "pictures": pictures}
+        )
 
     async def state(self, request: Request) -> Response:
         return JSONResponse(self._state())
@@ -101,20 +121,31 @@ class _Pages:
     async def answer(self, request: Request) -> Response:
         try:
             body = await request.json()
-            outcome = self.sitting.answer(body["number"], body["response"], body.get("response_ms"))
-        except StorageError as error:
+            step, details = self.sitting.current()[1], (body["number"], body["response"])
+            outcome = self.sitting.answer(*details, body.get("response_ms"), body.get("zoom"))
+        except (FolderInUseError, StorageError) as error:
             return PlainTextResponse(str(error), 507)
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             return PlainTextResponse(f"That is not an answer: {error}", 400)
-        reply = {"correct": outcome.correct, "state": self._state()}
+        told = step and outcome.recorded and self.sitting.design.feedback(step, body["response"])
+        reply = {"correct": outcome.correct, "feedback": told and told[1], "state": self._state()}
         return JSONResponse(reply, 200 if outcome.recorded else 409)
 
+    async def undo(self, request: Request) -> Response:
+        try:
+            status = 200 if self.sitting.undo() else 409
+        except StorageError as error:
+            return PlainTextResponse(str(error), 507)
+        return JSONResponse({"state": self._state()}, status)
 
-def application(sitting: Sitting, token: str, port: int) -> Starlette:
-    pages = _Pages(sitting, token, port)
+
+def application(sitting: Sitting, token: str, port: int, ending: str) -> Starlette:
+    pages = _Pages(sitting, token, port, ending)
     routes = [
         *(Route(path, pages.file) for path in _FILES),
         Route("/state", pages.state),
+        Route("/example", pages.example),
+        Route("/undo", pages.undo, methods=["POST"]),
         Route("/picture/{number:int}", pages.picture),
         Route("/answer", pages.answer, methods=["POST"]),
     ]
@@ -123,15 +154,18 @@ def application(sitting: Sitting, token: str, port: int) -> Starlette:
     )
 
 
-def serve(sitting: Sitting, port: int, announce: Callable[[str], None]) -> None:
-    """Runs until Ctrl-C. `announce` is given the page's address once it can be opened."""
+def serve(sitting: Sitting, port: int, announce: Callable[[str], None], ending: str) -> None:
+    """Runs until Ctrl-C. `announce` is given the page's address once it can be opened.
+
+    `ending` is the command that the last page names for the report.
+    """
     sitting.current()  # catching up with earlier answers can take a moment
     token = secrets.token_urlsafe(24)
     with socket.create_server((_HOST, port)) as listener, contextlib.suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         config = uvicorn.Config(
-            application(sitting, token, port),
+            application(sitting, token, port, ending),
             log_level="warning",
             ws="none",
             timeout_graceful_shutdown=1,

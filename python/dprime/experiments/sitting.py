@@ -2,88 +2,193 @@
 
 import datetime
 import os
+import statistics
 import unicodedata
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dprime import _arguments as check
 from dprime import seeds
+from dprime._messages import tidy
 from dprime.errors import InputError, SpecError
-from dprime.experiments.database import NAME, Database, Trial
+from dprime.experiments.database import NAME, Database, Trial, Unsaved
 from dprime.experiments.design import Design, Greys, Step
-from dprime.experiments.resuming import record_of, with_trials
+from dprime.experiments.resuming import record_of, require_same_stimuli, with_trials
+from dprime.report import words
 from dprime.specs import kinds
-from dprime.specs.kinds.experiment import ExperimentSpec
+from dprime.specs.kinds.experiment import MOST_ZOOM, ExperimentSpec
 from dprime.specs.loading import Source, load_spec
+from dprime.storage.records import Record
+
+# A reader's time for a trial until their own pace is known, and the page's own pauses.
+_USUAL_SECONDS, _PAUSE_SECONDS = 1.5, 0.6
 
 
 class Outcome(NamedTuple):
-    """`correct` is None if the answer was not recorded, or the experiment gives no feedback."""
+    """`correct` is None if the answer was not recorded, or the trial gives no feedback."""
 
     recorded: bool
     correct: bool | None = None
 
 
 class Sitting:
-    """Goes on from the reader's last answer in the folder `out`, or begins there."""
+    """Goes on from the reader's last answer in the folder `out`, or begins there.
 
-    def __init__(self, spec: Source, reader: str, out: str | os.PathLike[str]) -> None:
+    Names that differ only in case or spacing are one reader. With `out=None` nothing is stored.
+    """
+
+    def __init__(self, spec: Source, reader: str, out: str | os.PathLike[str] | None) -> None:
         loaded = load_spec(spec)
         if not isinstance(loaded, ExperimentSpec):
-            raise SpecError(f"a {loaded.kind} study has no readers; use forced-choice or rating")
-        self.reader = unicodedata.normalize("NFC", reader).strip()
-        if not 0 < len(self.reader) <= 200 or not self.reader.isprintable():
+            raise SpecError(
+                f"a {loaded.kind} study has no readers; use forced-choice, image-choice or rating"
+            )
+        name = unicodedata.normalize("NFC", reader).strip()
+        if not 0 < len(name) <= 200 or not name.isprintable():
             raise InputError(f"reader is {reader!r}; give a printable name of up to 200 characters")
+        self.is_preview = out is None
+        if out is None:
+            self._database: Database = Unsaved()
+            self.design = _rehearsed(loaded)
+            self._database.begin(record_of(self.design.spec), None)
+        else:
+            self._database = Database(loaded.database or (Path(out) / NAME).resolve())
+            self.design = self._opened(loaded, Path(out))
+        self.reader = _as_known(name, self._database.progress())
+        self._checked: Record | None = None
+        self._undoable: Trial | None = None
+        self._rewind()
 
-        folder, design = Path(out), kinds.part(loaded.kind, "design")
-        found = with_trials(loaded, folder)
-        if found.database is None:
-            found = found.fitted_to_images()
-            found = found.model_copy(update={"seed": seeds.draw()} if found.seed is None else {})
-            # A spec whose stimuli cannot be drawn must not claim the folder.
-            trial = design(found)
-            trial.require_sound_images()
-            trial.picture(next(trial.script(self.reader)).stimulus)
-            Database(folder / NAME).begin(record_of(found))
-            found = with_trials(loaded, folder)  # another process may have begun it first
-        self.design: Design[Any] = design(found)
-        self._database = Database(found.database or folder / NAME)
+    def _opened(self, spec: ExperimentSpec, folder: Path) -> Design[Any]:
+        """Until the first answer, a corrected spec takes the place of the folder's."""
+        while (earlier := self._database.record()) is None or not self._database.progress():
+            design = _rehearsed(with_trials(spec, folder))
+            if self._database.begin(record_of(design.spec), earlier):
+                return design
+        return _design(with_trials(spec, folder))
+
+    def _rewind(self) -> None:
         self._script = self.design.script(self.reader)
         self._step: Step | None = next(self._script)
-        self._answered = 0
+        self._answered: list[Trial] = []
 
     def current(self) -> tuple[int, Step | None]:
         """The number of the trial to answer, and the trial, which is None after the last.
 
         It follows the database, so that another process's answers count too.
         """
-        for trial in self._database.trials(self.reader, self._answered):
+        last = self._answered[-1:]
+        trials = self._database.trials(self.reader, len(self._answered) - len(last))
+        if trials[: len(last)] != last:  # it has been taken back
+            self._rewind()
+            return self.current()
+        for trial in trials[len(last) :]:
             try:
                 self._step = self._script.send(trial.response)
             except StopIteration:
                 self._step = None
-            self._answered += 1
-        return self._answered, self._step
+            self._answered.append(trial)
+        return len(self._answered), self._step
 
     def picture(self, number: int) -> Greys:
         """The grey levels of the current trial, or of an earlier one rebuilt from its record."""
         now, step = self.current()
         check.integer("number", number, most=now - (step is None))
-        if step is not None and number == now:
-            return self.design.picture(step.stimulus)
-        return self.design.picture(self._database.trials(self.reader, number)[0].stimulus)
+        shown = step if step is not None and number == now else self._answered[number]
+        return self.design.picture(shown.stimulus)
 
-    def answer(self, number: int, response: int, response_ms: float | None = None) -> Outcome:
-        """Commits a response, counted from 1, if `number` is that of the current trial."""
+    def answer(
+        self, number: int, response: int, response_ms: float | None = None, zoom: int | None = None
+    ) -> Outcome:
+        """Commits a response, counted from 1, if `number` is that of the current trial.
+
+        `zoom` is the size at which the picture was shown, if not that of the spec.
+        """
         response = check.integer("response", response, least=1, most=len(self.design.choices))
         time = None if response_ms is None else check.number("response_ms", response_ms, least=0)
+        zoom = self.design.spec.zoom if zoom is None else zoom
+        shown = {"zoom": check.integer("zoom", zoom, least=1, most=MOST_ZOOM)}
         now, step = self.current()
         if step is None or check.integer("number", number) != now:
             return Outcome(False)
         stamp = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-        trial = Trial(
-            self.reader, now, step.block, step.practice, step.stimulus, response, time, stamp
-        )
-        if not self._database.add(trial):
+        where = self.reader, now, step.block, step.practice
+        trial = Trial(*where, step.stimulus | shown, response, time, stamp)
+        if not self._database.add(trial, self._require_own):
             return Outcome(False)
-        return Outcome(True, self.design.feedback(step.stimulus, response))
+        feedback = self.design.feedback(step, response)
+        self._undoable = None if feedback else trial
+        return Outcome(True, feedback and feedback[0])
+
+    def _require_own(self, record: Record) -> None:
+        """Another process may have put its spec in a folder that had no answers."""
+        if record != self._checked:
+            require_same_stimuli(self.design.spec, record, self._database.path)
+            self._checked = record
+
+    @property
+    def undoable(self) -> Trial | None:
+        """This sitting's last answer, if it had no feedback and none has followed it."""
+        return self._undoable if [self._undoable] == self._answered[-1:] else None
+
+    def undo(self) -> bool:
+        """Takes back that answer, so that its trial is shown again. False if there is none."""
+        trial, self._undoable = self._undoable, None
+        return trial is not None and self._database.remove_last(trial)
+
+    def time_left(self) -> str:
+        """In words, at the pace of the reader's latest answers."""
+        times = [each.response_ms / 1000 for each in self._answered[-200:] if each.response_ms]
+        pace = statistics.median(times) if len(times) >= 10 else _USUAL_SECONDS
+        minutes = (
+            (sum(self.design.block_lengths) - len(self._answered)) * (pace + _PAUSE_SECONDS) / 60
+        )
+        if minutes < 120:
+            return f"about {words.counted(max(1, round(minutes)), 'minute')}"
+        return f"about {words.counted(round(minutes / 60), 'hour')}"
+
+    def status(self) -> list[str]:
+        """Sentences on who is new or resuming, and how far each reader is."""
+        (now, step), total = self.current(), sum(self.design.block_lengths)
+        if self.is_preview:
+            return [
+                f"This is a preview of {total:,} trials ({self.time_left()}). Nothing is saved."
+            ]
+        own = f"is resuming at trial {now + 1:,} of" if now else "is a new reader, at trial 1 of"
+        own = f"{own} {total:,}, with {self.time_left()} to go"
+        others = [
+            f"{name} ({count:,} of {total:,})"
+            for name, count in self._database.progress().items()
+            if name != self.reader
+        ]
+        sentences = [f"{self.reader} {own if step else f'has finished all {total:,} trials'}."]
+        if others:
+            return [*sentences, f"Others in this folder: {words.listed(others)}."]
+        folder = self._database.path.parent
+        return sentences + [f"{folder} holds no answers yet, so this is a new experiment."] * (
+            not now
+        )
+
+
+def _design(spec: ExperimentSpec) -> Design[Any]:
+    design: Design[Any] = kinds.part(spec.kind, "design")(spec)
+    return design
+
+
+def _rehearsed(spec: ExperimentSpec) -> Design[Any]:
+    """Whatever would spoil the trials or their analysis is found before the first one."""
+    seed = seeds.draw() if spec.seed is None else spec.seed
+    design = _design(spec.fitted_to_images().model_copy(update={"seed": seed}))
+    design.require_sound_images()
+    design.require_visible_signal()
+    first = next(design.script("")).stimulus
+    design.picture(first)
+    design.example(first)
+    kinds.part(spec.kind, "study").rehearse(design)
+    return design
+
+
+def _as_known(name: str, readers: Iterable[str]) -> str:
+    alike = [each for each in readers if tidy(each).casefold() == tidy(name).casefold()]
+    return name if name in alike or not alike else alike[0]

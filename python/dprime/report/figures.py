@@ -2,7 +2,9 @@
 
 import contextlib
 import io
+import re
 import threading
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +12,7 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import ticker
+from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -32,9 +34,13 @@ _STYLE: Any = {
     "legend.fontsize": 8,
     "lines.linewidth": 1.2,
     "lines.markersize": 4,
+    "svg.fonttype": "none",  # the viewer's fonts then draw names in any script
     "svg.hashsalt": "dprime",  # the same figure then has the same bytes
     "text.parse_math": False,  # users' names are text, whatever signs they hold
 }
+# Matplotlib's own font has no Chinese, Japanese or Korean.
+_EAST_ASIAN_FONTS = re.compile("Noto Sans CJK SC|WenQuanYi Micro Hei|PingFang SC|Arial Unicode MS")
+_UNNAMED = re.compile(r"_(child\d+|container\d+|nolegend_)")
 _styling = threading.Lock()  # Matplotlib's settings are global
 
 
@@ -48,7 +54,14 @@ class Plot:
 @contextlib.contextmanager
 def style(*, inverted: bool = False) -> Iterator[None]:
     """With `inverted`, an image that names no colour map has its low values white."""
-    with _styling, mpl.rc_context(_STYLE | {"image.cmap": "gray_r" if inverted else "gray"}):
+    installed = sorted(filter(_EAST_ASIAN_FONTS.fullmatch, font_manager.get_font_names()))
+    own = {
+        "image.cmap": "gray_r" if inverted else "gray",
+        "font.family": ["DejaVu Sans", *installed, "sans-serif"],
+    }
+    with _styling, mpl.rc_context(_STYLE | own), warnings.catch_warnings():
+        # Only the PNG lacks such a glyph, and the report shows the SVG.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
@@ -82,8 +95,11 @@ def panels(
 def legend_below(figure: Figure, columns: int = 5) -> None:
     entries: dict[str, Any] = {}
     for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries = entries | dict(zip(labels, handles, strict=True))
+        artists: list[Any] = [*axes.lines, *axes.patches, *axes.collections, *axes.containers]
+        for artist in artists:
+            if (label := artist.get_label()) and not _UNNAMED.fullmatch(str(label)):
+                # A legend would drop a user's name that begins with an underscore.
+                entries[re.sub("^_", " _", str(label))] = artist
     if entries:
         fitting = min(
             columns, max(1, int(figure.get_figwidth() * 14 / (max(map(len, entries)) + 7)))
@@ -168,7 +184,7 @@ def binormal_curve(axes: Axes, a: float, b: float, **look: Any) -> None:
 
 
 def encode(figure: Figure) -> dict[str, bytes]:
-    """The figure as PNG for the page and as SVG for a paper."""
+    """The figure as PNG, and as SVG for the report and for a paper."""
     png, svg = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", dpi=170, pil_kwargs={"compress_level": 3})
     figure.set_layout_engine("none")  # the layout is done

@@ -2,23 +2,23 @@
 
 import base64
 import json
-import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import jinja2
 import pandas as pd
 
 from dprime.files.technique import Technique
+from dprime.report import words
 from dprime.report.figures import Plot, encode, style
-
-_MOST_ROWS = 200
+from dprime.report.sheets import Sheet
 
 
 def render(
     title: str,
     record: Mapping[str, Any],
     tables: Mapping[str, pd.DataFrame],
+    sheets: Iterable[Sheet],
     plots: Iterable[Plot],
 ) -> dict[str, bytes]:
     """report.html and the figures, by file name. `plots` is drawn here, in the report's style."""
@@ -31,45 +31,31 @@ def render(
             figures.append(
                 {
                     "caption": plot.caption,
-                    "png": base64.b64encode(encoded["png"]).decode(),
+                    "svg": base64.b64encode(encoded["svg"]).decode(),
                     "width": round(plot.figure.get_figwidth() * 110),
                 }
             )
             plot.figure.clear()
+    printed = [sheet.printed(tables[sheet.name]) for sheet in sheets if sheet.name in tables]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("dprime.report", ""), autoescape=True)
     page = pages.get_template("report.html").render(
         title=title,
         record=record,
+        confidence=words.percent(record["spec"]["confidence"]),
         figures=figures,
-        techniques=_by_technique(record.get("technique", {})),
-        tables=[_table(name, table) for name, table in tables.items()],
+        techniques=_by_technique(record),
+        tables=[each for each in printed if each["rows"]],
+        further=[each for each in printed if not each["rows"]],
         spec=json.dumps(record["spec"], indent=2, ensure_ascii=False),
     )
     return files | {"report.html": page.encode()}
 
 
-def _by_technique(techniques: Mapping[str, Mapping[str, Any]]) -> dict[str, list[str]]:
-    inputs: dict[str, list[str]] = {}
-    for name, values in techniques.items():
-        inputs.setdefault(str(Technique(**values)), []).append(name)
+def _by_technique(record: Mapping[str, Any]) -> dict[str, dict[str, None]]:
+    """Whose images each technique is. A set or a scan goes by its name, and the rest by its key."""
+    inputs: dict[str, dict[str, None]] = {}
+    for key, values in record.get("technique", {}).items():
+        listing, place, *_ = key.split(".")
+        name = record["spec"][listing][int(place)]["name"] if place.isdecimal() else key
+        inputs.setdefault(str(Technique(**values)), {})[name] = None
     return inputs
-
-
-def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:
-    rows: Sequence[Any] = table.head(_MOST_ROWS).to_numpy(object).tolist()
-    return {
-        "name": name,
-        "count": len(table),
-        "columns": [(column, table[column].dtype.kind in "iuf") for column in table],
-        "rows": [[_cell(value) for value in row] for row in rows],
-    }
-
-
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "\N{EN DASH}"
-    if not isinstance(value, float):
-        return str(value)
-    if math.isinf(value):
-        return "∞" if value > 0 else "-∞"
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"

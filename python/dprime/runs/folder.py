@@ -10,6 +10,7 @@ from pathlib import Path
 from dprime.errors import FileFormatError, FolderInUseError, SpecError
 from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import stored_spec
+from dprime.specs.sections import Spec
 from dprime.storage import writing
 from dprime.storage.records import RECORD, Record, read_record
 
@@ -35,25 +36,25 @@ class ResultFolder:
         same = all(
             self.earlier.get(key) == record.get(key) for key in ("generator", "function_run")
         )
-        return same and self._differences(record) == set()
+        specs = self._specs(record) if same else []
+        return bool(specs) and specs[0].meaning() == specs[1].meaning()
 
     def superseded_by(self, record: Record) -> bool:
-        """A later analysis of an experiment's trials, and of more, replaces an earlier one."""
+        """A later analysis of an experiment's trials replaces an earlier one, or a dry run."""
         if self.earlier is None or (database := record["spec"].get("database")) is None:
             return False
-        same_trials = self.earlier["spec"].get("database") in (None, database)
-        return same_trials and self._differences(record) <= ExperimentSpec.analysis_keys
+        if self.earlier["kind"] != record["kind"] or not (specs := self._specs(record)):
+            return False
+        (before, after), analysed = specs, self.earlier["spec"].get("database")
+        assert isinstance(after, ExperimentSpec)
+        return analysed is None or (analysed == database and not after.other_stimuli(before))
 
-    def _differences(self, record: Record) -> set[str]:
-        """The keys in which the specs do not mean the same."""
+    def _specs(self, record: Record) -> list[Spec]:
+        """The earlier spec and this one, or neither if one cannot be read."""
         try:
-            before, after = (
-                stored_spec(each, self.path / RECORD).meaning()
-                for each in (self.earlier or {}, record)
-            )
+            return [stored_spec(each, self.path / RECORD) for each in (self.earlier or {}, record)]
         except SpecError:
-            return {"kind"}
-        return {key for key in after if after[key] != before.get(key)}
+            return []
 
     def require_free(self, record: Record, *, overwrite: bool) -> None:
         if self.earlier is None or overwrite:

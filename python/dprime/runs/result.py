@@ -59,9 +59,9 @@ class Result:
         """The findings and the figures, for a notebook."""
         parts = [f"<p>{html.escape(sentence)}</p>" for sentence in self.summary]
         for name, data in self._drawn.items():
-            if name.endswith(".png"):
-                source = f"data:image/png;base64,{base64.b64encode(data).decode()}"
-                parts.append(f'<img alt="{html.escape(name)}" src="{source}" style="zoom: 0.6">')
+            if name.endswith(".svg"):
+                source = f"data:image/svg+xml;base64,{base64.b64encode(data).decode()}"
+                parts.append(f'<img alt="{html.escape(name)}" src="{source}">')
         return "\n".join([*parts, f"<p>Tables: {html.escape(', '.join(self.tables))}.</p>"])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:

@@ -154,7 +154,6 @@ def _documents(
 ) -> dict[str, bytes]:
     from dprime.report.page import render  # Matplotlib loads only for a report
 
-    plots = kinds.part(spec.kind, "figures")(spec, findings)
-    return (
-        render(spec.title or kinds.KINDS[spec.kind].title, record, findings.tables, plots) | further
-    )
+    sheets, plots = (kinds.part(spec.kind, each)(spec, findings) for each in ("sheets", "figures"))
+    title = spec.title or kinds.KINDS[spec.kind].title
+    return render(title, record, findings.tables, sheets, plots) | further

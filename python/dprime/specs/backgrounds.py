@@ -1,6 +1,7 @@
 """The backgrounds and signals of Burgess and Judy (2007), for models and readers alike."""
 
-from typing import Annotated, Self
+import math
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -8,7 +9,6 @@ from pydantic import Field, model_validator
 from dprime import limits
 from dprime._arguments import Shape
 from dprime._messages import concerning
-from dprime.backgrounds import Pool
 from dprime.cases import Cases, Regions
 from dprime.errors import InputError
 from dprime.files.regions import Cut, read_pixels
@@ -18,7 +18,7 @@ from dprime.specs.sections import OrObject, Section
 from dprime.specs.signals import Profile
 from dprime.specs.values import Both, NonNegative, Positive, Several, Side
 
-_FEWEST_REGIONS = 16
+_FEWEST_REGIONS, _USUAL_SIZE = 16, (128, 128)
 
 Beta = Annotated[float, Field(ge=-5, le=5)]
 
@@ -48,24 +48,36 @@ class PowerLaw(Section):
 
 
 class OwnBackgrounds(Scan):
-    """A region about each centre of each image; without centres, the whole images."""
+    """A region about each centre of each image. With neither centres nor size, the whole images."""
 
     centers: tuple[tuple[float, float], ...] = ()
-    size: Both[Side] = (128, 128)
+    size: Both[Side] | None = None
+    whole: bool = False
 
-    def pool(self) -> Pool:
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return {"size": _USUAL_SIZE} | data if data.get("centers") else data
+
+    def cases(self) -> Cases:
         volume = self.volume("path")
         with concerning(volume.name):
-            cuts = [Cut.at(volume, at, self.size) for at in self.centers] or [Cut.whole(volume)]
+            cuts = [Cut.whole(volume)]
+            if self.size and not self.whole:
+                centers = self.centers or cuts[0].centers[:1]
+                cuts = [Cut.at(volume, at, self.size) for at in centers]
             pixels = np.concatenate(read_pixels(volume, cuts, with_mean=False)[0])
             if (count := len(pixels)) < _FEWEST_REGIONS:
                 raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
             numbers = np.concatenate([cut.numbers for cut in cuts])
             places = np.concatenate([cut.centers for cut in cuts])
             groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
-            return Pool(
-                Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
-            )
+            return Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
+
+
+def surroundings(shape: Shape, diameter: float) -> Shape:
+    """The size of the part of a field that lies around a signal."""
+    side = max(64, math.ceil(diameter) + 16)
+    return min(side, shape[0]), min(side, shape[1])
 
 
 class SignalSpec(Profile):
@@ -95,6 +107,10 @@ class FieldKeys(Section):
     def betas(self) -> list[float | None]:
         """The exponent of each of the study's backgrounds, if it has one."""
         return [float(beta) for beta in self.power_law.betas] if self.power_law else [None]
+
+    def level_region(self, shape: Shape) -> Shape:
+        """The size of the central part of a field whose mean is shifted to zero."""
+        return self.power_law.region_shape if self.power_law else shape
 
     @model_validator(mode="after")
     def _signals_fit(self) -> Self:

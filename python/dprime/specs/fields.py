@@ -1,7 +1,9 @@
 """A spec's backgrounds and signals, made as they are needed. Backgrounds go by their place."""
 
+import numpy as np
+
 from dprime import limits, seeds
-from dprime._arguments import Shape
+from dprime._arguments import Array, Shape
 from dprime._messages import concerning
 from dprime._shared import shared
 from dprime.backgrounds import Generated, Pool
@@ -30,7 +32,11 @@ class Fields:
             assert beta is not None
             return Generated(chosen.unit(beta), self._stream or seeds.exponent_stream(beta))
         if isinstance(chosen, OwnBackgrounds):
-            source: Generated | Pool = chosen.pool()
+            cases = chosen.cases()
+            shape = cases.shape[0], cases.shape[1]
+            source: Generated | Pool = Pool(
+                cases, central_box(shape, self.spec.level_region(shape))
+            )
         elif hasattr(chosen.value, "shape") and hasattr(chosen.value, "sample"):
             source = Generated(chosen.value)
         else:
@@ -48,8 +54,11 @@ class Fields:
     @property
     def center(self) -> Box:
         """The part of a field whose mean is shifted to zero."""
-        noise = self.spec.power_law
-        return central_box(self.shape, noise.region_shape if noise else self.shape)
+        return central_box(self.shape, self.spec.level_region(self.shape))
+
+    def shifted(self, fields: Array) -> Array:
+        means = fields[..., *self.center].mean(axis=(-2, -1), keepdims=True, dtype=float)
+        return np.asarray(fields - means)
 
     def target(self, place: int | None, diameter: float) -> Target:
         """The signal at unit amplitude."""

@@ -81,6 +81,17 @@ class Section(BaseModel):
         return self.model_copy(update=update)
 
 
+def with_common_keys(data: dict[str, Any]) -> dict[str, Any]:
+    """Gives each of a spec's `sets` the keys of [every_set] that it does not state."""
+    rest = dict(data)
+    common, sets = rest.pop("every_set", {}), data.get("sets")
+    if not isinstance(common, dict):
+        raise ValueError("every_set is one table, written [every_set]")
+    if isinstance(sets, list | tuple):
+        rest["sets"] = [common | each if isinstance(each, dict) else each for each in sets]
+    return rest
+
+
 def _form(given: Any) -> str:
     """Whatever TOML can hold is taken for keys, so that a slip gets a message about keys."""
     is_plain = isinstance(given, dict | Section | str | list | int | float | Path)

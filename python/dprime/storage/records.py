@@ -61,6 +61,14 @@ def _from_format_1(record: Record) -> Record:
     elif len({each.get("name") for each in spec.get("sets", ())}) > 1:
         spec["linear"] = True
 
+    own = spec.get("backgrounds")
+    uncentred = own and not own["centers"]  # its size was then ignored
+    if spec["kind"] == "contrast-detail" and uncentred:
+        own["size"] = None
+    if spec["kind"] == "forced-choice" and own:
+        own["whole"], spec["presentation"]["around"] = bool(uncentred), "field"
+    if spec["kind"] == "rating":
+        spec["feedback"] = not spec["windows"]["practice_levels"]
     if spec["kind"] == "roc":  # with two modalities, pooling changes nothing
         spec["pooled"] = sum(": the mean area is " in each for each in record["summary"]) > 2
     if spec["kind"] == "noise-resolution":

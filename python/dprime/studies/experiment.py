@@ -1,22 +1,57 @@
-"""The trials of an experiment, for its analysis."""
+"""What the analyses of the experiments share."""
 
-from collections.abc import Iterable
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
 from dprime.errors import InputError
 from dprime.experiments.database import Database, Trial
-from dprime.specs.kinds.experiment import ExperimentSpec
+from dprime.experiments.design import Design, E
+from dprime.report import words
+from dprime.report.sheets import Column, Label, Sheet
+from dprime.specs import kinds
+from dprime.studies.study import Row, Study
+
+D = TypeVar("D", bound=Design[Any])
+
+#: A person can have any name, so a reader is told apart by these columns together.
+WHO = ["simulated", "reader"]
+READER = Label("Reader", "reader")
+PANEL_KIND = Label("Panel", "simulated", spelt=lambda flag: "simulated" if flag else "people")
+PROGRESS = READER, Column("Trials answered", "answered"), Column("Of", "planned")
+TRIALS = Sheet("trials", "Every answer")
 
 
-def human_trials(spec: ExperimentSpec) -> list[Trial]:
-    trials = Database(spec.database).trials() if spec.database else []
-    if not trials and not spec.simulated:
-        raise InputError(
-            "there are no trials to analyse yet; take some with `dprime read` and the same --out, "
-            "or try a simulated reader with --set 'simulated=[{induced_noise=1}]'"
-        )
-    return trials
+class Experiment(Study[E], Generic[E, D]):
+    def __init__(self, spec: E) -> None:
+        super().__init__(spec)
+        self.design: D = kinds.part(spec.kind, "design")(spec)
+        self._made_up: list[Trial] = []
+
+    @classmethod
+    def rehearse(cls, design: D) -> None:
+        """Analyses made-up answers, so that what would fail after the trials fails before them."""
+        study = cls(design.spec.model_copy(update={"simulated": ()}))
+        study.design = copy.copy(design)  # with the images that it has read
+        study._made_up = [
+            Trial("rehearsal", number, step.block, step.practice, step.stimulus, response)
+            for number, (step, response) in enumerate(design.rehearsal())
+        ]
+        study.combine([study.run_piece(piece) for piece in study.pieces()])
+
+    def human_trials(self) -> list[Trial]:
+        path = self.spec.database
+        trials = self._made_up or (Database(path).trials() if path else [])
+        if not trials and not self.spec.simulated:
+            raise InputError(
+                "the result folder holds no trials to analyse yet. Give the --out that `dprime "
+                "read` had, or try a simulated reader with --set 'simulated=[{induced_noise=1}]'"
+            )
+        if not trials:  # people's answers are analysed, whatever they were shown
+            self.design.require_sound_images()
+        return trials
 
 
 def simulated_name(name: str) -> str:
@@ -32,3 +67,39 @@ def trial_table(human: Iterable[Trial], simulated: Iterable[Trial]) -> pd.DataFr
         for t in trials
     ]
     return pd.DataFrame(rows).astype({"response_ms": float})
+
+
+def progress(trials: pd.DataFrame, design: Design[Any]) -> Iterator[tuple[Row, pd.DataFrame]]:
+    """Each reader's row of the table progress, with their trials. People come first."""
+    for (simulated, reader), own in trials.groupby(WHO):
+        planned = len(own) if simulated else sum(design.block_lengths)
+        keys = {"reader": reader, "simulated": bool(simulated)}
+        yield keys | {"answered": len(own), "planned": planned}, own
+
+
+def rows_of(table: pd.DataFrame | None, reader: Row) -> pd.DataFrame:
+    if table is None:
+        return pd.DataFrame()
+    return table.merge(pd.DataFrame([reader])[WHO])
+
+
+def answered_text(row: Row) -> str:
+    share = "all" if row["answered"] == row["planned"] else f"{row['answered']:,} of"
+    return f"{row['reader']} has answered {share} {row['planned']:,} trials"
+
+
+def caveats(trials: pd.DataFrame) -> Iterator[str]:
+    """What the experimenter must know before any finding."""
+    if trials["simulated"].all():
+        yield (
+            "No person's answers are in this result folder, so only simulated readers are "
+            "analysed. If people have sat the experiment, give the --out that they had."
+        )
+
+
+def zoom_convention(trials: pd.DataFrame) -> list[str]:
+    zooms = sorted(trials["zoom"].dropna().unique()) if "zoom" in trials else []
+    if not zooms:
+        return []
+    sizes = words.listed([f"{each:g}" for each in zooms])
+    return [f"The zoom was {sizes}, in device pixels to an image pixel; trials.csv has each."]

@@ -59,7 +59,7 @@ def premises(found: Mapping[str, Checks]) -> list[str]:
     def where(test: Callable[[Checks], object], text: str) -> str:
         names = [name for name, each in found.items() if test(each)]
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
-        return f" {text} (in {names[0]}{more})." if names else ""
+        return f" {text} (for {names[0]}{more})." if names else ""
 
     every = list(found.values())
     level = "Level: the signal is inserted, so the classes cannot differ in level."

@@ -1,4 +1,4 @@
-"""What a kind of study supplies. Its package also has `figures.draw(spec, findings)`."""
+"""What a kind of study supplies. Its package also has `figures.draw` and `layout.sheets`."""
 
 import abc
 from collections.abc import Mapping, Sequence

@@ -20,6 +20,7 @@ KINDS = {
     "roc": Kind("ROC analysis", "templates/roc"),
     "threshold": Kind("Forced-choice thresholds", "templates/threshold"),
     "forced-choice": Kind("Forced-choice experiment", "presets/burgess-judy-2007-readers"),
+    "image-choice": Kind("Forced choice among images", "templates/image-choice"),
     "rating": Kind("Rating experiment", "presets/judy-swensson-1987-readers"),
 }
 
@@ -28,6 +29,7 @@ _PARTS = {
     "spec": "specs.kinds.{module}:{name}Spec",
     "study": "studies.{module}.study:{name}",
     "figures": "studies.{module}.figures:draw",
+    "sheets": "studies.{module}.layout:sheets",
     "design": "experiments.{module}:{name}Design",
 }
 _FOLDER = resources.files("dprime.specs")

@@ -15,7 +15,7 @@ from dprime.observers.level import RegionMean
 from dprime.specs.display import OneWindow
 from dprime.specs.images import ImageClasses, WithFile, WithPositions
 from dprime.specs.observers import Observers
-from dprime.specs.sections import OrObject, Section, Spec
+from dprime.specs.sections import OrObject, Section, Spec, with_common_keys
 from dprime.specs.signals import Profile, ProfileName
 from dprime.specs.sources import ImageSource
 from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
@@ -111,13 +111,10 @@ class DetectabilitySpec(Spec):
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
-        rest = dict(data)
-        common, sets = rest.pop("every_set", {}), data.get("sets")
-        if not isinstance(common, dict):
-            raise ValueError("every_set is one table, written [every_set]")
-        if isinstance(sets, list | tuple) and all(isinstance(each, dict) for each in sets):
-            rest["sets"] = [own for each in sets for own in _written_out(common | each)]
-        return rest
+        data = with_common_keys(data)
+        if isinstance(sets := data.get("sets"), list) and all(isinstance(s, dict) for s in sets):
+            data["sets"] = [own for each in sets for own in _written_out(each)]
+        return data
 
     def built_display(self) -> Display | None:
         if isinstance(self.display, OneWindow):

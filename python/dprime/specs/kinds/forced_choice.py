@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
+from dprime._arguments import Shape
 from dprime.forced_choice import StaircaseRules
-from dprime.specs.backgrounds import FieldKeys
-from dprime.specs.kinds.experiment import MOST_TRIALS, ExperimentSpec
+from dprime.specs.backgrounds import FieldKeys, OwnBackgrounds, surroundings
+from dprime.specs.kinds.experiment import MOST_TRIALS, ExperimentSpec, FieldDisplay
 from dprime.specs.sections import Section
 from dprime.specs.values import Count, Positive, Several
 
@@ -38,11 +39,10 @@ class Procedure(Section):
         return StaircaseRules(**self.model_dump(include=set(StaircaseRules.__dataclass_fields__)))
 
 
-class Presentation(Section):
+class Presentation(FieldDisplay):
     twin: bool = False
-    feedback: bool = True
-    invert: bool = False
-    gain: Positive | None = None
+    feedback: bool | Literal["practice"] = True
+    around: Literal["signal", "field"] = "signal"
     cue_contrast: Annotated[int, Field(ge=0, le=127)] = 20
     zero_mean: Literal["after-signal", "before-signal"] = "after-signal"
 
@@ -57,8 +57,29 @@ class ForcedChoiceSpec(FieldKeys, ExperimentSpec):
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
         """An intercept that is stated is meant for the fit too."""
+        if data.keys() & {"images", "sets", "alternatives"}:
+            raise ValueError(
+                'to show your own present and absent images, give kind = "image-choice"'
+            )
         stated = isinstance(procedure := data.get("procedure"), dict) and "intercept" in procedure
         return {"fit": "likelihood"} | data if stated else data
+
+    def free_keys(self) -> set[str]:
+        keys = super().free_keys() | {"fit"} | ({"noise"} if self.backgrounds else set())
+        if self.procedure.constant:  # then no staircase runs
+            rules = {"start", *StaircaseRules.__dataclass_fields__} - {"criterion"}
+            keys |= {f"procedure.{key}" for key in rules}
+        return keys
+
+    @property
+    def looks_around_signal(self) -> bool:
+        """The user's images can hold air and edges, which must not set the level or the gain."""
+        return isinstance(self.backgrounds, OwnBackgrounds) and self.presentation.around == "signal"
+
+    def level_region(self, shape: Shape) -> Shape:
+        if self.looks_around_signal:
+            return surroundings(shape, max(self.signal.diameters))
+        return super().level_region(shape)
 
     @property
     def conditions(self) -> list[tuple[int, float]]:

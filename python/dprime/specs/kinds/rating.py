@@ -26,6 +26,13 @@ class RatingSpec(SiteKeys, ExperimentSpec):
     zoom: Zoom = 3
     categories: Annotated[int, Field(ge=2, le=9)] = 6
     windows: Windows = Windows()
+    feedback: bool = True
+
+    def free_keys(self) -> set[str]:
+        keys = super().free_keys() | (set() if self.windows.practice_levels else {"feedback"})
+        if self.images is None:
+            return keys | {"simulation.patch"}
+        return keys | {"simulation"} | ({"images.signal"} if self.images.present else set())
 
     @property
     def sets(self) -> list[tuple[bool, str, float]]:

@@ -3,6 +3,7 @@
 from typing import Any, Literal
 
 from dprime.observers import InternalNoise, Observer, Target
+from dprime.report import words
 from dprime.specs.sections import Section
 from dprime.specs.values import Name, NonNegative
 
@@ -40,7 +41,9 @@ class ObserverSpec(Section):
         return ""
 
     def describe(self) -> str:
-        text = f"Observer {self.name}: {self.kind}{self.details()}"
+        what = "one of your own" if self.kind == "own" else words.the_observer(self.kind)
+        text = f"{words.capital(words.the_observer(self.name))} is "
+        text += f"{'used' if self.name == self.kind else what}{self.details()}"
         if self.internal_noise:
             text += (
                 f", with internal noise in its {self.noise_in} (static SD {self.static_noise:g}, "

@@ -1,5 +1,6 @@
 """The Hotelling observer, with one model for each family of channels."""
 
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -55,12 +56,14 @@ class HotellingSpec(ObserverSpec):
 
     def settings_text(self) -> str:
         return ", ".join(
-            f"{key} {value if isinstance(value, str) else np.round(value, 4).tolist()}"
+            f"{key.replace('_', ' in ', key.startswith('width_'))} "
+            f"{value if isinstance(value, str) else np.round(value, 4).tolist()}"
             for key, value in self.settings().items()
         )
 
     def details(self) -> str:
-        return f", with {self.channels} channels ({self.settings_text()})"
+        family = re.sub("laguerre|gauss|gabor", lambda name: name[0].title(), self.channels)
+        return f", with {family} channels ({self.settings_text()})"
 
 
 class _Family(HotellingSpec):

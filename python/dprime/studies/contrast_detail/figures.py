@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dprime.contrast_detail import predicted_slope
-from dprime.report import figures
+from dprime.report import figures, words
 from dprime.report.figures import Plot
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.studies.study import Findings
@@ -19,7 +19,8 @@ def draw(spec: ContrastDetailSpec, findings: Findings) -> Iterator[Plot]:
     yield _diagrams(spec, tables["thresholds"].replace(np.inf, np.nan))
     if len(tables["slopes"]) and spec.power_law:
         rows = tables["slopes"][tables["slopes"]["method"] == method]
-        yield slopes(rows.assign(name=_titles(rows)), "name", f"The {method} slopes")
+        names = _titles(rows)
+        yield slopes(rows.assign(name=names), "name", f"The {method} slopes", [*names.unique()])
     yield _fields(spec, findings)
     if "channels" in tables:
         yield _search(tables["channels"], spec.channels.width_key)
@@ -29,12 +30,11 @@ def background_name(beta: float) -> str:
     return "Own backgrounds" if pd.isna(beta) else f"β = {beta:g}"
 
 
-def slopes(table: pd.DataFrame, by: str, subject: str) -> Plot:
+def slopes(table: pd.DataFrame, by: str, subject: str, names: list[str]) -> Plot:
     figure, (axes,) = figures.panels(1, size=(4.4, 3.2))
     ends = [table["beta"].min() - 0.15, table["beta"].max() + 0.15]
     theory = [predicted_slope(beta) for beta in ends]
     axes.plot(ends, theory, "--", color="0.35", label="Theory, (β - 2) / 2", zorder=1)
-    names = list(dict.fromkeys(table[by]))
     figures.curves(axes, table, by, ("beta", "slope", "low", "high"), names, fillstyle="none")
     axes.set(xlabel="Power-law exponent β", ylabel="Contrast-detail slope")
     figures.legend_below(figure)
@@ -80,7 +80,7 @@ def _fields(spec: ContrastDetailSpec, findings: Findings) -> Plot:
         figures.show_image(axes, shown - shown.mean(), background_name(beta), -reach, reach)
     caption = (
         f"A field of each background, on one grey scale. A signal of diameter {diameter:g} lies at "
-        f"the centre, at five times the {name} observer's threshold."
+        f"the centre, at five times the threshold of {words.the_observer(name)}."
     )
     return Plot("fields", caption, figure)
 

@@ -143,16 +143,12 @@ class ContrastDetail(Study[ContrastDetailSpec]):
 
     def _respond(self, place: int, fields: Array) -> Floats:
         if self.spec.zero_mean != "never":
-            fields = self._shifted(fields)
+            fields = self._fields.shifted(fields)
         return np.hstack([correlate(fields[:, *box], bank) for box, bank in self._banks(place)])
-
-    def _shifted(self, fields: Array) -> Array:
-        means = fields[..., *self._fields.center].mean(axis=(-2, -1), keepdims=True, dtype=float)
-        return np.asarray(fields - means)
 
     def _signal(self, diameter: float) -> Floats:
         signal = self.spec.signal.image(self._fields.shape, diameter)
-        return self._shifted(signal) if self.spec.zero_mean == "after-signal" else signal
+        return self._fields.shifted(signal) if self.spec.zero_mean == "after-signal" else signal
 
     def _set_up(self, place: int) -> SetUp:
         k, diameters = self._k(place), self.spec.signal.diameters
@@ -176,7 +172,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         spec = self.spec
         cases = self._fields.source(place).cases(spec.fields, self.seed, self._k(place))
         if spec.zero_mean != "never":
-            shifted = replace(cases.absent, pixels=self._shifted(cases.absent.pixels))
+            shifted = replace(cases.absent, pixels=self._fields.shifted(cases.absent.pixels))
             cases = replace(cases, absent=shifted)
 
         def evaluate_at(unit: Target, amplitude: float) -> Evaluation:

@@ -10,11 +10,17 @@ import pandas as pd
 from dprime import _normal, contrast_detail
 from dprime._arguments import Array
 from dprime.evaluation.threshold import ModelThreshold
+from dprime.report import words
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.channels import LaguerreGauss
 from dprime.studies.study import Findings, Row, interval
 
+_SHIFTS = {
+    "never": "not shifted either",
+    "after-signal": "shifted to zero mean after the signal is added",
+    "before-signal": "shifted to zero mean before the signal is added",
+}
 _SLOPE_COLUMNS = ("beta", "observer", "method", "slope", "low", "high", "predicted")
 
 
@@ -99,25 +105,31 @@ def _summary(
     method = "simulated" if spec.fields else "exact"
     for name in [each.name for each in spec.observers] or [best.name]:
         slopes, rows = (t[t["observer"] == name] for t in (tables["slopes"], tables["thresholds"]))
-        slopes, own = (
-            slopes[slopes["method"] == method],
-            rows[rows["method"] == method]["threshold"],
-        )
+        slopes, own = slopes[slopes["method"] == method], rows[rows["method"] == method]
+        observer = words.the_observer(name)
         if len(slopes) and spec.power_law:
-            listed = (f"{s:.3f} at β = {b:g}" for s, b in slopes[["slope", "beta"]].to_numpy())
-            gap = (slopes["slope"] - slopes["predicted"]).abs().max()
+            listed = [
+                f"{words.with_limits(slope, low, high)} at β = {beta:g}"
+                for slope, low, high, beta in slopes[["slope", "low", "high", "beta"]].to_numpy()
+            ]
+            theory = words.listed([words.number(each) for each in slopes["predicted"]])
             yield (
-                f"The {name} observer's {method} contrast-detail slopes are {', '.join(listed)}: "
-                f"at most {gap:.3f} from the theory's (β - 2) / 2."
+                f"For {observer}, the {method} contrast-detail slope is {words.listed(listed)}. "
+                f"Theory gives {theory}."
             )
         else:
-            yield f"The {name} observer's thresholds run from {own.min():.4g} to {own.max():.4g}."
-        if count := int(np.isinf(own).sum()):
-            yield f"In {count} condition(s), no amplitude gives it d' = {spec.criterion:g}."
+            least, most = (
+                words.with_limits(*own.iloc[place][["threshold", "low", "high"]])
+                for place in (own["threshold"].argmin(), own["threshold"].argmax())
+            )
+            reach = f"runs from {least} to {most}" if len(own) > 1 else f"is {least}"
+            yield f"For {observer}, the threshold {reach}."
+        if np.isinf(own["threshold"]).any():
+            yield f"Where it is infinite, no amplitude gives it d' = {spec.criterion:g}."
         if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
             yield (
-                f"Computed exactly, it is {exact.min():.1%} to {exact.max():.1%} as efficient as "
-                "the ideal observer."
+                f"Computed exactly, it is {words.percent(exact.min())} to "
+                f"{words.percent(exact.max())} as efficient as the ideal observer."
             )
     if "channels" in tables:
         yield f"The most efficient channels tried have {best.settings_text()}."
@@ -132,8 +144,8 @@ def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
     background = "The backgrounds are the user's own."
     if noise := spec.power_law:
         background = (
-            f"The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
-            f"{noise.unit(0).grid}, cropped to {noise.shape}. "
+            "The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
+            + "{} x {} pixels, cropped to {} x {}. ".format(*noise.unit(0).grid, *noise.shape)
         ) + (
             f"k is {noise.k:g}."
             if noise.k
@@ -146,7 +158,6 @@ def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
         "squared ratio of the exact ideal threshold to the observer's.",
         background,
         *(observer.describe() for observer in spec.observers or [best]),
-        f"Exact values come from the spectrum, for unshifted fields. Simulated ones come from "
-        f"fields (shifted to zero mean: {spec.zero_mean}), and are median-unbiased, with "
-        f"{spec.confidence:.0%} intervals.",
+        "Exact values come from the spectrum, for unshifted fields. Simulated ones come from "
+        f"fields that are {_SHIFTS[spec.zero_mean]}, and are median-unbiased.",
     ]

@@ -9,7 +9,7 @@ from matplotlib.patches import Circle, Rectangle
 from scipy.ndimage import gaussian_filter
 
 from dprime._arguments import Array
-from dprime.report import figures
+from dprime.report import figures, words
 from dprime.report.figures import MOST_PANELS, Plot
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.study import Findings
@@ -42,6 +42,7 @@ def _by_size(spec: DetectabilitySpec, table: pd.DataFrame, value: str) -> Plot:
     names = list(dict.fromkeys(table["set"]))
     aside = table["set"].map(names.index) - (len(names) - 1) / 2
     table = table.assign(x=table[size] * (1 + 0.025 * aside))
+    table = table.assign(observer=table["observer"].map(words.observer_label))
     figure, panels = figures.panel_each(table, _labels(table, "observer"), share=True)
     for axes, rows in panels:
         figures.curves(axes, rows, "set", ["x", value, *limits], names, linestyle=":")
@@ -65,7 +66,7 @@ def _by_dose(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
         figures.curves(axes, rows, "set", ("x", "d_prime", "low", "high"), names, linestyle=":")
         axes.set(xlabel="Dose", ylabel="d'")
     figures.legend_below(figure)
-    return Plot("d-prime-by-dose", f"d' by dose, for the {observer} observer.", figure)
+    return Plot("d-prime-by-dose", f"d' by dose, for {words.the_observer(observer)}.", figure)
 
 
 def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
@@ -78,13 +79,14 @@ def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
     )
     axes.hlines(places, rows["low"], rows["high"], color=figures.colour(0))
     axes.plot(rows["difference"], places, "o", color=figures.colour(0))
-    axes.set_yticks(places, _labels(rows) + " - " + rows["reference"] + ": " + rows["target"])
+    axes.set_yticks(places, _labels(rows) + " against " + rows["reference"] + ": " + rows["target"])
     measure = "d'" if spec.margin_area is None else "area"
     axes.set(xlabel=f"Difference in {measure}", ylim=(len(rows) - 0.4, -0.6))
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(places, list(rows["verdict"]))
     caption = (
-        f"Differences for the {spec.observers[0].name} observer. The dashed line is the margin."
+        f"Differences for {words.the_observer(spec.observers[0].name)}. The dashed line is the "
+        "margin."
     )
     return Plot("comparisons", caption, figure)
 

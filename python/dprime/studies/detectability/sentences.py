@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from dprime._arguments import Point
+from dprime.report import words
+from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
 
 _CAUSES = {
@@ -25,35 +26,45 @@ _CAUSES = {
 
 
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    found = [_verdict(spec, row) for row in _records(tables, "verdicts")]
+    found = [_verdict(spec, row, tables["comparisons"]) for row in _records(tables, "verdicts")]
     table, doubts = tables["detectability"], []
     for status, rows in table[table["status"] != "ok"].groupby("status"):
-        first = rows.iloc[0]
+        others = ", as others have" * (len(rows) > 1)
         doubts.append(
-            f"{len(rows)} of {len(table)} results, such as target {first['target']} in "
-            f"{_label(first)}, have the status '{status}': {_CAUSES[str(status)]}."
+            f"The result for {subject(spec, rows.iloc[0])} has the status '{status}'{others}: "
+            f"{_CAUSES[str(status)]}."
         )
     if not found and len(sound := table[table["status"] == "ok"]):
-        found = [_extremes(sound)]
-    return [*found, *doubts, *_dose(spec, tables), *_lost_contrast(tables)]
+        found = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
+    rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
+    return [*found, *doubts, *rest]
 
 
-def _extremes(table: pd.DataFrame) -> str:
+def subject(spec: DetectabilitySpec, row: Any) -> str:
+    return words.the_target(row["target"]) + f" in {_label(row)}" * (len(spec.sets) > 1)
+
+
+def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
     worst, best = (
-        f"{r['d_prime']:.3g} ({r['low']:.3g} to {r['high']:.3g}) for target {r['target']} in "
-        f"{_label(r)}, by the {r['observer']} observer"
-        for r in (table.iloc[table["d_prime"].argmin()], table.iloc[table["d_prime"].argmax()])
+        f"{words.with_limits(row['d_prime'], row['low'], row['high'])} for {subject(spec, row)}"
+        for row in (table.iloc[table["d_prime"].argmin()], table.iloc[table["d_prime"].argmax()])
     )
-    return f"d' is {best}." if len(table) == 1 else f"d' runs from {worst}, up to {best}."
+    found = f"is {best}" if len(table) == 1 else f"runs from {worst}, up to {best}"
+    return f"With {words.the_observer(table['observer'].iloc[0])}, d' {found}."
 
 
-def unseen(target: str, reference: str, place: Point | None) -> str:
-    if place is None:
-        return f"No set shows target {target}, and in {reference} no other place stands out."
-    return (
-        f"No set shows target {target}. In {reference}, the classes differ most at row {place[0]}, "
-        f"column {place[1]}; check the target's centre."
-    )
+def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    for row in _records(tables, "unseen"):
+        target, several = words.the_target(row["target"]), len(spec.sets) > 1
+        lead = f"No set shows {target}. In {_label(row)}," if several else ""
+        lead = lead or f"The images do not show {target}, and"
+        if math.isnan(row["row"]):
+            yield f"{lead} no other place stands out."
+        else:
+            yield (
+                f"{lead} the classes differ most at row {row['row']:g}, column {row['column']:g}; "
+                "check the target's centre."
+            )
 
 
 def margin_text(spec: DetectabilitySpec) -> str:
@@ -68,7 +79,7 @@ def _label(row: Any) -> str:
     return str(row["set"]) if math.isnan(row["dose"]) else f"{row['set']} at dose {row['dose']:g}"
 
 
-def _verdict(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
+def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataFrame) -> str:
     test, reference, margin = _label(row), row["reference"], f"a margin of {margin_text(spec)}"
     text = {
         "superior": f"{test} is superior to {reference} at every target",
@@ -76,8 +87,16 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
         "inferior": f"{test} is inferior to {reference} at one target or more, by over {margin}",
         "inconclusive": f"The comparison of {test} with {reference} is inconclusive at {margin}",
         "withheld": f"There is no verdict on {test} against {reference}",
-    }[row["verdict"]] + f", by the {row['observer']} observer"
+    }[row["verdict"]] + f", according to {words.the_observer(row['observer'])}"
     text += "." if row["status"] == "ok" else f": {_CAUSES[row['status']]}."
+    own = comparisons.merge(pd.DataFrame([row])[["set", "dose", "reference", "observer"]])
+    if row["verdict"] != "withheld" and own["low"].notna().any():
+        weakest = own.iloc[own["high" if row["verdict"] == "inferior" else "low"].argmin()]
+        change = words.with_limits(*weakest[["difference", "low", "high"]], sign="+")
+        text += (
+            f" The difference is {change} for {words.the_target(str(weakest['target']))}"
+            f"{', which is the least favourable' * (len(own) > 1)}."
+        )
     if row["verdict"] != "inconclusive":
         return text
     if math.isinf(row["images_needed"]):
@@ -103,37 +122,37 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
             "" if status in ("ok", "unbounded", "extrapolated", "undetermined") else f" ({status})"
         )
         yield (
-            f"For target {row['target']}, the dose that {row['set']} saves against "
+            f"For {words.the_target(row['target'])}, the dose that {row['set']} saves against "
             f"{spec.reference_name} at dose {row['dose']:g} {claim}{estimate}{reason}."
         )
 
 
-def _lost_contrast(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+def _lost_contrast(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     for row in _records(tables, "targets"):
         half = row["nominal_contrast"] / 2
         if "high" in row and (row["high"] < half if half > 0 else row["low"] > half):
+            kept = words.with_limits(row["measured_contrast"], row["low"], row["high"])
             yield (
-                f"In {_label(row)}, target {row['target']} keeps less than half its contrast: "
-                f"{row['measured_contrast']:.3g} of {row['nominal_contrast']:.3g}."
+                f"{words.capital(subject(spec, row))} keeps less than half its contrast: {kept} "
+                f"of {words.number(row['nominal_contrast'])}."
             )
 
 
 def conventions(spec: DetectabilitySpec) -> list[str]:
     sets = [
-        f"Set {each.label}: offset {each.offset:g}, pixels of "
+        f"{f'In {each.label}, pixels' if len(spec.sets) > 1 else 'Pixels'} are "
         + (
-            "{:.4g} x {:.4g} mm.".format(*pitch)
+            "{:.4g} x {:.4g} mm".format(*pitch)
             if (pitch := each.volume("absent").spacing)
-            else "unknown size."
+            else "of unknown size"
         )
+        + (f", and {each.offset:g} is added to their values." if each.offset else ".")
         for each in spec.sets
     ]
     return [
         *(observer.describe() for observer in spec.observers),
         *sets,
-        f"The images are seen through the display {spec.display}."
-        if spec.display
-        else "No display window is applied.",
+        _display(spec),
         "Positions are (row, column), and slices are numbered, from zero. Regions are cut on whole "
         "pixels; templates are centred on the target.",
         "The signal was inserted into finished images."
@@ -148,6 +167,16 @@ def conventions(spec: DetectabilitySpec) -> list[str]:
         "if the lower limit is above 0, non-inferior if it is above -margin, and inferior if the "
         "upper limit is below that. A set passes only if it shows every target and passes at each. "
         "It is inferior if it is so at any target after Bonferroni's correction.",
-        f"images_for_precision is the number in each class for d' ± {spec.precision:g}.",
+        "In detectability.csv, images_for_precision is the number in each class that would give "
+        f"d' to ± {spec.precision:g}.",
         "The measured contrast is that of the central 70% of the diameter over the surroundings.",
     ]
+
+
+def _display(spec: DetectabilitySpec) -> str:
+    if not isinstance(window := spec.display, OneWindow):
+        return "The images are seen through your display." if window else "No window is applied."
+    return (
+        f"The images are seen through a {window.function.upper()} window of level "
+        f"{window.level:g} and width {window.width:g}."
+    )

@@ -72,6 +72,7 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         "dose_reduction": list(_dose_rows(spec, results)),
         "detectability": [row for each in results for row in _detectability_rows(spec, each)],
         "targets": [row for each in results for row in _target_rows(spec, each)],
+        "unseen": list(_unseen(spec, results)),
         "outliers": [row for each in results for row in _outlier_rows(each)],
     }
     tables, pictures = tables_of(rows), {}
@@ -81,15 +82,15 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         pictures |= {f"spare_{index}": np.unique(spare, axis=0)} if spare else {}
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
     checked = {
-        f"{result.images.label}, target {site.target.name}": measured.checks
+        sentences.subject(spec, result.keys | {"target": site.target.name}): measured.checks
         for result in results
         for site, measured in result.targets
     }
-    summary = [*sentences.summary(spec, tables), *_unseen(spec, results)]
+    summary = sentences.summary(spec, tables)
     return Findings(tables, summary, sentences.conventions(spec), pictures, premises(checked))
 
 
-def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[str]:
+def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
     """For each target that no set shows, where the reference's classes do differ."""
     references = [each for each in results if each.images.name == spec.reference_name]
     best = max(references, key=lambda each: each.images.dose or 0)
@@ -97,7 +98,8 @@ def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[s
         evaluations = [result.evaluations(0)[index] for result in results]
         if not spec.inserted and all(each.low <= 0 <= each.high for each in evaluations):
             place = strongest_difference(best.output.picture, site, best.sites)
-            yield sentences.unseen(site.target.name, best.images.label, place)
+            row, column = map(float, place or (math.nan, math.nan))
+            yield best.keys | {"target": site.target.name, "row": row, "column": column}
 
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:

@@ -11,6 +11,7 @@ import pandas as pd
 from dprime import _normal, roc
 from dprime._arguments import Array, Floats
 from dprime.evaluation.evaluation import NOT_THE_SIGNAL
+from dprime.report import words
 from dprime.roc.indices import indices_of_batches
 from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.studies.premises import LOWER_BOUND, Checks, premises
@@ -164,10 +165,14 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
         ranges.to_dict("records"), tables["images"].to_dict("records"), strict=True
     ):
         levels = f"levels from {found['lowest_level']:g} to {found['highest_level']:g}"
-        kept = f"{spec.share:.0%} of the unwindowed d_a, {images['unwindowed_d_a']:.2f}"
+        plain = words.with_limits(
+            *(images[f"unwindowed_d_a{end}"] for end in ("", "_low", "_high"))
+        )
+        kept = f"{words.percent(spec.share)} of the unwindowed d_a, which is {plain}"
+        best = words.percent(found["best_share"])
         outcome = {
             "ok": f"{levels} keep {kept}",
-            "none": f"no level tried keeps {kept}; the best keeps {found['best_share']:.0%}",
+            "none": f"no level tried keeps {kept}; the best keeps {best}",
             "lower bound": f"{levels if found['lowest_level'] > -math.inf else 'none'} keep {kept}",
             "unlike the signal": "the classes differ mostly by something other than the signal",
             "inverted": "the classes differ against the signal's contrast, so nothing is measured",
@@ -175,13 +180,14 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
             "undetectable": "nothing can be kept, for the signal is not detected without a window",
             "separated": "the share kept cannot be measured: without a window the classes separate "
             "fully, so d_a is infinite in this sample (at least "
-            f"{images['unwindowed_d_a_low']:.2f}). More sites are needed",
+            f"{words.number(images['unwindowed_d_a_low'])}). More sites are needed",
         }[found["status"]]
-        sentences.append(f"{found['filter']}: at width {spec.windows.width:g}, {outcome}.")
+        opening = "At" if spec.images else f"With the filter “{found['filter']}”, at"
+        sentences.append(f"{opening} a window width of {spec.windows.width:g}, {outcome}.")
     sentences += [LOWER_BOUND] * bool((ranges["status"] == "lower bound").any())
-    if separated := int(np.isinf(tables["detectability"]["d_a"]).sum()):
+    if np.isinf(tables["detectability"]["d_a"]).any():
         sentences.append(
-            f"In {separated} windows the classes separate fully, so d_a is infinite; the table "
+            "In some windows the classes separate fully, so d_a is infinite; the table "
             "gives its finite lower limit."
         )
     return sentences
@@ -190,10 +196,13 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
 def _conventions(spec: DisplayWindowSpec) -> list[str]:
     windows = spec.windows
     output = "continuous values" if windows.continuous else f"{1 << windows.bits} grey levels"
-    seen = f", seen as luminance from {windows.luminance} cd/m²" if windows.luminance else ""
+    seen = ""
+    if windows.luminance:
+        seen = ", seen as luminance from {:g} to {:g} cd/m²".format(*windows.luminance)
     learnt = spec.images is not None and spec.images.signal is None
     sentences = [
-        f"Windows are {windows.function}, with gamma {windows.gamma:g} and {output}{seen}.",
+        f"Windows are DICOM's {windows.function.upper()}, with gamma {windows.gamma:g} and "
+        f"{output}{seen}.",
         spec.observer.describe(),
         *["The signal was inserted into finished images."]
         * bool(spec.images and not spec.images.present),
@@ -203,7 +212,7 @@ def _conventions(spec: DisplayWindowSpec) -> list[str]:
         "SNR_a is the mean difference over the root mean variance. Its peaks near a window's ends "
         "come from skew, so windows are judged by d_a = √2 Φ⁻¹(trapezoidal area), with ties as "
         "one half. The SD ratio is absent over present.",
-        f"Intervals are {spec.confidence:.0%}. Clipped fractions are of the pixels in the regions.",
+        "The clipped fractions in detectability.csv are of the pixels in the regions.",
     ]
     if spec.images is None:
         sentences.append(

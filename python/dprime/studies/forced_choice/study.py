@@ -17,9 +17,9 @@ from dprime.noise.white import normals
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.templates import IdealSpec
-from dprime.studies.experiment import human_trials, simulated_name, trial_table
-from dprime.studies.forced_choice.tables import findings
-from dprime.studies.study import Findings, Study
+from dprime.studies.experiment import Experiment, simulated_name, trial_table
+from dprime.studies.forced_choice.tables import Models, findings
+from dprime.studies.study import Findings
 
 _BLANK_PAIRS, _TRAINING_PAIRS = 64, 256
 
@@ -34,26 +34,20 @@ class Piece(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Answered:
-    """Trials with what the model made of each, and the Hotelling and ideal thresholds."""
+    """Trials with what the model made of each."""
 
     condition: int
     simulated: bool
     trials: list[Trial]
-    thresholds: list[float]
+    models: Models
 
 
-class ForcedChoice(Study[ForcedChoiceSpec]):
-    def __init__(self, spec: ForcedChoiceSpec) -> None:
-        super().__init__(spec)
-        self.design = ForcedChoiceDesign(spec)
-
+class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
     def pieces(self) -> list[Piece]:
         spec, taken = self.spec, dict[tuple[int, float], dict[str, list[Trial]]]()
-        for trial in human_trials(spec):
+        for trial in self.human_trials():
             condition = spec.betas.index(trial.stimulus["beta"]), trial.stimulus["diameter"]
             taken.setdefault(condition, {}).setdefault(trial.reader, []).append(trial)
-        if not taken:  # people's answers are analysed, whatever they were shown
-            self.design.require_sound_images()
         pieces = []
         for index, condition in enumerate(spec.conditions):
             pieces += [Piece(index, trials) for trials in taken.get(condition, {}).values()]
@@ -68,7 +62,10 @@ class ForcedChoice(Study[ForcedChoiceSpec]):
             # On the scale of K⁻¹ Δ, at unit amplitude.
             left, right = model.scores(fields) * model.response.mean / model.response.external
             lead = float(left - right) * (3 - 2 * trial.stimulus["side"])  # for the right answer
-            clipped = np.count_nonzero((fields == 0) | (fields == 255)) / fields.size
+            near = (
+                fields[:, *design.backgrounds.center] if self.spec.looks_around_signal else fields
+            )
+            clipped = np.count_nonzero((near == 0) | (near == 255)) / near.size
             stimulus = trial.stimulus | {"model_lead": lead, "clipped": clipped}
             trials.append(replace(trial, stimulus=stimulus))
         with contextlib.suppress(InputError):  # only noise with a spectrum has an ideal observer
@@ -77,7 +74,8 @@ class ForcedChoice(Study[ForcedChoiceSpec]):
                 design.backgrounds.source(background), design.k(background), crop=False
             )
             ideal = self.spec.procedure.criterion / found.d_prime
-        return Answered(piece.condition, not piece.trials, trials, [model.threshold, ideal])
+        models = Models(*design.hotelling(background, diameter), ideal)
+        return Answered(piece.condition, not piece.trials, trials, models)
 
     def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:
         """A simulated reader's trials, with the fields that it saw."""
@@ -115,7 +113,7 @@ class ForcedChoice(Study[ForcedChoiceSpec]):
             return np.array([design.fields(stimulus) for stimulus in stimuli])
 
         target = design.backgrounds.target(background, diameter)
-        first = self.spec.procedure.start * design.model(background, diameter).threshold
+        first = self.spec.procedure.start * design.unit(background, diameter)
         observer, practice = reader.build(target), pairs(_TRAINING_PAIRS, first)
         score = observer.trained((practice[:, 0], practice[:, 1]), target)
         if observer.internal_noise is None:
@@ -131,5 +129,5 @@ class ForcedChoice(Study[ForcedChoiceSpec]):
         table = trial_table(human, simulated).astype({"beta": float})
         table = table.sort_values(["simulated", "reader", "number"], ignore_index=True)
         table["correct"] = table["response"] == table["side"]
-        models = {each.condition: each.thresholds for each in outputs}
-        return findings(self.spec, table, models, self.design.gain())
+        models = {each.condition: each.models for each in outputs}
+        return findings(self.design, table, models)

@@ -2,30 +2,44 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from dprime import _normal, contrast_detail
-from dprime._arguments import Floats
+from dprime.evaluation.threshold import ModelThreshold
+from dprime.experiments.forced_choice import ForcedChoiceDesign
 from dprime.forced_choice import Threshold, fit_threshold, threshold_ratio
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
+from dprime.studies import experiment
+from dprime.studies.forced_choice import sentences
 from dprime.studies.study import Findings, Row, interval, tables_of
+
+#: The data trials that a condition needs before it counts towards a reader's efficiency.
+_FEWEST_TRIALS = 32
+
+
+class Models(NamedTuple):
+    """The models' thresholds in one condition. `optimism` is that of training on the stimuli."""
+
+    hotelling: ModelThreshold
+    optimism: float
+    ideal: float
 
 
 def findings(
-    spec: ForcedChoiceSpec, trials: pd.DataFrame, models: Mapping[int, list[float]], gain: float
+    design: ForcedChoiceDesign, trials: pd.DataFrame, models: Mapping[int, Models]
 ) -> Findings:
     thresholds: list[Row] = []
     learning: list[Row] = []
-    data = trials[~trials["practice"]]
-    for index, (hotelling, ideal) in sorted(models.items()):
+    spec, data = design.spec, trials[~trials["practice"]]
+    for index, model in sorted(models.items()):
         background, diameter = spec.conditions[index]
         beta = spec.betas[background]
-        own = data[(data["diameter"] == diameter) & ((data["beta"] == beta) | (beta is None))]
-        for keys, rows in _readers(own, trials):
+        for keys, rows in _readers(spec, data[(data["beta"] == beta) | (beta is None)], diameter):
             where = keys | {"beta": math.nan if beta is None else beta, "diameter": diameter}
-            thresholds.append(where | _threshold_row(spec, rows, hotelling, ideal))
+            thresholds.append(where | _threshold_row(spec, rows, model))
             blocks = [block for _, block in rows.groupby("block")]
             if not keys["pooled"] and len(blocks) > 1:
                 ratio = threshold_ratio(
@@ -34,16 +48,32 @@ def findings(
                 learning.append(where | vars(ratio))
     slopes = list(_slopes(spec, thresholds))
     tables = tables_of({"slopes": slopes, "thresholds": thresholds, "learning": learning})
+    tables["progress"] = pd.DataFrame(
+        row
+        | {"correct": own["correct"].mean()}
+        | _mean_efficiency(experiment.rows_of(tables.get("thresholds"), row))
+        | _mean_learning(experiment.rows_of(tables.get("learning"), row))
+        for row, own in experiment.progress(trials, design)
+    )
     tables["trials"] = trials
-    return Findings(tables, list(_summary(spec, tables)), _conventions(spec, trials, gain))
+    summary = list(sentences.summary(tables, spec.presentation.twin))
+    return Findings(tables, summary, sentences.conventions(design, trials))
 
 
-def _readers(own: pd.DataFrame, trials: pd.DataFrame) -> Iterator[tuple[Row, pd.DataFrame]]:
-    """Each reader, then all people together. A simulated reader is never pooled."""
-    for (simulated, reader), rows in own.groupby(["simulated", "reader"]):
+def _readers(
+    spec: ForcedChoiceSpec, data: pd.DataFrame, diameter: float
+) -> Iterator[tuple[Row, pd.DataFrame]]:
+    """Each reader of one background's `data`, and then the pool.
+
+    People differ, so a pool that changed with the diameter would bend the slope.
+    """
+    own = data[data["diameter"] == diameter]
+    for (simulated, reader), rows in own.groupby(experiment.WHO):
         yield {"reader": reader, "simulated": bool(simulated), "pooled": False}, rows
-    people = own[~own["simulated"]]
-    if len(people) and trials[~trials["simulated"]]["reader"].nunique() > 1:
+    counts = data[~data["simulated"]]["reader"].value_counts()
+    planned = len(spec.signal.diameters) * spec.procedure.data_blocks * spec.procedure.trials
+    if len(finished := counts.index[counts == planned]) > 1:
+        people = own[~own["simulated"] & own["reader"].isin(finished)]
         yield {"reader": "all readers", "simulated": False, "pooled": True}, people
 
 
@@ -58,18 +88,21 @@ def _fit(spec: ForcedChoiceSpec, rows: pd.DataFrame) -> Threshold:
     )
 
 
-def _threshold_row(
-    spec: ForcedChoiceSpec, rows: pd.DataFrame, hotelling: float, ideal: float
-) -> Row:
-    found = _fit(spec, rows)
+def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -> Row:
+    found, (hotelling, optimism, ideal) = _fit(spec, rows), models
     amplitude, lead = rows["amplitude"].to_numpy(), rows["model_lead"].to_numpy()
     same = math.nan
-    if spec.presentation.twin:
-        hotelling = ideal = math.nan  # a model subtracts twin fields, and has no threshold
+    if spec.presentation.twin:  # a model subtracts twin fields, and has no threshold
+        hotelling, ideal = ModelThreshold(same, same, same), same
     elif len(rows) > 2 and (slope := (amplitude * lead).sum() / (amplitude**2).sum()) > 0:
         # The lead is a difference of two responses, with twice the variance of one.
         sd = math.sqrt(((lead - slope * amplitude) ** 2).sum() / (len(rows) - 1) / 2)
-        same = spec.procedure.criterion * sd / slope
+        same = optimism * spec.procedure.criterion * sd / slope
+    efficiency = contrast_detail.efficiency(found.threshold, reference=hotelling.threshold)
+    with np.errstate(divide="ignore"):
+        own = np.log(np.divide([found.high, found.low], found.threshold))
+        of_model = np.log(np.divide([hotelling.low, hotelling.high], hotelling.threshold))
+    low, high = (efficiency * np.exp([-2, 2] * np.hypot(own, of_model))).tolist()
     return {
         "threshold": found.threshold,
         "low": found.low,
@@ -78,12 +111,45 @@ def _threshold_row(
         "trials": found.trials,
         "status": found.status,
         "hotelling_same_stimuli": same,
-        "hotelling": hotelling,
+        "hotelling": hotelling.threshold,
+        "hotelling_low": hotelling.low,
+        "hotelling_high": hotelling.high,
         "ideal": ideal,
-        "efficiency_hotelling": contrast_detail.efficiency(found.threshold, reference=hotelling),
+        "efficiency_hotelling": efficiency,
+        "efficiency_low": low,
+        "efficiency_high": high,
         "efficiency_ideal": contrast_detail.efficiency(found.threshold, reference=ideal),
         "clipped": rows["clipped"].mean(),
     }
+
+
+def _mean_efficiency(thresholds: pd.DataFrame) -> Row:
+    """The reader's errors are independent, and the model's share their backgrounds."""
+    keys = "efficiency_hotelling", "efficiency_low", "efficiency_high"
+    if len(thresholds):
+        enough = f"trials >= {_FEWEST_TRIALS} and log_se > 0 and hotelling > 0 and not pooled"
+        thresholds = thresholds.query(enough)
+    if thresholds.empty:
+        return {"conditions": 0} | dict.fromkeys(keys, math.nan)
+    own, of_model = (
+        np.log(thresholds[limits].to_numpy() / thresholds[[key]].to_numpy())
+        for key, limits in (
+            ("threshold", ["high", "low"]),
+            ("hotelling", ["hotelling_low", "hotelling_high"]),
+        )
+    )
+    reach = np.hypot(np.linalg.norm(own, axis=0) / len(own), of_model.mean(axis=0))
+    values = np.exp(np.log(thresholds[keys[0]]).mean() + 2 * np.array([0, -reach[0], reach[1]]))
+    return {"conditions": len(own)} | dict(zip(keys, values.tolist(), strict=True))
+
+
+def _mean_learning(learning: pd.DataFrame) -> Row:
+    keys = "ratio", "ratio_low", "ratio_high"
+    if (usable := learning.dropna(subset="low") if len(learning) else learning).empty:
+        return dict.fromkeys(keys, math.nan)
+    logs = np.log(usable["ratio"].to_numpy())
+    reach = np.linalg.norm(np.log(usable["high"]) - logs) / len(logs)
+    return dict(zip(keys, np.exp(logs.mean() + np.array([0, -reach, reach])).tolist(), strict=True))
 
 
 def _slopes(spec: ForcedChoiceSpec, thresholds: list[Row]) -> Iterator[Row]:
@@ -96,50 +162,3 @@ def _slopes(spec: ForcedChoiceSpec, thresholds: list[Row]) -> Iterator[Row]:
             reach = _normal.two_sided(spec.confidence) * float(np.linalg.norm(errors))
             found = {key: rows[key].iloc[0] for key in keys} | interval("slope", slope, reach)
             yield found | {"predicted": contrast_detail.predicted_slope(found["beta"])}
-
-
-def _values(table: pd.DataFrame | None, trials: pd.DataFrame, column: str) -> Floats:
-    """A column's values for the reader of `trials`."""
-    if table is None:
-        return np.zeros(0)
-    own = table[~table["pooled"]].merge(trials[["reader", "simulated"]].head(1))
-    return own[column].dropna().to_numpy(np.float64)
-
-
-def _summary(spec: ForcedChoiceSpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    trials = tables["trials"]
-    total = len(spec.conditions) * spec.procedure.blocks * spec.procedure.trials
-    for (_, reader), own in trials.groupby(["simulated", "reader"]):
-        share = own["correct"].mean()
-        text = f"{reader} has answered {len(own):,} of {total:,} trials, {share:.0%} correctly."
-        if len(efficiency := _values(tables.get("thresholds"), own, "efficiency_hotelling")):
-            text += f" The median efficiency against Hotelling is {np.median(efficiency):.0%}."
-        if len(ratios := _values(tables.get("learning"), own, "ratio")):
-            mean = math.exp(np.log(ratios).mean())
-            text += (
-                f" Thresholds in the last data block average {mean:.2f} times those in the first."
-            )
-        yield text
-    if "thresholds" not in tables:
-        yield "There are only practice trials so far, and so no thresholds."
-
-
-def _conventions(spec: ForcedChoiceSpec, trials: pd.DataFrame, gain: float) -> list[str]:
-    procedure, presentation = spec.procedure, spec.presentation
-    free = "by likelihood, with the intercept from -0.6 to 0, and with lapses if there are any"
-    fixed = f"by {spec.fit}, on a line through d' = {procedure.intercept:g} at zero"
-    return [
-        f"The threshold is the amplitude at d' = {procedure.criterion:g}, fitted to the data "
-        f"blocks {free if spec.fit == 'free' else fixed}.",
-        f"Fields are shifted to zero mean {presentation.zero_mean.replace('-', ' the ')} is "
-        f"added, and shown as grey = 128 + value / {gain:.4g}. The paper omits its gain; this is "
-        f"our choice. {trials['clipped'].mean():.2%} of the pixels were clipped.",
-        "Backgrounds are twins, so the models have no threshold."
-        if presentation.twin
-        else "Efficiency is the squared ratio of a model's threshold to the reader's. The "
-        "Hotelling observer has six Laguerre-Gauss channels with a = 0.8 R. Its threshold is given "
-        "for the noise before display, and as measured on the very 8-bit stimuli that the reader "
-        "saw.",
-        "People are pooled by joining their trials. Simulated readers are marked so, and never "
-        "pooled.",
-    ]

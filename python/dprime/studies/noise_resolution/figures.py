@@ -50,9 +50,7 @@ def _spectrum(findings: Findings, names: list[str]) -> Plot:
             place = names.index(row["scan"])
             limits = [[row[key]] for key in ("noise_sd", "sd_low", "sd_high")]
             figures.error_bars(beside, [place + 1], *limits, color=figures.colour(place))
-        beside.set(
-            xlabel="Scan", ylabel="Noise SD", xticks=range(1, len(names) + 1), ylim=(0, None)
-        )
+        beside.set(xlabel="Scan", ylabel="Noise SD", xticks=[], ylim=(0, None))
         beside.set_xlim(0.5, len(names) + 0.5)
         figures.legend_below(figure)
         return Plot("nps", caption + "each scan's SD.", figure)

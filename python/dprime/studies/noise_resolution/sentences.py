@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dprime.quality.transfer import LEAST_CNR
+from dprime.report.words import listed, observer_label, with_limits
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.studies.noise_resolution.comparison import FAILING, Tables, holds
 from dprime.studies.study import Row
@@ -23,6 +24,7 @@ _MEASURES = {
     "contrast": "the contrast of {insert}",
     "f50": "f50 at {insert}",
     "d_prime": "the {observer} d' of a {diameter_mm:g} mm disk at {insert}",
+    "low_contrast_d_prime": "the d' of {insert}",
 }
 
 
@@ -35,22 +37,6 @@ def headline_disk(rows: list[Row]) -> Row | None:
     """The NPWE row nearest to a usual size, of the first insert that has one."""
     found = [row for row in rows if row["observer"] == "npwe" and not math.isnan(row["low"])]
     return min(found, key=lambda row: abs(row["diameter_mm"] - _HEADLINE_MM), default=None)
-
-
-def _with_limits(value: float, low: float, high: float, sign: str = "") -> str:
-    """With as many decimals as the interval's width calls for."""
-    if not high > low:
-        return f"{value:{sign}.3g}"
-    places = min(4, max(0, 1 - math.floor(math.log10(min(high - low, 1e9)))))
-    return f"{value:{sign}.{places}f} ({low:{sign}.{places}f} to {high:{sign}.{places}f})"
-
-
-def _listed(words: list[str]) -> str:
-    return (
-        " and ".join([", ".join(words[:-1]) + "," * (len(words[0]) > 20), words[-1]])
-        if len(words) > 1
-        else words[0]
-    )
 
 
 def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
@@ -74,23 +60,23 @@ def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
 
 def _headline(tables: Tables, scan: str, opening: str) -> str:
     parts = [
-        f"noise SD is {_with_limits(row['noise_sd'], row['sd_low'], row['sd_high'])}"
+        f"noise SD is {with_limits(row['noise_sd'], row['sd_low'], row['sd_high'])}"
         for row in rows_of(tables, "noise", scan=scan)
     ]
     for row in rows_of(tables, "inserts", scan=scan, status="ok")[:1]:
-        f50 = _with_limits(row["f50"], row["f50_low"], row["f50_high"])
+        f50 = with_limits(row["f50"], row["f50_low"], row["f50_high"])
         parts.append(f"TTF of {row['insert']} falls to 50% at {f50} cycles per mm")
     if disk := headline_disk(rows_of(tables, "detectability", scan=scan)):
         parts.append(
             f"NPWE d' of a {disk['diameter_mm']:g} mm disk of contrast {disk['contrast']:.3g} is "
-            + _with_limits(disk["d_prime"], disk["low"], disk["high"])
+            + with_limits(disk["d_prime"], disk["low"], disk["high"])
         )
     first, *rest = parts or ["noise and the resolution cannot be measured"]
-    return f"{opening} {_listed([first, *(f'the {each}' for each in rest)])}."
+    return f"{opening} {listed([first, *(f'the {each}' for each in rest)])}."
 
 
-def _name_of(row: Row) -> str:
-    return _MEASURES[row["measure"]].format(**row | {"observer": row["observer"].upper()})
+def name_of(row: Row) -> str:
+    return _MEASURES[row["measure"]].format(**row | {"observer": observer_label(row["observer"])})
 
 
 def _changes(tables: Tables, scan: str, first: str) -> Iterator[str]:
@@ -99,27 +85,26 @@ def _changes(tables: Tables, scan: str, first: str) -> Iterator[str]:
         for each in ("noise_sd", "f50", "d_prime")
     )
     parts = [
-        f"{_name_of(row)} by {_with_limits(row['difference'], row['low'], row['high'], '+')}"
+        f"{name_of(row)} by {with_limits(row['difference'], row['low'], row['high'], sign='+')}"
         for row in (*noise, *f50[:1], headline_disk(disks))
         if row
     ]
     if parts:
-        yield f"Against {first}, {scan} changes {_listed(parts)}."
+        yield f"Against {first}, {scan} changes {listed(parts)}."
 
 
 def _verdict(tables: Tables) -> Iterator[str]:
-    rows = [row for row in rows_of(tables, "differences") if row["verdict"]]
-    failing = [row for row in rows if row["verdict"] in FAILING]
+    failing = [row for row in rows_of(tables, "differences") if row["verdict"] in FAILING]
     if holds(tables.get("differences")):
-        yield f"Against the baseline, the tolerances hold for all {len(rows)} measures."
+        yield "Against the baseline, the tolerances hold for every measure."
         return
-    yield f"Against the baseline, the tolerances fail for {len(failing)} of {len(rows)} measures."
+    yield "Against the baseline, the tolerances fail."
     for row in list({(row["scan"], row["measure"]): row for row in failing[::-1]}.values())[::-1]:
-        subject = f"In {row['scan']}, {_name_of(row)}"
+        subject = f"In {row['scan']}, {name_of(row)}"
         if row["verdict"] == "missing":
             yield f"{subject} is in the baseline, and could not be measured now."
         else:
-            change = _with_limits(row["difference"], row["low"], row["high"], "+")
+            change = with_limits(row["difference"], row["low"], row["high"], sign="+")
             yield f"{subject} has changed by {change}, where {row['tolerance']:.3g} is allowed."
 
 
@@ -149,13 +134,13 @@ def _details(tables: Tables, scan: str) -> Iterator[str]:
 def _inserts(tables: Tables, scan: str) -> Iterator[str]:
     if len(sound := pd.DataFrame(rows_of(tables, "inserts", scan=scan, status="ok"))) > 1:
         yield (
-            f"In the {len(sound)} inserts that have a TTF, with contrasts from "
+            "In the inserts that have a TTF, with contrasts from "
             f"{sound['contrast'].min():.0f} to {sound['contrast'].max():.0f}, f50 runs from "
             f"{sound['f50'].min():.3f} to {sound['f50'].max():.3f} cycles per mm."
         )
     for status, reason in _WITHHELD.items():
         if names := [row["insert"] for row in rows_of(tables, "inserts", scan=scan, status=status)]:
-            yield f"The TTF is withheld for {_listed(names)}, where {reason}."
+            yield f"The TTF is withheld for {listed(names)}, where {reason}."
 
 
 def _faint_rods(rows: list[Row]) -> Iterator[str]:
@@ -164,7 +149,7 @@ def _faint_rods(rows: list[Row]) -> Iterator[str]:
     )
     if scored:
         ends = [
-            f"{_with_limits(row['d_prime'], row['low'], row['high'])} for {row['insert']} "
+            f"{with_limits(row['d_prime'], row['low'], row['high'])} for {row['insert']} "
             f"({row['diameter_mm']:.1f} mm, contrast {row['contrast']:.1f})"
             for row in (scored[0], scored[-1])[: len(scored)]
         ]
@@ -175,11 +160,11 @@ def _faint_rods(rows: list[Row]) -> Iterator[str]:
             f"to {most:.2f}, so a d' below that means nothing."
         )
     if names := [row["insert"] for row in rows if row not in scored]:
-        yield f"There are too few clean places to give a d' for {_listed(names)}."
+        yield f"There are too few clean places to give a d' for {listed(names)}."
 
 
 def conventions(spec: NoiseResolutionSpec) -> list[str]:
-    found = [f"Limits are at {spec.confidence:.0%}, from leaving out one place at a time."]
+    found = ["Intervals come from leaving out one place at a time."]
     for scan in spec.all_scans:
         noise, band = scan.noise, "four cycles a region to half of Nyquist"
         if noise.fit_band:

@@ -14,10 +14,10 @@ from dprime.experiments.database import Trial
 from dprime.experiments.rating import RatingDesign
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES
-from dprime.studies.experiment import human_trials, simulated_name, trial_table
+from dprime.studies.experiment import Experiment, simulated_name, trial_table
 from dprime.studies.premises import LOWER_BOUND, checks, premises
 from dprime.studies.rating.tables import Standing, findings
-from dprime.studies.study import Findings, Study
+from dprime.studies.study import Findings
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +29,9 @@ class Scored:
     ratings: list[list[Array | None]]
 
 
-class Rating(Study[RatingSpec]):
-    def __init__(self, spec: RatingSpec) -> None:
-        super().__init__(spec)
-        self.design = RatingDesign(spec)
-
+class Rating(Experiment[RatingSpec, RatingDesign]):
     def pieces(self) -> list[str]:
-        self._human = human_trials(self.spec)
-        if not self._human:  # people's ratings are analysed, whatever they were shown
-            self.design.require_sound_images()
+        self._human = self.human_trials()
         return self.spec.filters
 
     def run_piece(self, piece: str) -> Scored:
@@ -46,7 +40,10 @@ class Rating(Study[RatingSpec]):
         windows = [spec.windows.window(level) for level in spec.windows.levels]
         observer = spec.observer.build(task.target)
         present, absent = sweep(observer, task, windows, self.seed)
-        blocks = [block if name == piece else None for block, (_, name, _) in enumerate(spec.sets)]
+        blocks = [
+            block if name == piece and not (practice and self.design.practice_apart) else None
+            for block, (practice, name, _) in enumerate(spec.sets)
+        ]
         ratings = [
             [None if block is None else self._ratings(place, block) for block in blocks]
             for place in range(len(spec.simulated))
@@ -68,11 +65,11 @@ class Rating(Study[RatingSpec]):
         for place, reader in enumerate(self.spec.simulated):
             name = simulated_name(reader.name)
             for number, (block, _, _, practice, stimulus) in enumerate(self.design.script(name)):
-                ratings = np.asarray(by_filter[stimulus["filter"]].ratings[place][block])
-                rating = int(ratings[stimulus["case"]])
-                simulated.append(Trial(name, number, block, practice, stimulus, rating))
+                if (ratings := by_filter[stimulus["filter"]].ratings[place][block]) is not None:
+                    rating = int(ratings[stimulus["case"]])
+                    simulated.append(Trial(name, number, block, practice, stimulus, rating))
         model = {name: (each.present, each.absent) for name, each in by_filter.items()}
-        return findings(self.spec, trial_table(self._human, simulated), model, self._standing())
+        return findings(self.design, trial_table(self._human, simulated), model, self._standing())
 
     def _standing(self) -> Standing:
         if self.spec.images is None:

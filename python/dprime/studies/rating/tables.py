@@ -9,7 +9,11 @@ import pandas as pd
 
 from dprime import _normal, roc
 from dprime._arguments import Floats
+from dprime.experiments.rating import RatingDesign
+from dprime.report import words
 from dprime.specs.kinds.rating import RatingSpec
+from dprime.studies import experiment
+from dprime.studies.rating.against_model import against_model, sentence
 from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
@@ -24,17 +28,18 @@ class Standing(NamedTuple):
 
 
 def findings(
-    spec: RatingSpec,
+    design: RatingDesign,
     trials: pd.DataFrame,
     scores: Mapping[str, tuple[Floats, Floats]],
     standing: Standing,
 ) -> Findings:
+    spec, by_set = design.spec, {}
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
     confidence = _normal.widened(spec.confidence, standing.inflation)
     sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
     for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
         keys: Row = {"filter": name, "level": float(level)}
-        x, y = (of[index] for of in scores[name])
+        x, y = by_set[name, level] = scores[name][0][index], scores[name][1][index]
         found = roc.indices(present=x, absent=y, confidence=confidence)
         values = {key: getattr(found, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
         status = standing.status or found.status
@@ -46,9 +51,17 @@ def findings(
                 complete = own[own.groupby("reader")["case"].transform("size") == len(x) + len(y)]
                 for table, row in _panel(confidence, keys | {"simulated": simulated}, complete):
                     rows[table].append(row)
-    tables = tables_of(rows) | {"trials": trials}
-    summary = [*filter(None, [standing.note]), *_summary(spec, tables)]
-    return Findings(tables, summary, _conventions(spec), premises=list(standing.premises))
+    rows["progress"] = [
+        row | against_model(own, by_set, confidence)
+        for row, own in experiment.progress(trials, design)
+    ]
+    tables, model = tables_of(rows) | {"trials": trials}, words.the_observer(spec.observer.name)
+    compared = [sentence(row, model) for row in rows["progress"]]
+    if standing.note:
+        compared.insert(0 if standing.status == "premise fails" else len(compared), standing.note)
+    summary = [*experiment.caveats(trials), *compared, *_panel_summary(tables)]
+    conventions = [*_conventions(spec), *experiment.zoom_convention(trials)]
+    return Findings(tables, summary, conventions, premises=list(standing.premises))
 
 
 def _panel(confidence: float, keys: Row, trials: pd.DataFrame) -> Iterator[tuple[str, Row]]:
@@ -67,36 +80,32 @@ def _panel(confidence: float, keys: Row, trials: pd.DataFrame) -> Iterator[tuple
             yield "points", row
 
 
-def _summary(spec: RatingSpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    for (simulated, reader), own in tables["trials"].groupby(["simulated", "reader"]):
-        fits = tables.get("readers", pd.DataFrame(columns=["reader", "simulated", "area"]))
-        areas = fits[(fits["reader"] == reader) & (fits["simulated"] == simulated)]["area"]
-        total = sum(not practice for practice, _, _ in spec.sets)
-        mean = f", with a mean ROC area of {areas.mean():.3f}" if len(areas) else ""
-        finished = f"finished {len(areas)} of {total} sets"
-        yield f"{reader} has given {len(own):,} ratings and {finished}{mean}."
+def _panel_summary(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     if "readers" not in tables:
         return
-    if degenerate := int((tables["readers"]["status"] != "ok").sum()):
+    if (tables["readers"]["status"] != "ok").any():
         yield (
-            f"{degenerate} of {len(tables['readers'])} rating tables have no finite fit. Their "
-            "readers are left out of that set's averages, as the table panel lists, which lowers "
-            "a high d_a."
+            "Some ratings have no finite binormal fit. Their readers are left out of that set's "
+            "mean d_a, as the panel's table lists, which lowers a high d_a."
         )
     for simulated, own in tables["panel"].query("readers > 1").groupby("simulated"):
-        if np.isfinite(gain := own["gain"].mean()):
+        if len(gains := own["gain"][np.isfinite(own["gain"])]):
             who = "simulated readers" if simulated else "readers"
-            yield f"The consensus of the {who} differs from the single ones by {gain:+.2f} in d_a."
+            reach = " to ".join(
+                dict.fromkeys(words.number(each, "+") for each in (gains.min(), gains.max()))
+            )
+            yield f"The consensus of the {who} differs from their mean by {reach} in d_a."
 
 
 def _conventions(spec: RatingSpec) -> list[str]:
     return [
-        f"Sites are rated in {spec.categories} categories, in a {spec.windows.function} window "
-        f"{spec.windows.width:g} wide with 256 greys. Practice and unfinished sets are not "
-        "analysed.",
+        f"Sites are rated in {spec.categories} categories, in a "
+        f"{spec.windows.function.upper()} window {spec.windows.width:g} wide with 256 greys. "
+        "Practice and unfinished sets are not analysed.",
         "Each reader has a binormal fit. A panel is summarised by the mean d_a and the geometric "
         "mean slope, with standard errors from the spread between readers.",
         "The consensus is the median rating; the lower and the higher median are fitted apart.",
-        f"{spec.observer.describe()} It is the model, and scores the same displayed sites.",
+        f"{spec.observer.describe()} It scores the same displayed sites.",
+        "A reader's difference from the model has DeLong's interval, and holds for that reader.",
         "Simulated readers are marked so, and form their own panel.",
     ]

@@ -25,6 +25,11 @@ def reader_rows(
         yield row | {_RENAMED.get(key, key): getattr(fit, key) for key in _FIT}
 
 
+def design_row(found: roc.Mrmc) -> Row:
+    cases = found.layout.table.case
+    return {"readings": len(cases), "cases": int(cases.max()) + 1, "design": found.design}
+
+
 def panel_row(names: Sequence[str], panel: roc.Panel) -> Row:
     return {
         "readers": len(names) - len(panel.readers.left_out),

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from dprime.report import words
 from dprime.roc import Mrmc
 from dprime.specs.kinds.roc import RocSpec
+from dprime.studies.roc.rows import design_row
 
 _MOST_SENTENCES = 20
 
@@ -17,43 +19,46 @@ def summary(
     measure = found.endpoint.replace("_", " ")
     if found.note:
         yield f"There is no verdict. {found.note}"
-    margin = "" if spec.margin is None else f", at a margin of {spec.margin:g}"
+    yield from verdicts(found, "Modality", spec.margin, pooled=spec.pooled)
+    for row in found.modalities.head(_MOST_SENTENCES).to_dict("records"):
+        mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
+        value = words.with_limits(row[found.endpoint], row["low"], row["high"])
+        yield f"In modality {row['modality']}, the {mean} is {value}."
+    yield _design(found, unused)
+    if "sizing" in tables:
+        yield from _sizes(spec, tables["sizing"])
+
+
+def verdicts(found: Mrmc, noun: str, margin: float | None, *, pooled: bool) -> Iterator[str]:
+    """`noun` is what a modality is called."""
+    measure = f"the mean {found.endpoint.replace('_', ' ')}"
+    at_margin = "" if margin is None else f", at a margin of {margin:g}"
     judged = [
         row
         for row in found.differences.to_dict("records")
         if row["status"] in ("ok", "no variance")
     ]
     for row in judged[:_MOST_SENTENCES]:
-        pair = f"Modality {row['second']} against {row['first']}"
+        pair = f"{noun} {row['second']} against {row['first']}"
         if row["status"] != "ok":
             yield (
-                f"{pair} has no test: the mean {measure} differs by {row['difference']:.4f}, and "
+                f"{pair} has no test: {measure} differs by {words.number(row['difference'])}, and "
                 "nothing varies that could give an error."
             )
             continue
-        allowing = f", allowing for {len(judged)} comparisons" * (
-            len(judged) > 1 and not spec.pooled
-        )
-        yield (
-            f"{pair} is {row['verdict']}{margin}: the mean {measure} differs by "
-            f"{row['difference']:.4f} ({row['verdict_low']:.4f} to {row['verdict_high']:.4f}"
-            + (f"{allowing})." if allowing else f"; p = {row['p']:.3g}).")
-        )
-    for row in found.modalities.head(_MOST_SENTENCES).to_dict("records"):
-        mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
-        yield (
-            f"In modality {row['modality']}, the {mean} is {row[found.endpoint]:.4f} "
-            f"({row['low']:.4f} to {row['high']:.4f})."
-        )
-    yield _design(found, unused)
-    if "sizing" in tables:
-        yield from _sizes(spec, tables["sizing"])
+        change = words.with_limits(row["difference"], row["verdict_low"], row["verdict_high"])
+        several = len(judged) > 1 and not pooled
+        end = "allowing for the number of comparisons" if several else f"with p = {row['p']:.3g}"
+        yield f"{pair} is {row['verdict']}{at_margin}: {measure} differs by {change}, {end}."
 
 
 def _design(found: Mrmc, unused: Sequence[str]) -> str:
     table = found.layout.table
-    size = f"{len(table.case):,} readings of {table.case.max() + 1:,} cases"
-    sentence = f"There are {size}. The design is: {found.design}."
+    sentence = (
+        "There are {readings:,} readings of {cases:,} cases. The design is: {design}.".format(
+            **design_row(found)
+        )
+    )
     if table.trials and len(np.unique([table.modality, table.reader, table.case], axis=1).T) < len(
         table.case
     ):
@@ -72,7 +77,7 @@ def _sizes(spec: RocSpec, table: pd.DataFrame) -> Iterator[str]:
             continue
         shown = enough.iloc[sorted({0, len(enough) // 2, len(enough) - 1})].to_dict("records")
         sizes = [
-            f"{row['readers']} reader{'s' * (row['readers'] > 1)} and {row['cases']:,.0f} cases"
+            f"{words.counted(row['readers'], 'reader')} and {row['cases']:,.0f} cases"
             for row in shown
         ]
         yield f"{goal} a study of this design needs {', or '.join(sizes)}."
@@ -87,8 +92,7 @@ def conventions(spec: RocSpec, found: Mrmc) -> list[str]:
     )
     lines = [
         f"Modalities are compared by Obuchowski and Rockette's method with Hillis's degrees of "
-        f"freedom and {spec.covariance} covariances, with {random} random. Limits are at "
-        f"{spec.confidence:.0%}.",
+        f"freedom and {spec.covariance} covariances, with {random} random.",
         "The pairs share one error, with no allowance for their number." if spec.pooled else pairs,
         "Readings that are missing are taken to be so whatever the case's difficulty.",
     ]

@@ -14,7 +14,7 @@ from dprime.roc.table import Table
 from dprime.specs.kinds.roc import RocSpec
 from dprime.specs.sources import opened
 from dprime.studies.roc import sentences
-from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
+from dprime.studies.roc.rows import design_row, panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _FPF = np.linspace(0, 1, 201)
@@ -57,6 +57,7 @@ class Roc(Study[RocSpec]):
                 confidence=spec.confidence,
             )
         tables |= tables_of(self._curves(table) if found.endpoint == "area" else _figures(found))
+        tables["design"] = pd.DataFrame([design_row(found)])
         summary = list(sentences.summary(spec, found, tables, ratings.attrs["unused"]))
         return Findings(tables, summary, sentences.conventions(spec, found))
 

@@ -10,6 +10,7 @@ from dprime._messages import concerning
 from dprime.files.trials import read_trials
 from dprime.forced_choice import Threshold as Fit
 from dprime.forced_choice import fit_threshold
+from dprime.report import words
 from dprime.roc import proportion_correct
 from dprime.specs.kinds.threshold import ThresholdSpec
 from dprime.specs.sources import opened
@@ -56,8 +57,8 @@ class Threshold(Study[ThresholdSpec]):
 
 
 def name_of(row: Row) -> str:
-    words = [f"reader {row['reader']}"] * bool(row["reader"]) + [row["condition"]]
-    return ", ".join(filter(None, words)) or "all the trials"
+    parts = [f"reader {row['reader']}"] * bool(row["reader"]) + [row["condition"]]
+    return ", ".join(filter(None, parts)) or "all the trials"
 
 
 def _row(fit: Fit) -> Row:
@@ -82,9 +83,9 @@ def _points(trials: pd.DataFrame) -> Iterator[Row]:
 def _sentence(row: Row, alternatives: int) -> str:
     if row["status"] != "ok":
         return f"For {name_of(row)}, there is no threshold: {_CAUSES[row['status']].format(**row)}."
-    lapses: str = f" About {row['lapse']:.1%} of the answers are lapses." * (row["lapse"] > 0)
+    found = words.with_limits(row["threshold"], row["low"], row["high"])
+    lapses = f" About {words.percent(row['lapse'])} of the answers are lapses."
     return (
-        f"For {name_of(row)}, the threshold is {row['threshold']:.3g} ({row['low']:.3g} to "
-        f"{row['high']:.3g}), from {row['trials']:,} trials with {alternatives} alternatives."
-        + lapses
+        f"For {name_of(row)}, the threshold is {found}, from {row['trials']:,} trials with "
+        f"{alternatives} alternatives.{lapses if row['lapse'] > 0 else ''}"
     )

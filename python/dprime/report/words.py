@@ -1,0 +1,87 @@
+"""Numbers and names as a person would write them, alike in sentences, tables and figures."""
+
+import math
+import re
+from collections.abc import Sequence
+
+MISSING = "\N{EN DASH}"
+
+_OBSERVERS = {"hotelling": "Hotelling", "npw": "NPW", "npwe": "NPWE", "ideal": "ideal"}
+
+
+def number(value: float, sign: str = "") -> str:
+    if math.isnan(value):
+        return MISSING
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    whole = abs(value) < 1e9 and (abs(value) >= 1e3 or value == round(value))
+    return f"{value:{sign}z,.0f}" if whole else f"{value:{sign}.4g}"
+
+
+def percent(share: float) -> str:
+    if not math.isfinite(share):
+        return number(share)
+    if abs(share) < 0.01:
+        return f"{100 * share:z.2g}%"
+    return f"{share:z.0%}" if round(100 * share, 1) % 1 == 0 else f"{share:z.1%}"
+
+
+def with_limits(
+    value: float, low: float, high: float, *, sign: str = "", as_percent: bool = False
+) -> str:
+    """With as many decimals as the interval's width calls for, and three digits at least.
+
+    >>> with_limits(2.4321, 1.9876, 2.9), with_limits(0.5, 0.312, math.inf, as_percent=True)
+    ('2.43 (1.99 to 2.90)', '50% (at least 31.2%)')
+    """
+    value, low, high = float(value), float(low), float(high)
+    scale, unit = (100, "%") if as_percent else (1, "")
+
+    def text(each: float) -> str:
+        if not 1e-6 < high - low < 1e9 or not math.isfinite(each):
+            return percent(each) if as_percent else number(each, sign)
+        finest = high - low if as_percent else min(high - low, max(abs(low), abs(high)) / 10)
+        places = max(0, 1 - math.floor(math.log10(scale * finest)))
+        return f"{scale * each:{sign}z,.{places}f}{unit}"
+
+    if low == high:
+        return text(value)
+    limits = {
+        (True, True): f" ({text(low)} to {text(high)})",
+        (True, False): f" (at least {text(low)})",
+        (False, True): f" (at most {text(high)})",
+    }
+    return text(value) + limits.get((math.isfinite(low), math.isfinite(high)), "")
+
+
+def listed(words: Sequence[str]) -> str:
+    """Long parts get a comma before the last."""
+    if len(words) == 1:
+        return words[0]
+    return f"{', '.join(words[:-1])}{',' * (len(words[0]) > 20)} and {words[-1]}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def observer_label(name: str) -> str:
+    """An observer that was given no name has that of its kind, which is spelt out."""
+    return _OBSERVERS.get(name, name)
+
+
+def the_observer(name: str) -> str:
+    if name == "cross-correlator":
+        return "the cross-correlator"
+    return f"the {_OBSERVERS[name]} observer" if name in _OBSERVERS else f"the observer “{name}”"
+
+
+def the_target(name: str) -> str:
+    """A target that was given no name has its size for one."""
+    if size := re.fullmatch(r"([\d.]+) (px|mm)", name):
+        return f"the {size[1]}{'-pixel' if size[2] == 'px' else ' mm'} target"
+    return f"the target “{name}”"

@@ -1,0 +1,1 @@
+"""The forced choice among the user's own images."""

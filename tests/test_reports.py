@@ -1,0 +1,169 @@
+"""Every kind's report, on a laptop and on paper."""
+
+import base64
+import re
+import shutil
+import subprocess
+import tomllib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dprime as dp
+from browser import chromium
+from dprime.report import words
+from dprime.specs.kinds import KINDS
+from dprime.specs.phantom import phantom_spec
+from support import (
+    ROOT,
+    SMALL_CONTRAST_DETAIL,
+    SMALL_FORCED_CHOICE,
+    SMALL_RATING,
+    lesion_files,
+    simulated_chooser,
+    sit,
+    unavailable,
+)
+
+NAMES = ["王芳", "_pilot", "all readers", "A_name_that_is_long_and_cannot_break_" * 2]
+NUMBER = re.compile(r"(?<![\w.])[-+]?\d(?:[\d,]*\d)?(?:\.\d+)?(?:e[-+]\d+)?%?")
+
+
+def experiment(spec, folder, responder):
+    for name in NAMES:
+        sitting = dp.Sitting(spec, name, folder / "out")
+        sit(sitting, responder(sitting.design))
+    return spec
+
+
+def spec_of(kind, folder, data, rng):
+    if kind == "detectability":
+        (folder / "mita").symlink_to(data / "mita")
+        return shutil.copy(ROOT / "examples/mita.toml", folder)
+    if kind == "inserted":
+        sets = [{"absent": data / "water", "raw_shape": [256, 256], "raw_dtype": "int16"}]
+        targets = [{"center": [128, 128], "diameter": [6, 24], "contrast": 5}]
+        return {
+            "kind": "detectability",
+            "sets": sets,
+            "targets": targets,
+            "observers": [{"kind": "npwe"}],
+        }
+    if kind in ("noise-resolution", "scans"):
+        scan = data / "phantoms" / ("constancy" if kind == "scans" else "catphan604")
+        return dp.load_spec(*phantom_spec([scan], [], {}))
+    if kind == "contrast-detail":
+        sizes = {"signal": {"diameters": {"start": 4, "stop": 40, "step": 1}}}
+        return SMALL_CONTRAST_DETAIL | sizes
+    if kind == "display-window":
+        spec = tomllib.loads(dp.specs.kinds.starting_spec(kind))
+        return dp.load_spec(spec, {"simulation.present": 300, "simulation.absent": 300})
+    if kind == "roc":
+        table = pd.read_csv(data / "ratings/vandyke.csv")
+        table["reader"] = table["reader"].map(dict(enumerate([*NAMES, "E"], 1)))
+        return {"kind": kind, "ratings": table, "size_for": 0.05, "margin": 0.02}
+    if kind == "threshold":
+        amplitude = np.tile([2, 5, 10, 20], 400)
+        correct = amplitude / 5 > rng.normal(0, 2**0.5, 1600)
+        columns = {"reader": np.repeat(NAMES, 400), "amplitude": amplitude, "correct": correct}
+        return {"kind": kind, "trials": pd.DataFrame(columns)}
+    if kind == "forced-choice":
+        return experiment(
+            SMALL_FORCED_CHOICE | {"seed": 1, "procedure": {"trials": 32, "practice_blocks": 0}},
+            folder,
+            lambda design: simulated_chooser(rng, lambda s: 1.5 * design.unit(0, s["diameter"])),
+        )
+    if kind == "rating":
+        spec = dp.load_spec(
+            SMALL_RATING, {"seed": 1, "simulation.present": 30, "simulation.absent": 30}
+        )
+        return experiment(spec, folder, lambda _: lambda s: int(rng.integers(1, 6)) + s["truth"])
+    sets = [lesion_files(folder, rng, name=name) | {"name": name} for name in NAMES[:3]]
+    return experiment(
+        {"kind": kind, "seed": 1, "sets": sets, "margin": 0.1},
+        folder,
+        lambda _: lambda s: s["side"] if rng.random() < 0.8 else 3 - s["side"],
+    )
+
+
+def is_among(text, others):
+    """To the precision of the coarser of the two."""
+
+    def parsed(each):
+        digits = each.replace(",", "").rstrip("%")
+        mantissa, _, power = digits.partition("e")
+        return float(digits), 10.0 ** (int(power or 0) - len(mantissa.partition(".")[2]))
+
+    value, step = parsed(text)
+    alike = (parsed(each) for each in others if each.endswith("%") == text.endswith("%"))
+    return any(abs(value - other) <= 0.501 * (step + min(own, step)) for other, own in alike)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", [*KINDS, "inserted", "scans"])
+def test_a_report_is_whole_on_a_laptop_and_on_paper(kind, tmp_path, data, rng, recwarn):
+    if shutil.which("pdftotext") is None:
+        unavailable("there is no pdftotext on PATH; install Poppler")
+    result = dp.run(spec_of(kind, tmp_path, data, rng), seed=1, out=(out := tmp_path / "out"))
+    assert not [each for each in recwarn if "Glyph" in str(each.message)]
+    with chromium() as context:
+        page = context.new_page()
+        page.goto((out / "report.html").as_uri())
+        for width, media in ((1280, "screen"), (680, "print")):  # 680 is A4 within its margins
+            page.set_viewport_size({"width": width, "height": 700})
+            page.emulate_media(media=media)
+            assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        page.pdf(path=tmp_path / "report.pdf", format="A4")
+
+        def texts(selector):
+            return page.locator(selector).all_inner_texts()
+
+        order = page.evaluate(
+            "[...document.querySelectorAll('.summary, figure, table')].map(e => e.tagName)"
+        )
+        links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
+        numbers, headings = texts("td.number span"), texts("th")
+        in_tables = NUMBER.findall(" ".join(texts("section :is(h3, p, th, td)")))
+        drawn = page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth && i.src)")
+
+    assert order == sorted(order, key=["DIV", "FIGURE", "TABLE"].index)
+    assert sorted(links) == sorted(f"{name}.csv" for name in result.tables)
+    assert not [each for each in headings if "_" in re.sub("d_a|SNR_a", "", each)]
+
+    printed = subprocess.run(
+        ["pdftotext", "-raw", tmp_path / "report.pdf", "-"], capture_output=True, text=True
+    )
+    on_paper = pd.Series(NUMBER.findall(printed.stdout)).value_counts()
+    on_screen = pd.Series(NUMBER.findall(" ".join(numbers))).value_counts()
+    assert (on_paper.reindex(on_screen.index, fill_value=0) >= on_screen).all()
+    if kind == "contrast-detail":  # 444 rows in the file
+        assert len(numbers) > 3 * 2 * 37 * 3
+
+    assert re.search(r"\([-+\d.,%]+ to [-+\d.,%]+\)", result.summary[0])
+    summary = " ".join(each for each in result.summary if "is left out" not in each)
+    summary = re.sub(r"(?<=\d)-(?=\d)", " ", summary)
+    assert [each for each in NUMBER.findall(summary) if not is_among(each, in_tables)] == []
+    assert not re.search(r" px\b|\bnpwe\b|\bhotelling\b|in images\b|\(s\)|\bnan\b", summary)
+
+    labels = "".join(base64.b64decode(each.partition(",")[2]).decode() for each in drawn)
+    if kind in ("roc", "threshold", "forced-choice", "rating", "image-choice"):
+        assert all(f"{name}</text>" in labels for name in NAMES[:3])
+    if kind == "forced-choice":
+        assert "People together (pooled)</text>" in labels
+
+
+@pytest.mark.parametrize(
+    ("values", "text"),
+    [
+        ((0.897, 0.825, 0.969), "0.897 (0.825 to 0.969)"),
+        ((0.0438, -0.00036, 0.088), "0.0438 (-0.0004 to 0.0880)"),
+        ((1520.4, 1310, 1890), "1,520 (1,310 to 1,890)"),
+        ((2e-9, 1e-9, 3e-9), "2e-09 (1e-09 to 3e-09)"),
+        ((np.inf, 3.21, np.inf), "∞ (at least 3.21)"),
+        ((4.5, 4.5, 4.5), "4.5"),
+        ((np.nan,) * 3, words.MISSING),
+    ],
+)
+def test_a_value_is_written_with_its_limits(values, text):
+    assert words.with_limits(*values) == text
