@@ -82,7 +82,7 @@ def test_its_spec_file_means_the_same_and_no_edit_is_lost(project, kind):
     assert next((project / kind).glob(f"earlier-*/{edited.name}")).read_text() == "my notes"
 
 
-@pytest.mark.parametrize("kind", ["rating", "forced-choice"])
+@pytest.mark.parametrize("kind", ["rating", "forced-choice", "uncentred", "practised"])
 def test_a_half_finished_experiment_goes_on_with_the_same_picture(project, kind):
     sitting = dp.Sitting(project / f"{kind}.toml", "scripted reader", project / kind)
     expected = np.load(project / f"{kind}-picture-12.npy").astype(int)

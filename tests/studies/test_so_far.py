@@ -7,7 +7,7 @@ import pytest
 import dprime as dp
 from dprime.experiments.forced_choice import ForcedChoiceDesign
 from dprime.studies.rating.against_model import against_model
-from support import SMALL_FORCED_CHOICE, SMALL_RATING, simulated_chooser, sit
+from support import SMALL_FORCED_CHOICE, SMALL_RATING, correlated, simulated_chooser, sit
 
 pytestmark = pytest.mark.usefixtures("undrawn")
 
@@ -116,3 +116,14 @@ def test_a_raters_difference_from_the_model_covers_the_truth(rng):
         row = against_model(pd.concat(sets), model, 0.95)
         covered.append(row["low"] < expected < row["high"])
     assert 0.93 <= np.mean(covered) <= 0.98
+
+
+def test_backgrounds_that_are_too_alike_for_the_model_still_give_a_threshold(tmp_path, rng):
+    backgrounds = {"path": correlated(rng, 16, (32, 32), 0.97)}
+    spec = forced_choice(60) | {"backgrounds": backgrounds, "signal": {"diameters": 8}}
+    read(spec, "A", tmp_path, rng, 1.5)
+    result = dp.run(spec, out=tmp_path)
+    assert result.tables["thresholds"][["threshold", "hotelling"]].isna().to_numpy().tolist() == [
+        [False, True]
+    ]
+    assert "too alike" in result.summary[1]

@@ -14,6 +14,7 @@ from dprime._arguments import Array, Floats, Shape
 from dprime._shared import shared
 from dprime.backgrounds import Pool
 from dprime.cases import Cases
+from dprime.errors import PremiseError
 from dprime.evaluation.estimate import estimate
 from dprime.evaluation.reading import read
 from dprime.evaluation.task import Task
@@ -147,7 +148,10 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         if self.display.level is None and self.spec.presentation.zero_mean == "after-signal":
             target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
         reading, dependence, _ = read(_HOTELLING.build(target), Task(cases, target), self.seed)
-        unit = estimate(reading.responses, reading.combination, dependence)
+        try:
+            unit = estimate(reading.responses, reading.combination, dependence)
+        except PremiseError:  # they are too alike for a model, and people can still read them
+            return Benchmark(ModelThreshold(math.nan, math.nan, math.nan))
         found = ModelThreshold.linear(unit, criterion, self.spec.confidence)
         return Benchmark(found, found.threshold * unit.pivot.estimate / criterion)
 
@@ -160,9 +164,11 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
 
     def unit(self, background: int, diameter: float) -> float:
         """What the procedure's amplitudes are multiples of."""
-        if self.spec.backgrounds and not self.spec.looks_around_signal:
-            return self.model(background, diameter).threshold
-        return self.hotelling(background, diameter).found.threshold
+        if self.spec.looks_around_signal:
+            corrected = self.hotelling(background, diameter).found.threshold
+            if not math.isnan(corrected):
+                return corrected
+        return self.model(background, diameter).threshold
 
     @shared()
     def gain(self) -> float:

@@ -14,6 +14,7 @@ from dprime.studies import experiment
 def summary(tables: Mapping[str, pd.DataFrame], twin: bool) -> Iterator[str]:
     yield from experiment.caveats(tables["trials"])
     readers: list[Any] = tables["progress"].to_dict("records")
+    modelled = "thresholds" not in tables or tables["thresholds"]["hotelling"].notna().any()
     for row in readers:
         text = (
             f"{experiment.answered_text(row)}, {words.percent(row['correct'])} of them correctly."
@@ -25,12 +26,17 @@ def summary(tables: Mapping[str, pd.DataFrame], twin: bool) -> Iterator[str]:
                 f"{words.with_limits(*found, as_percent=True)}, over "
                 f"{words.counted(row['conditions'], 'condition')}."
             )
-        elif not twin:
+        elif modelled and not twin:
             text += " No condition has enough data for an efficiency yet."
         if not math.isnan(row["ratio"]):
             ratio = words.with_limits(row["ratio"], row["ratio_low"], row["ratio_high"])
             text += f" Thresholds in the last data block are {ratio} times those in the first."
         yield text
+    if not (modelled or twin):
+        yield (
+            "The backgrounds are too alike to give the Hotelling observer a threshold, so there is "
+            "no efficiency."
+        )
     if "thresholds" not in tables:
         yield "There are only practice trials so far, and so no thresholds."
 
