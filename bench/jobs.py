@@ -64,6 +64,28 @@ def fields(side, count):
     )
 
 
+def volume_field(side):
+    noise = dp.PowerLawNoise(3, (side,) * 3, parent=side)
+    return Job(
+        lambda threads: noise.sample(1, seed=1, threads=threads),
+        {"SFC64 and SciPy": peers.volume_field(noise.power, side)},
+        lambda ours, theirs: abs(roughness(theirs) / roughness(ours) - 1) < 0.01,
+    )
+
+
+def scanning(count, side, window):
+    images = RNG.standard_normal((count, side, side), np.float32)
+    template = dp.signals.gaussian(window, window / 4).astype(np.float32)
+    return Job(
+        lambda threads: dp.scan(images, template, threads=threads).scores,
+        {
+            "OpenCV": lambda: peers.opencv_scan(images, template),
+            "SciPy": peers.scipy_scan(images, template),
+        },
+        close(1e-3),
+    )
+
+
 def in_new_process(code, python=sys.executable):
     peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     printed = subprocess.run([python, "-c", f"{code}\n{peak}"], capture_output=True, check=True)
@@ -265,6 +287,9 @@ JOBS = [
     ("`judy-swensson-1987` with its report, two threads", None, judy_swensson),
     ("`dprime phantom` on a Catphan 604, with its report", 0.5, catphan),
     ("Filter 64 float32 images of 512²", 1.3, lambda: filtering(64, 512)),
+    ("Scan 256 images of 256² with 31²", 2, lambda: scanning(256, 256, 31)),
+    ("Scan 2,000 images of 64² with 15²", 2, lambda: scanning(2000, 64, 15)),
+    ("One 128³ power-law field", 3, lambda: volume_field(128)),
     ("Window 16.8 M int16 pixels", 6, lambda: windowing(64, 512, "NumPy table")),
     ("The same, against OpenCV", 1, lambda: windowing(64, 512, "OpenCV")),
     (

@@ -1,5 +1,6 @@
 """What a skilled user would write without dprime, each with its best settings."""
 
+import cv2
 import ducc0
 import numpy as np
 import pyfftw
@@ -105,3 +106,35 @@ def pairwise_areas(present, absent):
     x, y = present[:, :, None], absent[:, None, :]
     wins = np.count_nonzero(x > y, axis=(1, 2)) + np.count_nonzero(x >= y, axis=(1, 2))
     return wins / (2 * present.shape[1] * absent.shape[1])
+
+
+def volume_field(power, side):
+    """Single-precision normals in the half spectrum, and one inverse transform."""
+    amplitude = np.sqrt(power * side**3 / 2).astype(np.float32)
+    amplitude[..., [0, -1]] *= np.sqrt(2, dtype=np.float32)  # these keep only their real part
+    rng, normals = np.random.Generator(np.random.SFC64(1)), np.empty((*power.shape, 2), np.float32)
+
+    def field():
+        spectrum = rng.standard_normal(dtype=np.float32, out=normals).view(np.complex64)[..., 0]
+        spectrum *= amplitude
+        return scipy.fft.irfftn(spectrum, (side,) * 3, overwrite_x=True)[None]
+
+    return field
+
+
+def opencv_scan(images, template):
+    return [cv2.minMaxLoc(cv2.matchTemplate(each, template, cv2.TM_CCORR))[1] for each in images]
+
+
+def scipy_scan(images, template):
+    """In batches that stay in cache, on the images' own grid."""
+    shape, places = images.shape[1:], np.subtract(images.shape[1:], template.shape) + 1
+    gains, step = scipy.fft.rfft2(template, shape).conj(), max(1, (1 << 17) // images[0].size)
+
+    def best(batch):
+        spectra = scipy.fft.rfft2(batch)
+        spectra *= gains
+        maps = scipy.fft.irfft2(spectra, shape, overwrite_x=True)
+        return maps[:, : places[0], : places[1]].max(axis=(1, 2))
+
+    return lambda: np.concatenate([best(images[i : i + step]) for i in range(0, len(images), step)])

@@ -68,6 +68,7 @@ void register_runtime(py::module_& module);
 void register_noise(py::module_& module);
 void register_fourier(py::module_& module);
 void register_correlate(py::module_& module);
+void register_scan(py::module_& module);
 void register_display(py::module_& module);
 void register_roc(py::module_& module);
 void register_ct(py::module_& module);

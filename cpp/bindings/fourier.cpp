@@ -3,13 +3,15 @@
 #include <complex>
 
 #include "arrays.hpp"
+#include "dprime/volumes.hpp"
 
 namespace dprime::bindings {
 namespace {
 
-void require_half_grid(const py::array& spectrum, Shape grid) {
-  require(spectrum.ndim() == 2 && extent(spectrum, 0) == grid.rows &&
-              extent(spectrum, 1) == grid.half_columns(),
+// With `axes` of 3, the spectrum has slices too.
+void require_half_grid(const py::array& spectrum, Shape grid, py::ssize_t axes = 2) {
+  require(spectrum.ndim() == axes && extent(spectrum, axes - 2) == grid.rows &&
+              extent(spectrum, axes - 1) == grid.half_columns(),
           "expected a spectrum on the rfft2 grid");
 }
 
@@ -19,8 +21,12 @@ py::array filter_as(Stack images, const py::array& transfer, unsigned threads) {
   const py::array gains = is_complex ? py::array(Array<std::complex<Real>>(transfer))
                                      : py::array(Array<Real>(transfer));
   const Transfer<Real> view{static_cast<const Real*>(gains.data()), is_complex};
-  return compute<Real>({images.count, images.shape.rows, images.shape.columns},
-                       [&](Real* out) { filter_images(images, view, out, threads); });
+  const bool by_volume = transfer.ndim() == 3;
+  const size_t slices = extent(transfer, 0);
+  return compute<Real>({images.count, images.shape.rows, images.shape.columns}, [&](Real* out) {
+    by_volume ? filter_volumes(images, slices, view, out, threads)
+              : filter_images(images, view, out, threads);
+  });
 }
 
 }  // namespace
@@ -32,7 +38,7 @@ void register_fourier(py::module_& module) {
       "filter_images",
       [](const py::array& images, const py::array& transfer, unsigned threads) {
         const Stack stack = as_stack(images);
-        require_half_grid(transfer, stack.shape);
+        require_half_grid(transfer, stack.shape, transfer.ndim() == 3 ? 3 : 2);
         return stack.type == PixelType::float32 ? filter_as<float>(stack, transfer, threads)
                                                 : filter_as<double>(stack, transfer, threads);
       },

@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   register_noise(module);
   register_fourier(module);
   register_correlate(module);
+  register_scan(module);
   register_display(module);
   register_roc(module);
   register_ct(module);

@@ -2,6 +2,8 @@
 
 #include "arrays.hpp"
 #include "dprime/fields.hpp"
+#include "dprime/textures.hpp"
+#include "dprime/volumes.hpp"
 
 namespace dprime::bindings {
 
@@ -40,6 +42,51 @@ void register_noise(py::module_& module) {
                 [&](float* out) { self.sample({seed, start, stream}, count, out, threads); });
           },
           "count"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
+
+  using Three = std::array<size_t, 3>;
+  py::class_<VolumeGenerator>(module, "VolumeGenerator")
+      .def(py::init([](Three crop, Three grid, const Array<double>& power) {
+             const auto as_volume = [](Three sides) {
+               require(sides[0] <= 1 << 15, "a volume may have at most 2^15 slices");
+               return VolumeShape{sides[0], as_shape({sides[1], sides[2]})};
+             };
+             const WithoutGil unlocked;
+             return VolumeGenerator(as_volume(crop), as_volume(grid), as_span(power));
+           }),
+           "crop"_a, "grid"_a, "power"_a)
+      .def(
+          "sample",
+          [](const VolumeGenerator& self, size_t count, uint64_t seed, uint64_t start,
+             uint32_t stream, unsigned threads) {
+            const auto [slices, plane] = self.shape();
+            return compute<float>({count, slices, plane.rows, plane.columns}, [&](float* out) {
+              self.sample({seed, start, stream}, count, out, threads);
+            });
+          },
+          "count"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
+
+  module.def(
+      "lumpy_fields",
+      [](Sides shape, std::array<double, 4> lumps, size_t count, uint64_t seed, uint64_t start,
+         uint32_t stream, unsigned threads) {
+        return compute<float>({count, shape.first, shape.second}, [&](float* out) {
+          lumpy_fields({seed, start, stream}, count, as_shape(shape),
+                       {lumps[0], lumps[1], lumps[2], lumps[3]}, out, threads);
+        });
+      },
+      "shape"_a, "lumps"_a, "count"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
+
+  module.def(
+      "poisson_counts",
+      [](const Array<float>& means, uint64_t seed, uint64_t start, uint32_t stream,
+         unsigned threads) {
+        require(means.ndim() == 2, "expected the means as (images, pixels)");
+        const size_t count = extent(means, 0), pixels = extent(means, 1);
+        return compute<float>({count, pixels}, [&](float* out) {
+          poisson_counts({seed, start, stream}, means.data(), count, pixels, out, threads);
+        });
+      },
+      "means"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
 }
 
 }  // namespace dprime::bindings

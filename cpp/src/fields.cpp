@@ -3,18 +3,12 @@
 #include <cmath>
 #include <numbers>
 
+#include "amplitude.hpp"
 #include "parallel.hpp"
 #include "plane.hpp"
 
 namespace dprime {
 namespace {
-
-float amplitude_of(double variance) {
-  require(variance >= 0, "a power spectrum must not be negative or NaN");
-  const double amplitude = std::sqrt(variance);
-  require(amplitude < 1e30, "the power spectrum is too large for float32 fields");
-  return static_cast<float>(amplitude);
-}
 
 // Mode `mode` at pixel `position`, as a cosine or a sine about the middle of the crop.
 float basis_value(bool sine, size_t mode, size_t position, size_t crop, size_t parent) {
@@ -40,12 +34,9 @@ FieldGenerator::FieldGenerator(Shape crop, GridSpectrum periodic, LowModes low)
   require(periodic.power.size() == grid_.rows * half, "the spectrum must fill the half grid");
   require(low.power.size() == modes_.pixels(), "the low modes' power must match their number");
 
-  // A complex coefficient shares its power between two normals. The self-conjugate columns keep
-  // only their real part, so there each normal carries all of it.
   amplitude_.resize(half * 2 * grid_.rows);
   for (size_t column = 0; column < half; ++column) {
-    const bool self_conjugate = column == 0 || 2 * column == grid_.columns;
-    const double share = (self_conjugate ? 1.0 : 0.5) / static_cast<double>(grid_.pixels());
+    const double share = share_of_power(column, grid_) / static_cast<double>(grid_.pixels());
     for (size_t row = 0; row < grid_.rows; ++row)
       std::fill_n(&amplitude_[2 * (column * grid_.rows + row)], 2,
                   amplitude_of(periodic.power[row * half + column] * share));

@@ -36,23 +36,12 @@ void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned th
   const Shape shape = images.shape;
   require(shape.pixels() > 0, "images must have pixels");
   const Buffer<Real> gains = gains_by_column(transfer, shape);
-  const size_t half = shape.half_columns(), pitch = line_pitch(shape.rows);
-  const size_t gain_pitch = transfer.is_complex ? pitch : pitch / 2;
-  const auto& steps = real_kernels<Real>();
-  const auto multiply = transfer.is_complex ? steps.multiply_complex : steps.multiply_real;
   threads = worthwhile(threads, kNanosecondsPerPixel * static_cast<double>(images.size()));
   run_workers(images.count, threads, [&](Tasks& tasks) {
     Plane<Real> plane(shape, shape.rows);
     while (const auto image = tasks.next()) {
       plane.read_rows(images.slice(*image, 1));
-      for (size_t first = 0; first < half; first += kLines) {
-        plane.column_fft.forward(plane.column(first), plane.lines());
-        for (size_t line = 0; line < std::min(kLines, half - first); ++line) {
-          Real* values = plane.lines() + line * pitch;
-          multiply(values, &gains[(first + line) * gain_pitch], shape.rows, values);
-        }
-        plane.column_fft.backward(plane.lines(), plane.column(first));
-      }
+      plane.filter_columns(gains.data(), transfer.is_complex);
       plane.write_rows(shape, out + *image * shape.pixels());
     }
   });

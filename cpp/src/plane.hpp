@@ -42,6 +42,20 @@ class Plane {
     }
   }
 
+  // Transforms the columns, multiplies them by `gains` in their own layout, and transforms back.
+  void filter_columns(const Real* gains, bool is_complex) {
+    const size_t half = grid_.half_columns(), gain_pitch = is_complex ? pitch_ : pitch_ / 2;
+    const auto multiply = is_complex ? steps_.multiply_complex : steps_.multiply_real;
+    for (size_t first = 0; first < half; first += kLines) {
+      column_fft.forward(column(first), lines());
+      for (size_t line = 0; line < std::min(kLines, half - first); ++line) {
+        Real* values = lines() + line * pitch_;
+        multiply(values, gains + (first + line) * gain_pitch, grid_.rows, values);
+      }
+      column_fft.backward(lines(), column(first));
+    }
+  }
+
   // The inverse transform of the first rows, cropped.
   void write_rows(Shape crop, Real* out) {
     const size_t pitch = line_pitch(grid_.columns);

@@ -15,21 +15,28 @@ from .display import Luminance as Luminance
 from .display import Window as Window
 from .evaluation import Comparison as Comparison
 from .evaluation import Evaluation as Evaluation
+from .evaluation import Search as Search
 from .evaluation import compare as compare
 from .evaluation import dose_reduction as dose_reduction
 from .evaluation import evaluate as evaluate
 from .evaluation import images_for_precision as images_for_precision
 from .evaluation import images_for_verdict as images_for_verdict
 from .evaluation import overall_verdict as overall_verdict
+from .evaluation import search as search
 from .evaluation import sweep_displays as sweep_displays
 from .experiments.sitting import Sitting as Sitting
+from .files.cases import Volumes as Volumes
+from .files.cases import read_volumes as read_volumes
 from .files.images import Images as Images
 from .files.images import list_series as list_series
 from .files.images import read_images as read_images
 from .files.ratings import read_ratings as read_ratings
 from .machine import info as info
+from .noise import LumpyBackground as LumpyBackground
+from .noise import PoissonCounts as PoissonCounts
 from .noise import PowerLawNoise as PowerLawNoise
 from .noise import RadialNoise as RadialNoise
+from .noise import WhiteNoise as WhiteNoise
 from .observers import NPW as NPW
 from .observers import CrossCorrelator as CrossCorrelator
 from .observers import Estimator as Estimator
@@ -48,6 +55,7 @@ from .pixels import regions as regions
 from .runs.result import Result as Result
 from .runs.result import load as load
 from .runs.runner import run as run
+from .scanning import scan as scan
 from .specs.loading import load_spec as load_spec
 
 __version__: str

@@ -13,9 +13,11 @@ from dprime.errors import InputError, InputTypeError
 
 Array = NDArray[Any]
 Floats = NDArray[np.floating[Any]]  # float64 throughout; NumPy's own types do not keep the width
-Shape = tuple[int, int]
-Point = tuple[float, float]
+#: (rows, columns) or (slices, rows, columns), and a place or a spacing in the same order.
+Shape = tuple[int, ...]
+Point = tuple[float, ...]
 
+_AXES = {2: "(row, column)", 3: "(slice, row, column)"}
 _KERNEL_TYPES = frozenset(map(np.dtype, ("uint8", "int16", "uint16", "float32", "float64")))
 
 
@@ -60,30 +62,34 @@ def choice(name: str, value: Any, allowed: Collection[Any]) -> None:
         raise InputError(f"{name} is {value!r}; choose from {', '.join(map(repr, allowed))}")
 
 
-def pair(name: str, value: Any) -> tuple[Any, Any]:
-    """(rows, columns), from those two or from one value for both."""
+def each_axis(name: str, value: Any, axes: int = 2) -> tuple[Any, ...]:
+    """A value for each axis, from as many or from one for all."""
     if np.ndim(value) == 0:
-        return value, value
-    if len(value) != 2:
-        raise InputError(f"{name} is {value!r}; give one value, or two as (row, column)")
-    return value[0], value[1]
+        return (value,) * axes
+    if len(value) != axes:
+        raise InputError(f"{name} is {value!r}; give one value, or {_AXES[axes]}")
+    return tuple(value)
 
 
-def image_shape(name: str, value: Any) -> Shape:
-    rows, columns = (integer(name, side, least=1) for side in pair(name, value))
-    limits.require_at_most(max(rows, columns), limits.IMAGE_SIDE, f"the longer side of {name}")
-    return rows, columns
+def image_shape(name: str, value: Any, axes: int = 2) -> Shape:
+    sides = tuple(integer(name, side, least=1) for side in each_axis(name, value, axes))
+    limits.require_at_most(max(sides), limits.IMAGE_SIDE, f"the longer side of {name}")
+    return sides
 
 
-def point(name: str, value: Any) -> Point:
-    if np.shape(value) != (2,):
-        raise InputError(f"{name} is {value!r}; give (row, column)")
-    return number(name, value[0]), number(name, value[1])
+def region_shape(name: str, value: Any) -> Shape:
+    """That of an image or, if there are three values, of a volume."""
+    return image_shape(name, value, 3 if np.shape(value) == (3,) else 2)
 
 
-def pixel_spacing(name: str, value: Any) -> Point:
-    rows, columns = pair(name, value)
-    return positive(name, rows), positive(name, columns)
+def point(name: str, value: Any, axes: int = 2) -> Point:
+    if np.shape(value) != (axes,):
+        raise InputError(f"{name} is {value!r}; give {_AXES[axes]}")
+    return tuple(number(name, each) for each in value)
+
+
+def pixel_spacing(name: str, value: Any, axes: int = 2) -> Point:
+    return tuple(positive(name, each) for each in each_axis(name, value, axes))
 
 
 def seed_value(seed: Any) -> int:
@@ -139,6 +145,15 @@ def as_stack(name: str, array: Array) -> Array:
     )
 
 
+def holds_volumes(array: Array) -> bool:
+    return array.ndim == 4 and array.shape[1] > 1
+
+
+def as_regions(name: str, array: Array) -> Array:
+    """(images, rows, columns) or (cases, slices, rows, columns)."""
+    return array if holds_volumes(array) else as_stack(name, array)
+
+
 def is_padding(pixels: Array, padding: tuple[float, float]) -> Array:
     return np.asarray((pixels >= padding[0]) & (pixels <= padding[1]))
 
@@ -147,7 +162,8 @@ def require_finite(name: str, array: Array) -> None:
     if array.dtype.kind in "fc" and not (finite := np.isfinite(array)).all():
         place = tuple(int(i) for i in np.unravel_index(finite.argmin(), array.shape))
         value = "NaN" if np.isnan(array[place]) else "infinity"
-        axes = {2: " (row, column)", 3: " (image, row, column)"}.get(array.ndim, "")
+        names = {2: "", 3: "image, ", 4: "case, slice, "}
+        axes = f" ({names[array.ndim]}row, column)" if array.ndim in names else ""
         where = place[0] if array.ndim == 1 else f"{place}{axes}"
         raise InputError(f"{name} has {value} at index {where}; remove or replace such values")
 
@@ -174,9 +190,10 @@ def frozen_floats(name: str, values: ArrayLike, *, dimensions: int | None = None
     return array
 
 
-def require_same_shape(name: str, shape: tuple[int, ...], other: str, of: tuple[int, ...]) -> None:
-    if shape[-2:] != of[-2:]:
+def require_same_shape(name: str, shape: Shape, other: str, of: Shape) -> None:
+    """Of one image or volume each."""
+    if shape != of:
+        axes = "slices, rows" if max(len(shape), len(of)) > 2 else "rows"
         raise InputError(
-            f"{name} and {other} must have the same rows and columns, but their shapes are "
-            f"{shape} and {of}"
+            f"{name} and {other} must have the same {axes} and columns, but have {shape} and {of}"
         )

@@ -12,12 +12,18 @@ class NonFiniteError(ValueError): ...
 class FieldGenerator:
     def __init__(
         self,
-        crop: tuple[int, int],
-        grid: tuple[int, int],
+        crop: Sequence[int],
+        grid: Sequence[int],
         power: NDArray[Any],
-        parent: tuple[int, int],
+        parent: Sequence[int],
         low_power: NDArray[Any],
     ) -> None: ...
+    def sample(
+        self, count: int, seed: int, start: int, stream: int, threads: int
+    ) -> NDArray[np.float32]: ...
+
+class VolumeGenerator:
+    def __init__(self, crop: Sequence[int], grid: Sequence[int], power: NDArray[Any]) -> None: ...
     def sample(
         self, count: int, seed: int, start: int, stream: int, threads: int
     ) -> NDArray[np.float32]: ...
@@ -45,11 +51,31 @@ def philox(counter: Sequence[int], key: int) -> list[int]: ...
 def white_noise(
     count: int, pixels: int, seed: int, start: int, stream: int, threads: int
 ) -> NDArray[np.float32]: ...
+def lumpy_fields(
+    shape: Sequence[int],
+    lumps: Sequence[float],
+    count: int,
+    seed: int,
+    start: int,
+    stream: int,
+    threads: int,
+) -> NDArray[np.float32]: ...
+def poisson_counts(
+    means: NDArray[Any], seed: int, start: int, stream: int, threads: int
+) -> NDArray[np.float32]: ...
+def scan(
+    images: NDArray[Any],
+    weights: NDArray[Any],
+    allowed: NDArray[Any],
+    marks: int,
+    separation: float,
+    threads: int,
+) -> NDArray[np.float64]: ...
 def fast_length(least: int) -> int: ...
 def filter_images(images: NDArray[Any], transfer: NDArray[Any], threads: int) -> NDArray[Any]: ...
 def mean_power(images: NDArray[Any], threads: int) -> NDArray[np.float64]: ...
 def autocovariance(
-    power: NDArray[Any], grid: tuple[int, int], lags: tuple[int, int]
+    power: NDArray[Any], grid: Sequence[int], lags: Sequence[int]
 ) -> NDArray[np.float64]: ...
 def correlate(
     images: NDArray[Any], templates: NDArray[Any], threads: int

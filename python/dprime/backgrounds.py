@@ -1,7 +1,7 @@
 """Where a study's fields come from: a generator, or the user's own regions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from dprime import _arguments as check
 from dprime import limits
 from dprime._arguments import Array, Floats, Shape
 from dprime._sums import sample_covariance
-from dprime.cases import Cases
+from dprime.cases import Cases, Regions
 from dprime.errors import InputError
 from dprime.noise.white import shuffled
 from dprime.pixels import Box, correlate, spans
@@ -43,7 +43,7 @@ class Generated:
 
     @property
     def shape(self) -> Shape:
-        return check.image_shape("the background's shape", self.background.shape)
+        return check.region_shape("the background's shape", self.background.shape)
 
     @property
     def exact(self) -> bool:
@@ -71,7 +71,8 @@ class Generated:
     def cases(self, count: int, seed: int, k: float = 1) -> Cases:
         """The first fields, with their power scaled by `k`."""
         limits.require_memory(16 * count * math.prod(self.shape), "the fields", "use fewer")
-        return Cases.from_arrays(self.sample(count, seed, 0) * math.sqrt(k))
+        fields = Regions.whole("absent", self.sample(count, seed, 0) * math.sqrt(k))
+        return Cases(replace(fields, simulated=True))
 
     def covariance(self, templates: Floats) -> Floats:
         if self.exact:

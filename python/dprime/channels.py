@@ -1,6 +1,7 @@
 """Channel banks for the Hotelling observer, as float64 (count, rows, columns).
 
-Frequencies are in cycles per pixel. Any other array of that form is a bank too.
+Frequencies are in cycles per pixel. Any other array of that form is a bank too, and so is one of
+(count, slices, rows, columns) for volumes.
 """
 
 import itertools
@@ -9,14 +10,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
 from dprime import limits
 from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels import offsets
+from dprime.pixels import offsets, squared_radii
 
-__all__ = ["PRESETS", "difference_of_gaussians", "gabor", "laguerre_gauss", "square_bands"]
+__all__ = [
+    "PRESETS",
+    "difference_of_gaussians",
+    "gabor",
+    "laguerre_gauss",
+    "multi_slice",
+    "square_bands",
+]
 
 _OCTAVES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4)
 
@@ -37,20 +46,46 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
 
 
 def laguerre_gauss(
-    shape: int | Shape, width: float, count: int = 6, *, center: Point | None = None
+    shape: int | Shape,
+    width: float,
+    count: int = 6,
+    *,
+    center: Point | None = None,
+    spacing: float | Point = 1,
 ) -> Floats:
     """(√2 / a) exp(-πr²/a²) Lₙ(2πr²/a²) for n below `count`, with a = `width`.
+
+    `width` is in the unit of `spacing`. In a volume they have the generalised polynomials of order
+    1/2, which keeps them orthonormal.
 
     >>> bank = laguerre_gauss(64, width=10, count=3).reshape(3, -1)
     >>> bool(np.allclose(bank @ bank.T, np.eye(3)))
     True
     """
-    y, x = offsets(shape, center)
-    bank = _empty_bank(count, y, x)
-    t = 2 * math.pi * (y**2 + x**2) / check.positive("width", width) ** 2
-    bank[0] = math.sqrt(2) / width * np.exp(-t / 2)
+    t = 2 * math.pi * squared_radii(shape, center, spacing) / check.positive("width", width) ** 2
+    bank, order = _empty_bank(count, t), t.ndim / 2 - 1
+    bank[0] = (math.sqrt(2) / width) ** (t.ndim / 2) * np.exp(-t / 2)
     for n in range(1, count):
-        bank[n] = ((2 * n - 1 - t) * bank[n - 1] - (n - 1) * bank[max(n - 2, 0)]) / n
+        earlier = math.sqrt((n - 1) * (n - 1 + order)) * bank[max(n - 2, 0)]
+        bank[n] = ((2 * n - 1 + order - t) * bank[n - 1] - earlier) / math.sqrt(n * (n + order))
+    return bank
+
+
+def multi_slice(channels: ArrayLike, slices: int, chosen: Sequence[int] | int) -> Floats:
+    """Each 2-D channel in each of the `chosen` slices of a volume that has `slices` in all.
+
+    With one slice chosen, the Hotelling observer is the single-slice one. With several it is the
+    multi-slice observer of type c (Platiša and others, 2011), which weighs all their responses.
+
+    >>> multi_slice(laguerre_gauss(32, width=8, count=4), 16, range(6, 11)).shape
+    (20, 16, 32, 32)
+    """
+    plane = check.as_stack("channels", check.finite_floats("channels", channels))
+    last = check.integer("slices", slices, least=2) - 1
+    places = [check.integer("chosen", each, most=last) for each in np.ravel(chosen)]
+    bank = _empty_bank(len(places) * len(plane), np.broadcast_to(0.0, (slices, *plane.shape[1:])))
+    for index, place in enumerate(places):
+        bank[index * len(plane) : (index + 1) * len(plane), place] = plane
     return bank
 
 
@@ -65,7 +100,7 @@ def difference_of_gaussians(
     center: Point | None = None,
 ) -> Floats:
     """exp(-f² / 2(q s)²) - exp(-f² / 2s²) with s = sigma alpha^j, for j from `first`."""
-    y, x = offsets(shape, center)
+    y, x = offsets(shape, center, axes=2)
     bank, f = _empty_bank(count, y, x), _radial_frequency(y, x)
     check.positive("q", q)
     for index, j in enumerate(range(check.integer("first", first), first + count)):
@@ -80,7 +115,7 @@ def square_bands(
     shape: int | Shape, edges: Sequence[float] = _OCTAVES, *, center: Point | None = None
 ) -> Floats:
     """Gain 1 above one edge and up to the next, and 0 elsewhere."""
-    y, x = offsets(shape, center)
+    y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)
     bank, f = _empty_bank(len(bands), y, x), _radial_frequency(y, x)
     for index, (low, high) in enumerate(bands):
@@ -100,7 +135,7 @@ def gabor(
 
     f is the middle of each band. The angles divide half a turn evenly; the phases are 0 and π/2.
     """
-    y, x = offsets(shape, center)
+    y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)
     check.integer("angles", angles, least=1)
     check.integer("phases", phases, least=1, most=2)
@@ -114,10 +149,11 @@ def gabor(
     return bank
 
 
-def _empty_bank(count: int, y: Floats, x: Floats) -> Floats:
+def _empty_bank(count: int, *places: Floats) -> Floats:
+    shape = np.broadcast_shapes(*(each.shape for each in places))
     limits.require_at_most(check.integer("count", count, least=1), limits.CHANNELS, "count")
-    limits.require_memory(8 * count * y.size * x.size, "the channel bank")
-    return np.zeros((count, y.size, x.size))
+    limits.require_memory(8 * count * math.prod(shape), "the channel bank")
+    return np.zeros((count, *shape))
 
 
 def _bands(edges: Sequence[float]) -> list[tuple[float, float]]:

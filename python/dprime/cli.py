@@ -48,7 +48,7 @@ Encoding = Annotated[str | None, typer.Option(help="Such as cp1252 or utf-16. [d
 
 _COLUMN_OPTIONS = (
     *("reader", "modality", "case", "cluster"),
-    *("truth", "rating", "correct", "amplitude"),
+    *("truth", "rating", "correct", "located", "amplitude"),
 )
 _SERIES_HEADINGS = {
     "rows": "size",
@@ -122,7 +122,8 @@ def roc(
     margin: Annotated[float | None, typer.Option(help="The loss that is tolerable.")] = None,
     reference: Annotated[str | None, typer.Option(help="The modality to compare against.")] = None,
     endpoint: Annotated[
-        str | None, typer.Option(help="area, sensitivity, specificity or proportion_correct.")
+        str | None,
+        typer.Option(help="area, lroc_area, sensitivity, specificity or proportion_correct."),
     ] = None,
     threshold: Annotated[
         float | None, typer.Option(help="The lowest rating that is a positive call.")
@@ -147,6 +148,7 @@ def roc(
     truth: Column = None,
     rating: Column = None,
     correct: Column = None,
+    located: Column = None,
     readers: Annotated[
         list[str] | None, typer.Option(metavar="PATTERN", help="The columns of single readers.")
     ] = None,

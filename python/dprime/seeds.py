@@ -1,6 +1,7 @@
 """How one seed serves every random choice. Stored results depend on each number here."""
 
 import enum
+import hashlib
 import secrets
 import zlib
 
@@ -19,6 +20,7 @@ class Stream(enum.IntEnum):
     SIDES = 303
     READER_NOISE = 304
     DEALS = 305
+    SIGNAL_PLACES = 306
     CASE_ORDER = 401
     ORIENTATIONS = 402
 
@@ -41,3 +43,8 @@ def exponent_stream(beta: float) -> int:
 def reader_start(reader: str) -> int:
     """Where a reader's own random numbers begin."""
     return (zlib.crc32(reader.encode()) & 0xFFFFF) << 32
+
+
+def of_part(seed: int, place: int) -> int:
+    """The seed of one part of a background. Parts nest, so adding to the seed would repeat one."""
+    return int.from_bytes(hashlib.sha256(f"{seed} {place}".encode()).digest()[:8])

@@ -1,4 +1,7 @@
-"""Signals to detect, as float64 images. Each is centred on its image unless `center` is given."""
+"""Signals to detect, as float64 images or, for a shape of three values, volumes.
+
+Each is centred unless `center` is given, in pixels. Diameters are in the unit of `spacing`.
+"""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,7 +9,7 @@ from numpy.typing import ArrayLike
 from dprime import _arguments as check
 from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels import offsets
+from dprime.pixels import offsets, squared_radii
 
 __all__ = ["disk", "from_array", "gaussian", "nodule"]
 
@@ -18,14 +21,16 @@ def nodule(
     *,
     amplitude: float = 1,
     center: Point | None = None,
+    spacing: float | Point = 1,
 ) -> Floats:
     """A (1 - r²/R²)^nu for r < R, sampled at pixel centres (Burgess and Judy, 2007).
 
     >>> nodule((1, 5), diameter=4).tolist()
     [[0.0, 0.5625, 1.0, 0.5625, 0.0]]
     """
-    y, x = offsets(shape, center)
-    depth = 1 - (y**2 + x**2) / (check.positive("diameter", diameter) / 2) ** 2
+    depth = (
+        1 - squared_radii(shape, center, spacing) / (check.positive("diameter", diameter) / 2) ** 2
+    )
     inside = depth > 0
     if not inside.any():
         raise InputError(f"diameter {diameter} covers no pixel centre; make it larger or move it")
@@ -34,18 +39,29 @@ def nodule(
 
 
 def disk(
-    shape: int | Shape, diameter: float, *, amplitude: float = 1, center: Point | None = None
+    shape: int | Shape,
+    diameter: float,
+    *,
+    amplitude: float = 1,
+    center: Point | None = None,
+    spacing: float | Point = 1,
 ) -> Floats:
     """A sharp disk, sampled at pixel centres: the nodule with nu = 0."""
-    return nodule(shape, diameter, 0, amplitude=amplitude, center=center)
+    return nodule(shape, diameter, 0, amplitude=amplitude, center=center, spacing=spacing)
 
 
 def gaussian(
-    shape: int | Shape, diameter: float, *, amplitude: float = 1, center: Point | None = None
+    shape: int | Shape,
+    diameter: float,
+    *,
+    amplitude: float = 1,
+    center: Point | None = None,
+    spacing: float | Point = 1,
 ) -> Floats:
     """A Gaussian whose full width at half maximum is `diameter`."""
-    y, x = offsets(shape, center)
-    exponent = -4 * (y**2 + x**2) / check.positive("diameter", diameter) ** 2
+    exponent = (
+        -4 * squared_radii(shape, center, spacing) / check.positive("diameter", diameter) ** 2
+    )
     return np.asarray(check.number("amplitude", amplitude) * np.exp2(exponent))
 
 
@@ -56,18 +72,23 @@ def from_array(
     *,
     amplitude: float = 1,
     center: Point | None = None,
+    spacing: float | Point = 1,
 ) -> Floats:
     """The user's own signal, with its longer side scaled to `diameter` if that is given.
 
     Each pixel takes the mean of the array over the area that it covers, so an array that lands on
-    whole pixels at its own size is copied exactly.
+    whole pixels at its own size is copied exactly. An array that is scaled is taken to have
+    square pixels, or cubic voxels.
     """
-    source = check.finite_floats("array", array, dimensions=2)
-    zoom = 1.0 if diameter is None else check.positive("diameter", diameter) / max(source.shape)
-    shares = []
-    for places, cells in zip(offsets(shape, center), source.shape, strict=True):
-        edges = (np.arange(cells + 1) - cells / 2) * zoom
-        covered = np.clip(edges - places.reshape(-1, 1), -0.5, 0.5)
-        shares.append(np.diff(covered, axis=1))
-    scaled = np.einsum("ix,jx->ij", np.einsum("iy,yx->ix", shares[0], source), shares[1])
+    places = offsets(shape, center, spacing)
+    scaled = check.finite_floats("array", array, dimensions=len(places))
+    steps = check.pixel_spacing("spacing", spacing, len(places))
+    if diameter is None:
+        cell = steps
+    else:
+        cell = (check.positive("diameter", diameter) / max(scaled.shape),) * len(places)
+    for own, step, side, cells in zip(places, steps, cell, scaled.shape, strict=True):
+        edges = (np.arange(cells + 1) - cells / 2) * side
+        covered = np.clip((edges - own.reshape(-1, 1)) / step, -0.5, 0.5)
+        scaled = np.einsum("c...,pc->...p", scaled, np.diff(covered, axis=1))
     return np.asarray(check.number("amplitude", amplitude) * scaled)

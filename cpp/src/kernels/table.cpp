@@ -4,6 +4,7 @@
 #include "back_project.hpp"
 #include "correlate.hpp"
 #include "lines.hpp"
+#include "maxima.hpp"
 #include "modes.hpp"
 #include "normals.hpp"
 #include "ramps.hpp"
@@ -19,6 +20,7 @@ constexpr RealKernels<Real> kRealKernels{
     .columns_to_lines = columns_to_lines<Real>,
     .multiply_real = multiply_real<Real>,
     .multiply_complex = multiply_complex<Real>,
+    .place_of_largest = place_of_largest<Real>,
     .back_project = back_project<Real>,
 };
 

@@ -44,6 +44,7 @@ struct RealKernels {
                            size_t pitch);
   void (*multiply_real)(const Real* line, const Real* gains, size_t length, Real* out);
   void (*multiply_complex)(const Real* line, const Real* gains, size_t length, Real* out);
+  size_t (*place_of_largest)(const Real* values, size_t count);
   bool (*back_project)(const FilteredBatch<Real>& batch, size_t top, Real* images);
 };
 

@@ -26,7 +26,8 @@ class Regions:
 
     Each comes from the image that has its number in `numbers`, and is centred there on its row of
     `places`. Regions with the same label in `groups` share noise, whichever class they are in.
-    `padding` is the range of values that their files declare to be no data.
+    `padding` is the range of values that their files declare to be no data. `simulated` regions are
+    sound, however rare their values.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Regions:
     places: Floats
     groups: Array | None = None
     padding: tuple[float, float] | None = None
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         pixels = self.pixels
@@ -44,7 +46,7 @@ class Regions:
     @classmethod
     def whole(cls, name: str, images: ArrayLike) -> "Regions":
         """Each image as one region."""
-        pixels = check.as_stack(name, check.kernel_array(name, images))
+        pixels = check.as_regions(name, check.kernel_array(name, images))
         middle = (np.array(pixels.shape[1:]) - 1) / 2
         places, padding = np.tile(middle, (len(pixels), 1)), getattr(images, "padding", None)
         return cls(name, pixels, np.arange(len(pixels)), places, padding=padding)
@@ -65,7 +67,8 @@ class Regions:
 
     def require_sound(self) -> None:
         self.require_unpadded()
-        soundness.require_noise(self.name, self.pixels, self.numbers)
+        if not self.simulated:
+            soundness.require_noise(self.name, self.pixels, self.numbers)
 
     @shared()
     def outliers(self) -> list[dict[str, Any]]:
@@ -94,7 +97,7 @@ class Cases:
                 )
             if regions.groups is not None and len(np.unique(regions.groups)) < 2:
                 raise InputError(f"{regions.name} is all in one group; it needs two or more")
-            shapes = regions.pixels.shape, self.absent.pixels.shape
+            shapes = regions.pixels.shape[1:], self.shape
             check.require_same_shape(regions.name, shapes[0], self.absent.name, shapes[1])
 
     @classmethod

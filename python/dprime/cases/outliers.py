@@ -22,7 +22,7 @@ def outlying_slices(regions: ArrayLike) -> list[Outlier]:
     Far is past what normal scatter gives once in a thousand stacks, and also half a pixel SD for
     the mean or a quarter for the SD.
     """
-    stack = check.as_stack("regions", check.kernel_array("regions", regions))
+    stack = check.as_regions("regions", check.kernel_array("regions", regions))
     if len(stack) < 5:
         return []
     means = np.array([image.mean(dtype=np.float64) for image in stack])

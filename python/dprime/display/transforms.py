@@ -17,6 +17,7 @@ from dprime._frozen import Frozen
 from dprime.display.greyscale import gsdf_table
 from dprime.errors import InputError, InputTypeError
 from dprime.machine import thread_count
+from dprime.pixels import as_tall_images
 
 WindowFunction = Literal["linear", "linear_exact", "sigmoid"]
 
@@ -229,9 +230,10 @@ def correlate_displayed(
 
     Each image is read once, whatever the number of displays.
     """
-    stack = check.as_stack("images", check.kernel_array("images", images))
-    bank = check.finite_floats("templates", templates, dimensions=3)
-    check.require_same_shape("images", stack.shape, "templates", bank.shape)
+    stack = check.as_regions("images", check.kernel_array("images", images))
+    bank = check.finite_floats("templates", templates, dimensions=stack.ndim)
+    check.require_same_shape("images", stack.shape[1:], "templates", bank.shape[1:])
+    stack, bank = as_tall_images(stack), as_tall_images(bank)
     if len(bank) != len(displays):
         raise InputError(f"there are {len(displays)} displays and {len(bank)} templates; pair them")
     limits.require_memory(8 * len(stack) * len(bank), "the responses")

@@ -3,18 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 
 from dprime import _arguments as check
 from dprime.errors import InputError, InputTypeError
 from dprime.evaluation.allowances import variance_of_sum
-from dprime.evaluation.evaluation import Evaluation, area_of
-from dprime.evaluation.pivots import Pivot
+from dprime.evaluation.evaluation import Evaluation, Limits, Measure
+from dprime.evaluation.searching.result import Search
+from dprime.pixels import correlate
 from dprime.verdicts import Verdict, verdict
 
-Measure = Literal["d_prime", "area"]
+Found = Evaluation | Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ class Comparison:
     confidence: float
     paired: bool
     correlation: float
-    first: Evaluation = field(repr=False)
-    second: Evaluation = field(repr=False)
+    first: Found = field(repr=False)
+    second: Found = field(repr=False)
 
     def among(self, count: int) -> "Comparison":
         """The same comparison, with Bonferroni's correction for being one of `count`."""
@@ -55,8 +55,8 @@ class Comparison:
 
 
 def compare(
-    a: Evaluation,
-    b: Evaluation,
+    a: Found,
+    b: Found,
     *,
     paired: bool = False,
     margin: float | None = None,
@@ -68,14 +68,19 @@ def compare(
 
     `paired` says that image i of one set has the same noise as image i of the other. `margin` is
     the loss of d' that still counts as non-inferior, and defaults to none. With `margin_area`, the
-    sets are compared in ROC area instead.
+    sets are compared in ROC area instead. Two results of `search` are compared in their LROC or
+    EFROC area, and either margin is then in that.
 
     The verdict is "superior" if low > 0, else "non-inferior" if low > -margin, else "inferior" if
     high < -margin, else "inconclusive". The first two also need the signal to be seen in b.
     Inserted signals get a verdict only if `linear` states that both methods are linear.
     """
-    if not (isinstance(a, Evaluation) and isinstance(b, Evaluation)):
-        raise InputTypeError("compare takes two results of evaluate")
+    if type(a) is not type(b) or not isinstance(a, Evaluation | Search):
+        raise InputTypeError("compare takes two results of evaluate, or two of search")
+    if isinstance(a, Search) and isinstance(b, Search):
+        _require_one_task(a, b)
+        if margin_area is None:
+            margin, margin_area = None, margin or 0
     if a.region_mean != b.region_mean:
         raise InputError(
             f"the region's mean is {a.region_mean} in a and {b.region_mean} in b; evaluate both "
@@ -93,9 +98,20 @@ def compare(
     return _compared(a, b, "area", allowed, level, paired, linear=linear)
 
 
+def _require_one_task(a: Search, b: Search) -> None:
+    """A larger area is harder to search. It is counted in radii, since pixels can differ."""
+    areas = sorted(each.searched / each.radius**2 for each in (a, b))
+    if a.endpoint != b.endpoint or areas[1] > 1.25 * areas[0]:
+        raise InputError(
+            f"one is an {a.endpoint.upper()} area over {a.searched:,} places with radius "
+            f"{a.radius:.3g}, and the other an {b.endpoint.upper()} area over {b.searched:,} with "
+            f"{b.radius:.3g}; give both the same endpoint, searched area and radius"
+        )
+
+
 def _compared(
-    a: Evaluation,
-    b: Evaluation,
+    a: Found,
+    b: Found,
     measure: Measure,
     margin: float,
     level: float,
@@ -108,7 +124,9 @@ def _compared(
     found: Verdict = "withheld"
     status = why_not_comparable([a, b], linear=linear) or ("inverted" if _opposed(a, b) else "ok")
     if status in ("ok", "inserted"):
-        difference, low, high = recover_limits(a.pivot, b.pivot, correlation, level, measure)
+        difference, low, high = recover_limits(
+            a.limits(measure, level), b.limits(measure, level), correlation
+        )
     if status == "ok":
         found = verdict(low, high, margin)
         if not b.detected and found != "inferior":
@@ -118,7 +136,7 @@ def _compared(
     )
 
 
-def why_not_comparable(evaluations: Sequence[Evaluation], *, linear: bool) -> str | None:
+def why_not_comparable(evaluations: Sequence[Found], *, linear: bool) -> str | None:
     """The first status that bars a claim about these evaluations."""
     for each in evaluations:
         # Hotelling's d' does not need the sign, as long as the sets agree on it.
@@ -128,13 +146,13 @@ def why_not_comparable(evaluations: Sequence[Evaluation], *, linear: bool) -> st
     return "inserted" if not linear and any(each.inserted for each in evaluations) else None
 
 
-def _opposed(a: Evaluation, b: Evaluation) -> bool:
+def _opposed(a: Found, b: Found) -> bool:
     """Whether each set's template responds the wrong way to the other's signal."""
     if a.status != b.status and min(a.low, b.low) > 0:
         return True
     if a.fitted is None or b.fitted is None or a.fitted.shape != b.fitted.shape:
         return False
-    responses = np.einsum("iyx,jyx->ij", [a.fitted[0], b.fitted[0]], [a.fitted[1], b.fitted[1]])
+    responses = correlate([a.fitted[0], b.fitted[0]], [a.fitted[1], b.fitted[1]])
     return min(a.low, b.low) > 0 and bool(responses[0, 1] + responses[1, 0] < 0)
 
 
@@ -149,18 +167,13 @@ def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
     return "inferior" if inferior else "withheld" if "withheld" in verdicts else "inconclusive"
 
 
-def recover_limits(
-    a: Pivot, b: Pivot, correlation: float, confidence: float, measure: Measure
-) -> tuple[float, float, float]:
+def recover_limits(a: Limits, b: Limits, correlation: float) -> Limits:
     """The difference b - a and its limits."""
 
     def reach(x: float, y: float) -> float:
         return math.sqrt(max(0.0, x * x + y * y - 2 * correlation * x * y))
 
-    (first, first_low, first_high), (second, second_low, second_high) = (
-        map(area_of if measure == "area" else float, (of.limit(0.5), *of.interval(confidence)))
-        for of in (a, b)
-    )
+    (first, first_low, first_high), (second, second_low, second_high) = a, b
     difference = second - first
     return (
         difference,
@@ -169,7 +182,7 @@ def recover_limits(
     )
 
 
-def _correlation(a: Evaluation, b: Evaluation) -> float:
+def _correlation(a: Found, b: Found) -> float:
     if a.sizes != b.sizes:
         raise InputError(
             f"paired sets need the same images, but one has {a.sizes} (absent, present) and the "
@@ -184,7 +197,5 @@ def _correlation(a: Evaluation, b: Evaluation) -> float:
     needed = variance_of_sum(left, a.groups or b.groups)
     if needed <= sum(float(of @ of) for of in left):
         return plain
-    first, second = (
-        (of.pivot.standard_error(of.pivot.limit(0.5)) / of.pivot.factor) ** 2 for of in (a, b)
-    )
+    first, second = a.variance, b.variance
     return max(-1.0, min(plain, (first + second - needed) / (2 * math.sqrt(first * second))))

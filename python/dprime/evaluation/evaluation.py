@@ -14,9 +14,20 @@ Status = Literal["ok", "lower bound", "inverted", "dark target", "unlike the sig
 #: The statuses of classes that do not differ by the signal that was expected.
 NOT_THE_SIGNAL = ("inverted", "dark target", "unlike the signal")
 
+Measure = Literal["d_prime", "area"]
+#: A value, and its lower and upper limit.
+Limits = tuple[float, float, float]
+
 
 def area_of(d_prime: float) -> float:
     return _normal.cdf(d_prime / math.sqrt(2))
+
+
+def limits_of(pivot: Pivot, measure: Measure, confidence: float) -> Limits:
+    value, low, high = map(
+        area_of if measure == "area" else float, (pivot.limit(0.5), *pivot.interval(confidence))
+    )
+    return value, low, high
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +87,14 @@ class Evaluation:
     def sizes(self) -> tuple[int, ...]:
         """The number of absent images and, unless the signal was inserted, of present ones."""
         return (len(self.absent_scores), len(self.present_scores))[: 2 - self.inserted]
+
+    @property
+    def variance(self) -> float:
+        """Of the estimate, before internal noise."""
+        return (self.pivot.standard_error(self.pivot.limit(0.5)) / self.pivot.factor) ** 2
+
+    def limits(self, measure: Measure, confidence: float) -> Limits:
+        return limits_of(self.pivot, measure, confidence)
 
     def indices(self) -> Indices:
         """SNR_a, the area, d_a and the SD ratio of the scores, with intervals."""

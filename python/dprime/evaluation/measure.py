@@ -46,7 +46,9 @@ def evaluate(
 ) -> Evaluation:
     """The observer's d' on stacks of regions, with an interval that is exact for normal responses.
 
-    `observer` is an `Observer`, a 2-D template, a function from regions to scores, or an estimator
+    The stacks are (images, rows, columns), or (cases, slices, rows, columns) for volumes.
+
+    `observer` is an `Observer`, a template, a function from regions to scores, or an estimator
     with `fit` and `decision_function`, which is cross-validated.
 
     With `present`, the signal is measured on those images, and `signal` shapes a template and gives
@@ -140,7 +142,8 @@ def _checked_before_display(
     if bank is None:
         if signal is None or not np.ptp(signal):
             return None
-        bank = (without_mean(signal, cases.inside) if task.ignores_mean(observer) else signal)[None]
+        bank = signal[None]
+        bank = without_mean(bank, cases.inside) if task.ignores_mean(observer) else bank
     if reading.bank is None or task.display is not None:
         responses = Task(cases, task.target).seen(functools.partial(correlate, templates=bank))
         try:
@@ -170,4 +173,4 @@ def _fitted(reading: Reading, found: Estimate) -> Floats | None:
         return None
     absent, present = reading.responses
     mixes = np.array([found.weights, present.mean(axis=0) - absent.mean(axis=0)])
-    return np.asarray(np.einsum("ti,iyx->tyx", mixes, reading.bank))
+    return np.asarray(np.einsum("ti,i...->t...", mixes, reading.bank))

@@ -6,14 +6,18 @@ from collections.abc import Callable
 
 from dprime import _arguments as check
 from dprime import _normal, limits
+from dprime.errors import InputTypeError
 from dprime.evaluation.comparison import Comparison, recover_limits
-from dprime.evaluation.evaluation import Evaluation, area_of
+from dprime.evaluation.evaluation import Evaluation, Limits, limits_of
 from dprime.evaluation.pivots import Pivot
+from dprime.evaluation.searching.result import Search
 
 
 def images_for_precision(evaluation: Evaluation, half_width: float) -> int | None:
     """The images in each class for an interval of d' ± `half_width`, or None if none will do."""
     wanted = check.positive("half_width", half_width)
+    if not isinstance(evaluation, Evaluation):
+        raise InputTypeError("give a result of evaluate; for a search, use images_for_verdict")
     if not math.isfinite(evaluation.high):
         return None
 
@@ -39,29 +43,41 @@ def images_for_verdict(
     truth = comparison.difference if difference is None else check.number("difference", difference)
     z = _normal.two_sided(comparison.confidence)
     stretch = 1 + _normal.quantile(check.fraction("power", power)) / z
-    distance, first_d_prime = truth + comparison.margin, comparison.first.d_prime
+    distance, confidence = truth + comparison.margin, comparison.confidence
     if comparison.verdict == "withheld":
         return None
-    second_d_prime = first_d_prime + truth
-    if comparison.measure == "area":
-        second_d_prime = math.sqrt(2) * _normal.quantile(area_of(first_d_prime) + truth)
-    if not math.isfinite(second_d_prime) or (distance > 0 and second_d_prime <= 1e-9):
-        return None
+    plan_first, plan_second = _plan(comparison, None), _plan(comparison, truth)
+    least = getattr(comparison.second, "chance", 0.5 if comparison.measure == "area" else 0)
+    seen = _normal.widened(confidence, stretch**2)
 
     def enough(count: int) -> bool:
-        first = _resized(comparison.first, count)
-        second = _resized(comparison.second, count, second_d_prime)
+        first, second = plan_first(count, confidence), plan_second(count, confidence)
         if first is None or second is None:
             return False
-        middle, low, high = recover_limits(
-            first, second, comparison.correlation, comparison.confidence, comparison.measure
-        )
+        middle, low, high = recover_limits(first, second, comparison.correlation)
         if distance <= 0:
             return stretch * (high - middle) < -distance
-        return stretch * (middle - low) < distance and second.interval(seen)[0] > 0
+        shown = plan_second(count, seen)
+        return stretch * (middle - low) < distance and shown is not None and shown[1] > least
 
-    seen = _normal.widened(comparison.confidence, stretch**2)
     return _fewest(enough)
+
+
+def _plan(comparison: Comparison, change: float | None) -> Callable[[int, float], Limits | None]:
+    """The first set's limits at a count and a confidence or, with a true `change`, the second's."""
+    first, measure = comparison.first, comparison.measure
+    own = first if change is None else comparison.second
+    truth = first.limits(measure, 0.5)[0] + (change or 0)
+    if isinstance(own, Search):
+        return lambda count, level: own.planned(count, truth, level) if 0 <= truth <= 1 else None
+    if change is not None and measure == "area":
+        truth = math.sqrt(2) * _normal.quantile(truth)
+
+    def at(count: int, level: float) -> Limits | None:
+        pivot = math.isfinite(truth) and _resized(own, count, None if change is None else truth)
+        return limits_of(pivot, measure, level) if pivot else None
+
+    return at
 
 
 def _resized(evaluation: Evaluation, count: int, d_prime: float | None = None) -> Pivot | None:

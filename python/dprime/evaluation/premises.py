@@ -25,7 +25,7 @@ def refuse_dominant_images(cases: Cases, responses: Sequence[Floats]) -> None:
     """A few stray images must not make up most of the variance of a response."""
     for regions, values in zip(cases.classes, responses, strict=False):
         squares = (values - np.median(values, axis=0)) ** 2
-        if len(values) < 6 or not np.median(squares, axis=0).all():
+        if regions.simulated or len(values) < 6 or not np.median(squares, axis=0).all():
             continue
         stray = far_from_the_rest(values, 0, 1e-4, cases.dependence.pixel_inflation())
         stray &= (squares * stray).sum(axis=0) > 0.5 * squares.sum(axis=0)
@@ -112,7 +112,8 @@ class Likeness:
         total = float(self._difference @ self._precision @ self._difference)
         if channels == 1 or total * (df - channels + 1) < 10 * self._scale * df:
             return False
-        diameter = 2 * math.sqrt(size.sum() / size.max() / math.pi)
+        of_unit_diameter = math.pi / (4 if size.ndim == 2 else 6)
+        diameter = (size.sum() / size.max() / of_unit_diameter) ** (1 / size.ndim)
         shapes = correlate(
             [gaussian_filter(self._signal, b * diameter) for b in _BLURS], self._bank
         )

@@ -18,7 +18,7 @@ from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean, without_mean
 from dprime.observers.linear import checked_templates, with_unit_energy
 from dprime.observers.training import Folds, hotelling_scores
-from dprime.pixels import correlate, offsets
+from dprime.pixels import correlate, squared_radii
 from dprime.seeds import Stream
 
 
@@ -89,13 +89,18 @@ def _spare(task: Task, *respond: Callable[[Array], Floats]) -> Spare | None:
     return Spare(absent, present[0] if present else None, np.array([sd for _, sd in places]))
 
 
-def _linear(observer: Observer, task: Task, target: Target) -> Reading:
+def linear_bank(observer: Observer, task: Task, target: Target) -> tuple[Floats, Combination]:
     bank, _ = with_unit_energy(checked_templates(observer, target))
     if not bank.any():
         raise NoVarianceError("the template is zero: the display hides the signal; move the window")
     combination = observer.combination(len(bank))
     if task.ignores_mean(observer):
-        bank, combination = blind_to_mean(bank, combination, task.cases.inside)
+        return blind_to_mean(bank, combination, task.cases.inside)
+    return bank, combination
+
+
+def _linear(observer: Observer, task: Task, target: Target) -> Reading:
+    bank, combination = linear_bank(observer, task, target)
     respond = functools.partial(correlate, templates=bank)
     if task.cases.inserted and task.display is None and target.signal is not None:
         absent = respond(task.cases.absent.pixels)
@@ -138,7 +143,7 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
 
 def _surroundings(target: Target, inside: Array) -> Floats:
     """The half of the region that is farthest from the target, and clear of a known signal."""
-    distance = np.hypot(*offsets(target.shape, target.center))
+    distance = squared_radii(target.shape, target.center, target.spacing)
     around = inside & (distance >= np.median(distance[inside]))
     if target.signal is not None:
         size = np.abs(target.signal)

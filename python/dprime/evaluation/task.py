@@ -54,26 +54,29 @@ class Task:
         """The same for any images, a batch at a time."""
         step = max(1, min(256, _BATCH_PIXELS // images[0].size))
         batches = (images[i : i + step] for i in range(0, len(images), step))
-        shown = (self._shown(batch if added is None else batch + added) for batch in batches)
+        shown = (
+            displayed(self.display, batch if added is None else batch + added) for batch in batches
+        )
         return np.concatenate([respond(batch) for batch in shown])
 
-    def _shown(self, images: Array) -> Array:
-        if self.display is None:
-            return images
-        # A user's display may work in place.
-        shown = check.kernel_array("the display's output", self.display.apply(images.copy()))
-        if shown.shape != images.shape:
-            raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
-        return shown
+
+def displayed(display: Display | None, images: Array) -> Array:
+    if display is None:
+        return images
+    # A user's display may work in place.
+    shown = check.kernel_array("the display's output", display.apply(images.copy()))
+    if shown.shape != images.shape:
+        raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
+    return shown
 
 
 def plain_target(cases: Cases, signal: ArrayLike | None) -> Target:
     """A target of which nothing is known but, perhaps, its signal."""
-    shape = cases.shape[-2], cases.shape[-1]
+    shape = cases.shape
     if signal is None:
         return Target(shape)
-    known = check.finite_floats("signal", signal, dimensions=2)
-    check.require_same_shape("signal", known.shape, "absent", cases.absent.pixels.shape)
+    known = check.finite_floats("signal", signal, dimensions=len(shape))
+    check.require_same_shape("signal", known.shape, "absent", shape)
     if not known.any():
         raise InputError("signal is zero everywhere; give the lesion's expected profile")
     return Target(shape, known)
@@ -81,7 +84,7 @@ def plain_target(cases: Cases, signal: ArrayLike | None) -> Target:
 
 def assumed_bright(target: Target, profile: Floats, cases: Cases) -> Target:
     """A target whose contrast is unknown. Only a display needs its size, which is measured."""
-    shape = without_mean(profile, cases.inside)
+    (shape,) = without_mean(profile[None], cases.inside)
     absent, present = (correlate(each.pixels, shape) for each in cases.classes)
     least = float(absent.std()) / math.sqrt(len(absent))
     size = max(abs(present.mean() - absent.mean()), least) / (float(np.sum(shape**2)) or 1)

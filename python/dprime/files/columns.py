@@ -15,6 +15,7 @@ _NAMES = {
     "truth": ("truth", "groundtruth goldstandard label disease diseased", "status class outcome"),
     "rating": ("rating", "score", "confidence"),
     "correct": ("correct", "iscorrect"),
+    "located": ("located", "localized localised"),
     "amplitude": ("amplitude", "contrast level intensity"),
 }
 _ONE_READER = re.compile(

@@ -63,6 +63,13 @@ def raw_series(where: Path, shape: Sequence[int], dtype: DTypeLike) -> list[Seri
     return [_one_series([plain.open_raw(file, shape, dtype) for file in files])]
 
 
+def case_folders(where: Path) -> list[Path]:
+    """The folders that a pattern matches, or those in a folder that holds nothing else."""
+    found = list(where.iterdir()) if where.is_dir() else list(map(Path, glob.glob(str(where))))  # noqa: PTH207
+    found = [each for each in found if not _is_litter(each.name)]
+    return found if all(each.is_dir() for each in found) else []
+
+
 def _one_series(parts: list[Volume]) -> Series:
     first, count = parts[0], sum(part.total for part in parts)
     return Series("1", "", count, first.shape, first.files[0], lambda: parts, first.spacing)

@@ -53,24 +53,26 @@ def open_itk(path: Path) -> Volume:
             images: Array = sitk.GetArrayFromImage(reader.Execute()).reshape(-1, *shape)
         return images if streams else images[start:stop]
 
+    through = _spacing(header, known.GetSpacing(), 2, 0) if len(size) == 3 else None
     return Volume(
         tuple(dict.fromkeys([path, *files])),
         count,
         shape,
-        _spacing(header, known.GetSpacing()),
+        _spacing(header, known.GetSpacing(), 1, 0),
         lambda numbers: reading.in_slabs(numbers, length, slab),
+        slice_mm=through[0] if through else None,
     )
 
 
-def _spacing(header: str, spacing: Sequence[float]) -> Point | None:
+def _spacing(header: str, spacing: Sequence[float], *axes: int) -> Point | None:
     """ITK gives 1 where the header has no spacing, and passes over its units."""
     stated = re.search(r"(?im)^(Element(Spacing|Size)\s*=|spacings:|space directions:)(.*)", header)
-    if stated is None or "nan" in stated[3].lower().split()[:2]:
+    if stated is None or "nan" in stated[3].lower().split()[: max(axes) + 1]:
         return None
     entry = re.search(r"(?im)^(?:DistanceUnits\s*=|(?:space )?units:)(.*)", header)
     units = [each.strip('"?') or "mm" for each in entry[1].split()] if entry else []
-    across, down = ((units or ["mm"]) * 2)[:2]
-    return reading.in_millimetres((spacing[1], spacing[0]), (down, across))
+    units = (units or ["mm"]) * 3
+    return reading.in_millimetres([spacing[each] for each in axes], [units[each] for each in axes])
 
 
 def _data_files(path: Path, header: str, count: int) -> list[Path]:

@@ -22,7 +22,8 @@ def open_nifti(path: Path) -> Volume:
 
     with blaming(path):
         image = opened()
-        stored, spacing = image.get_data_dtype(), _spacing(image.header)
+        stored, spacing = image.get_data_dtype(), _spacing(image.header, 2, 1)
+        through = _spacing(image.header, 3, 1) if image.header["dim"][0] > 2 else None
     reading.require_real(path, stored)
     count, shape = reading.stack_shape(path, image.shape[::-1])  # columns come first in the file
     ratio = MOST_COMPRESSION if path.suffix.lower() == ".gz" else 1
@@ -35,12 +36,12 @@ def open_nifti(path: Path) -> Volume:
             length = reading.slab_length(8 * math.prod(shape))
             yield from reading.in_slabs(numbers, length, lambda a, b: values[:, :, a:b].T)
 
-    return Volume((path,), count, shape, spacing, read)
+    return Volume((path,), count, shape, spacing, read, slice_mm=through[0] if through else None)
 
 
-def _spacing(header: Any) -> Point | None:
-    across, down = (float(str(np.float32(side))) for side in header["pixdim"][1:3])
+def _spacing(header: Any, *axes: int) -> Point | None:
+    sides = [float(str(np.float32(header["pixdim"][axis]))) for axis in axes]
     unit = header.get_xyzt_units()[0]
-    if unit == "unknown" and across == down == 1:
+    if unit == "unknown" and set(sides) == {1}:
         return None  # what an array that was saved with no geometry has
-    return reading.in_millimetres((down, across), ["mm" if unit == "unknown" else unit] * 2)
+    return reading.in_millimetres(sides, ["mm" if unit == "unknown" else unit] * 2)

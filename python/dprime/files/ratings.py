@@ -15,7 +15,7 @@ from dprime.files.columns import found_columns, reader_columns
 from dprime.files.tables import Header, Saved, column, refuse
 from dprime.roc.table import DuplicateError, Table
 
-COLUMNS = ("reader", "modality", "case", "cluster", "truth", "rating", "correct")
+COLUMNS = ("reader", "modality", "case", "cluster", "truth", "rating", "correct", "located")
 
 _WORDS = (
     *("0 1", "no yes", "n y", "false true", "absent present", "normal abnormal"),
@@ -40,11 +40,11 @@ def read_ratings(
     """A checked table of reader, modality, case, truth and rating, indexed by the file's lines.
 
     The file is CSV, a workbook, or iMRMC's or RJafroc's. `columns` maps any of those names, or
-    cluster or correct, to the file's own. In a table with a column for each reader, `readers` has
-    their names or a pattern such as "observer.*". `present` is the truth of the present cases, and
-    `ignore` lists columns that mean nothing to the study. Names stay text, and match whatever their
-    letter case and spacing. Missing readings are left out, and `attrs["unused"]` has the columns
-    that were not used.
+    cluster, correct or located, to the file's own. In a table with a column for each reader,
+    `readers` has their names or a pattern such as "observer.*". `present` is the truth of the
+    present cases, and `ignore` lists columns that mean nothing to the study. Names stay text, and
+    match whatever their letter case and spacing. Missing readings are left out, and
+    `attrs["unused"]` has the columns that were not used.
     """
     given = dict(columns or {})
     for name in given:
@@ -104,7 +104,9 @@ class _Layout:
     ) -> None:
         names = list(cells.columns)
         roles = [
-            each for each in COLUMNS if not (patterns and each in ("reader", "rating", "correct"))
+            each
+            for each in COLUMNS
+            if not (patterns and each in ("reader", "rating", "correct", "located"))
         ]
         found = found_columns(names, roles, given)
         wide = _wide_columns(names, found, patterns)
@@ -157,6 +159,10 @@ class _Layout:
         else:
             table["truth"] = truths(own["truth"], "truth", present)
             table["rating"] = _ratings(own["rating"], decimal)
+            if "located" in own:
+                table["located"] = truths(
+                    own["located"].where(table["truth"].to_numpy() == 1, "0"), "located"
+                )
         try:
             Table.of(table)
         except DuplicateError:

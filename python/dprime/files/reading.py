@@ -15,7 +15,7 @@ from dprime.errors import DprimeError, FileFormatError, MissingPackageError
 #: The most that deflate and LZW can shrink data, with room to spare.
 MOST_COMPRESSION = 1400
 
-_SLAB_BYTES = 1 << 24
+_SLAB_BYTES = 1 << 22
 _MILLIMETRES = {
     name: length
     for length, names in (

@@ -10,13 +10,17 @@ from numpy.typing import ArrayLike
 from dprime import limits
 from dprime._arguments import Array, Floats, Point, Shape
 from dprime.cases import Regions
+from dprime.errors import InputError
 from dprime.files.volume import Volume
-from dprime.pixels import region_box
+from dprime.pixels import middle, region_box
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """Regions of `size`, each about its row of `centers` in the image that has its number."""
+    """Regions of `size`, each about its row of `centers` in the image that has its number.
+
+    A region of three sizes runs through the slices from that one on.
+    """
 
     numbers: Array  # rising
     centers: Floats
@@ -33,14 +37,26 @@ class Cut:
         return cls(images, points[turns], np.array(corners)[turns], size)
 
     @classmethod
+    def through(cls, volume: Volume, places: Sequence[tuple[range, Point]], size: Shape) -> "Cut":
+        """Regions about places within runs of slices. One with a skipped slice is left out."""
+        rows = []
+        for run, place in places:
+            box = region_box((len(run), *volume.shape), place, size)
+            if volume.skipped.isdisjoint(slices := run[box[0].start : box[0].stop]):
+                rows.append((slices[0], place, [side.start for side in box]))
+        if not rows:
+            raise InputError(f"every case of {volume.name} holds a slice that is left out")
+        numbers, centers, corners = map(np.array, zip(*sorted(rows), strict=True))
+        return cls(numbers, centers.astype(float), corners, size)
+
+    @classmethod
     def whole(cls, volume: Volume) -> "Cut":
-        return cls.at(volume, (np.array(volume.shape) - 1) / 2, volume.shape)
+        return cls.at(volume, middle(volume.shape), volume.shape)
 
     @property
     def middle(self) -> Point:
         """Where a typical centre lies in its region, which is cut on whole pixels."""
-        row, column = np.median(self.centers - self.corners, axis=0).tolist()
-        return row, column
+        return tuple(np.median(self.centers - self.corners, axis=0).tolist())
 
 
 def read_pixels(
@@ -57,9 +73,13 @@ def read_pixels(
             limits.require_memory(size, f"the images of {volume.name}", "read fewer, or regions")
             stacks = [of.astype(dtype) for of in stacks] or [np.zeros(s, dtype) for s in shapes]
         for stack, cut in zip(stacks, cuts, strict=True):
-            for index in range(*cut.numbers.searchsorted([number, number + 1])):
-                top, left = cut.corners[index]
-                stack[index] = image[top : top + cut.size[0], left : left + cut.size[1]]
+            *depth, rows, columns = cut.size
+            for index in range(
+                *cut.numbers.searchsorted([number + 1 - max([1, *depth]), number + 1])
+            ):
+                top, left = cut.corners[index][-2:]
+                place = stack[index, number - cut.numbers[index]] if depth else stack[index]
+                place[:] = image[top : top + rows, left : left + columns]
         if with_mean:
             total += image
     return stacks, total / volume.count
@@ -68,10 +88,9 @@ def read_pixels(
 def read_regions(volume: Volume, cuts: Sequence[Cut]) -> tuple[list[Regions], Floats]:
     """The checked regions of each cut, and the mean image."""
     stacks, mean = read_pixels(volume, cuts)
+    name, known = f"the region of {volume.name}", (None, volume.padding, volume.simulated)
     regions = [
-        Regions(
-            f"the region of {volume.name}", stack, cut.numbers, cut.centers, None, volume.padding
-        )
+        Regions(name, stack, cut.numbers, cut.centers, *known)
         for stack, cut in zip(stacks, cuts, strict=True)
     ]
     return regions, mean

@@ -44,6 +44,9 @@ class Volume:
     padding: tuple[float, float] | None = None
     #: One for each image, or none.
     techniques: Sequence[Technique] = ()
+    #: The distance between slices in mm, if the files give it and it is even.
+    slice_mm: float | None = None
+    simulated: bool = False
 
     def __post_init__(self) -> None:
         if min(self.total, *self.shape) < 1:
@@ -115,7 +118,12 @@ def joined(parts: Sequence[Volume], spacing: Point | None = None) -> Volume:
         places=[place for part in parts for place in part.all_places()],
         padding=padding,
         techniques=[each for part in parts for each in part.techniques],
+        slice_mm=first.slice_mm if all(_same_step(part, first) for part in parts) else None,
     )
+
+
+def _same_step(part: Volume, first: Volume) -> bool:
+    return math.isclose(part.slice_mm or 0, first.slice_mm or 0, rel_tol=0.01)
 
 
 def _require_alike(part: Volume, first: Volume, *, with_spacing: bool) -> None:

@@ -1,7 +1,18 @@
-"""Stationary Gaussian noise: its fields, and its exact covariance."""
+"""Stationary backgrounds: their fields, and their exact covariance."""
 
-from dprime.noise.spectra import PowerLawNoise, RadialNoise, TabulatedNoise
+from dprime.noise.spectra import PowerLawNoise, RadialNoise, TabulatedNoise, WhiteNoise
 from dprime.noise.stationary import Noise
+from dprime.noise.textures import LumpyBackground, PoissonCounts, SumOfBackgrounds
 from dprime.noise.white import white
 
-__all__ = ["Noise", "PowerLawNoise", "RadialNoise", "TabulatedNoise", "white"]
+__all__ = [
+    "LumpyBackground",
+    "Noise",
+    "PoissonCounts",
+    "PowerLawNoise",
+    "RadialNoise",
+    "SumOfBackgrounds",
+    "TabulatedNoise",
+    "WhiteNoise",
+    "white",
+]

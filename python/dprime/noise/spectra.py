@@ -1,23 +1,76 @@
-"""The kinds of power spectrum. Frequencies are in cycles per pixel."""
+"""The kinds of power spectrum. Frequencies are in cycles per pixel.
 
+With `spacing`, they are in cycles per unit of that, and the power is per unit of area or volume.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from dprime import _arguments as check
-from dprime._arguments import Floats, Shape
+from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.noise.stationary import Noise
+from dprime.noise.white import Request, white
+from dprime.pixels import correlate
+
+
+class _Radial(Noise):
+    def _squared(self, frequencies: tuple[Floats, ...]) -> Floats:
+        steps = self.spacing or (1,) * len(frequencies)
+        return np.asarray(sum((f / step) ** 2 for f, step in zip(frequencies, steps, strict=True)))
+
+    @property
+    def _extent(self) -> float:
+        """The parent's longest side, whose reciprocal is the lowest frequency."""
+        return float(np.multiply(self.grid, self.spacing or 1).max())
+
+    @property
+    def _voxel(self) -> float:
+        return math.prod(self.spacing or ())
 
 
 @dataclass(frozen=True)
-class PowerLawNoise(Noise):
+class WhiteNoise(Noise):
+    """Independent normal pixels with the standard deviation `sd`."""
+
+    sd: float = 1.0
+    shape: Shape = (512, 512)
+
+    def __post_init__(self) -> None:
+        sd = check.number("sd", self.sd, least=1e-20, most=1e20)
+        self._set(sd=sd, shape=check.region_shape("shape", self.shape))
+
+    @property
+    def grid(self) -> Shape:
+        return self.shape
+
+    @property
+    def variance(self) -> float:
+        return self.sd**2
+
+    def power_at(self, *frequencies: Floats) -> Floats:
+        return np.full(np.broadcast_shapes(*map(np.shape, frequencies)), self.variance)
+
+    def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
+        bank = self._bank("templates", templates)
+        return self.variance * correlate(bank, bank, threads=threads)
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        count, seed, start, stream = request
+        unit = white(count, self.shape, seed=seed, start=start, stream=stream, threads=threads)
+        return np.asarray(np.multiply(unit, self.sd, out=unit))
+
+
+@dataclass(frozen=True)
+class PowerLawNoise(_Radial):
     """P(f) = k / f^beta (Burgess and Judy, 2007).
 
-    `parent` defaults to four times the longer side. The amplitude at f = 0 is `dc_factor` times
-    that at the lowest other frequency.
+    `parent` defaults to four times the longer side, or in a volume to twice. The amplitude at f = 0
+    is `dc_factor` times that at the lowest other frequency.
 
     >>> PowerLawNoise(beta=3, shape=(32, 48)).sample(2, seed=7).shape
     (2, 32, 48)
@@ -28,6 +81,7 @@ class PowerLawNoise(Noise):
     parent: int | Shape | None = None
     k: float = 1.0
     dc_factor: float = 2.0
+    spacing: Point | None = None
 
     def __post_init__(self) -> None:
         self._check_grid()
@@ -38,18 +92,18 @@ class PowerLawNoise(Noise):
             dc_factor=check.number("dc_factor", self.dc_factor, least=0, most=1e6),
         )
 
-    def power_at(self, rows: Floats, columns: Floats) -> Floats:
-        squared = rows**2 + columns**2
+    def power_at(self, *frequencies: Floats) -> Floats:
+        squared = self._squared(frequencies)
         at_zero = squared == 0
-        squared[at_zero] = 1 / max(self.grid) ** 2
+        squared[at_zero] = 1 / self._extent**2
         power = np.power(squared, -self.beta / 2, out=squared)
-        power *= self.k
+        power *= self.k / self._voxel
         power[at_zero] *= self.dc_factor**2
         return np.asarray(power)
 
 
 @dataclass(frozen=True, eq=False)
-class RadialNoise(Noise):
+class RadialNoise(_Radial):
     """Noise with any radial spectrum: a function of f, or a table (frequencies, powers).
 
     A table is interpolated linearly and held at its ends. A function that is infinite at f = 0 gets
@@ -59,6 +113,7 @@ class RadialNoise(Noise):
     spectrum: Callable[[Floats], ArrayLike] | ArrayLike
     shape: Shape = (512, 512)
     parent: int | Shape | None = None
+    spacing: Point | None = None
 
     def __post_init__(self) -> None:
         self._check_grid()
@@ -71,16 +126,16 @@ class RadialNoise(Noise):
                 )
             self._set(spectrum=table)
 
-    def power_at(self, rows: Floats, columns: Floats) -> Floats:
-        f = np.hypot(rows, columns)
+    def power_at(self, *frequencies: Floats) -> Floats:
+        f = np.sqrt(self._squared(frequencies))
         if not callable(self.spectrum):
             table = np.asarray(self.spectrum)
-            return np.asarray(np.interp(f, table[0], table[1]))
+            return np.asarray(np.interp(f, table[0], table[1]) / self._voxel)
         with np.errstate(divide="ignore", invalid="ignore"):
             power = np.broadcast_to(self.spectrum(f), f.shape).astype(np.float64)
-        lowest = np.asarray(self.spectrum(np.array([1 / max(self.grid)])))
+        lowest = np.asarray(self.spectrum(np.array([1 / self._extent])))
         power[(f == 0) & ~np.isfinite(power)] = 4 * lowest
-        return power
+        return power / self._voxel
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +149,7 @@ class TabulatedNoise(Noise):
     _mirror_symmetric = False
 
     def __post_init__(self) -> None:
+        check.image_shape("shape", self.shape)
         self._check_grid()
         table = check.finite_floats("spectrum", self.spectrum, dimensions=2)
         if table.min() < 0:
@@ -101,9 +157,9 @@ class TabulatedNoise(Noise):
         # A real field has the same power at f and -f.
         self._set(spectrum=(table + np.roll(table[::-1, ::-1], 1, axis=(0, 1))) / 2)
 
-    def power_at(self, rows: Floats, columns: Floats) -> Floats:
+    def power_at(self, *frequencies: Floats) -> Floats:
         table = np.asarray(self.spectrum)
-        y, x = rows * table.shape[0], columns * table.shape[1]
+        y, x = frequencies[0] * table.shape[0], frequencies[1] * table.shape[1]
         top, left = np.floor(y).astype(int), np.floor(x).astype(int)
         return np.asarray(
             sum(

@@ -1,6 +1,7 @@
 """What follows from a power spectrum on a periodic parent grid."""
 
 import abc
+import math
 from functools import cached_property
 from typing import cast
 
@@ -9,23 +10,28 @@ from numpy.typing import ArrayLike, NDArray
 
 from dprime import _arguments as check
 from dprime import _core, limits
-from dprime._arguments import Floats, Shape
+from dprime._arguments import Floats, Point, Shape
 from dprime._frozen import Frozen
 from dprime.errors import InputError
 from dprime.machine import thread_count
 from dprime.noise.split import split_spectrum
-from dprime.noise.white import checked_request
+from dprime.noise.white import Request, checked_request
 from dprime.pixels import correlate, filter_images, frequencies, support
 
 
 class Noise(Frozen, abc.ABC):
     """White noise on a periodic parent grid, filtered, and cropped so that it does not wrap round.
 
-    The power is scaled so that its mean over the parent's frequencies is the pixel variance.
+    The power is scaled so that its mean over the parent's frequencies is the pixel variance. A
+    `shape` of three values gives volumes. Backgrounds add to one another, and to a number, with +.
     """
 
     shape: Shape
     parent: int | Shape | None
+
+    #: The sides of a pixel or voxel, in the unit that frequencies are counted in.
+    spacing: Point | None = None
+    gaussian = True
 
     #: The covariance of templates does not depend on their place, so they may be cut down.
     stationary = True
@@ -34,34 +40,55 @@ class Noise(Frozen, abc.ABC):
     _mirror_symmetric = True
 
     @abc.abstractmethod
-    def power_at(self, rows: Floats, columns: Floats) -> Floats:
-        """The power at these row and column frequencies, which broadcast."""
+    def power_at(self, *frequencies: Floats) -> Floats:
+        """The power at these frequencies along each axis, in cycles per pixel, which broadcast."""
+
+    @property
+    def mean(self) -> float:
+        return 0.0
+
+    def __add__(self, other: "Noise | float") -> "Noise":
+        from dprime.noise.textures import SumOfBackgrounds
+
+        if isinstance(other, Noise):
+            return SumOfBackgrounds((self, other))
+        return SumOfBackgrounds((self,), check.number("what is added to a background", other))
+
+    __radd__ = __add__
 
     def _check_grid(self) -> None:
-        shape = check.image_shape("shape", self.shape)
-        parent = check.image_shape("parent", 4 * max(shape) if self.parent is None else self.parent)
-        if parent[0] < shape[0] or parent[1] < shape[1] or max(parent) < 2:
+        shape = check.region_shape("shape", self.shape)
+        if self.spacing is not None:
+            self._set(spacing=check.pixel_spacing("spacing", self.spacing, len(shape)))
+        usual: Shape = (4 * max(shape),) * 2
+        if len(shape) == 3:  # twice the longest side, in every direction
+            steps = np.array(self.spacing or (1, 1, 1))
+            usual = tuple(np.ceil(2 * max(shape * steps) / steps - 1e-9).astype(int).tolist())
+        parent = check.image_shape(
+            "parent", usual if self.parent is None else self.parent, len(shape)
+        )
+        if np.less(parent, shape).any() or max(parent) < 2:
             raise InputError(f"parent is {parent}; it must be at least shape, {shape}, and over 1")
         limits.require_memory(
-            32 * parent[0] * parent[1], f"a parent grid of {parent}", "give a smaller parent"
+            32 * math.prod(parent), f"a parent grid of {parent}", "give a smaller parent"
         )
         self._set(shape=shape, parent=parent)
 
     @property
     def grid(self) -> Shape:
-        """The parent's (rows, columns)."""
+        """The parent's shape."""
         return cast("Shape", self.parent)
 
     @property
     def power(self) -> Floats:
-        """The power spectrum on the parent's rfft2 grid. It is large, and so is not kept."""
-        rows, columns = frequencies(self.grid)
+        """The power spectrum on the parent's rfftn grid. It is large, and so is not kept."""
+        first, *rest = frequencies(self.grid)
         if self._mirror_symmetric:
-            index = np.arange(len(rows))
-            upper = self.power_at(np.abs(rows[: len(rows) // 2 + 1]), columns)
-            power = upper[np.minimum(index, len(rows) - index)]
+            index = np.arange(len(first))
+            upper = self.power_at(np.abs(first[: len(first) // 2 + 1]), *rest)
+            power = upper[np.minimum(index, len(first) - index)]
         else:
-            power = self.power_at(rows, columns)
+            power = self.power_at(first, *rest)
         if not 0 <= power.min() <= power.max() < 1e50 or power.max() < 1e-50:
             raise InputError(
                 f"the power spectrum runs from {power.min():g} to {power.max():g}; it must not be "
@@ -70,8 +97,10 @@ class Noise(Frozen, abc.ABC):
         return power
 
     @cached_property
-    def _generator(self) -> _core.FieldGenerator:
+    def _generator(self) -> _core.FieldGenerator | _core.VolumeGenerator:
         power, split = self.power, None
+        if len(self.shape) == 3:
+            return _core.VolumeGenerator(self.shape, self.grid, power)
         if self._mirror_symmetric:
             split = split_spectrum(self.power_at, power, self.grid, self.shape)
         if split is None:
@@ -87,12 +116,15 @@ class Noise(Frozen, abc.ABC):
         stream: int = 0,
         threads: int | None = None,
     ) -> NDArray[np.float32]:
-        """Independent fields, (count, rows, columns). Field i depends on seed and start + i alone.
+        """Independent fields, (count, *shape). Field i depends on seed and start + i alone.
 
         Each `stream` is a separate set of fields for the same seed.
         """
         request = checked_request(count, self.shape, seed, start, stream)
-        return self._generator.sample(*request, thread_count(threads))
+        return self._sample(request, thread_count(threads))
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        return self._generator.sample(*request, threads)
 
     def _lags(self, spectrum: Floats) -> Floats:
         """The inverse DFT at the lags within a field. Negative row lags count from the end."""
@@ -106,45 +138,75 @@ class Noise(Frozen, abc.ABC):
 
     @cached_property
     def _precision_lags(self) -> Floats:
+        return self._lags(self._inverse_power())
+
+    def _inverse_power(self) -> Floats:
         power = self.power
         if power.min() <= 1e-14 * power.mean():
             raise InputError(
                 "the noise has next to no power at some frequency, so the ideal observer's d' is "
                 "not finite; add a floor to the spectrum, or use a Hotelling observer"
             )
-        return self._lags(np.reciprocal(power, out=power))
+        return np.asarray(np.reciprocal(power, out=power))
 
     @property
     def variance(self) -> float:
         """The variance of a pixel."""
-        return float(self._covariance_lags[0, 0])
+        if len(self.shape) == 2:
+            return float(self._covariance_lags[0, 0])
+        return float(self.covariance(np.ones((1, 1, 1)))[0, 0])
 
     def region_variance(self, size: int | Shape) -> float:
         """The expected variance of the pixels in a region, about that region's own mean."""
-        box = np.ones(check.image_shape("size", size))
+        box = np.ones(check.image_shape("size", size, len(self.shape)))
         return self.variance - float(self.covariance(box / box.size)[0, 0])
 
     def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
         """The exact covariance of the templates' responses: the mean of Tᵢ Tⱼ* P."""
-        bank = check.as_stack("templates", self._fitting("templates", templates))
-        bank = bank[:, *support(bank)]
-        matrix = correlate(_convolve(bank, self._covariance_lags, threads), bank, threads=threads)
+        bank = self._bank("templates", templates)
+        bank = bank[..., *support(bank)]
+        if len(self.shape) == 3:
+            coloured = _filtered_on(self.grid, bank, self.power, threads)
+        else:
+            coloured = _convolve(bank, self._covariance_lags, threads)
+        matrix = correlate(coloured, bank, threads=threads)
         return (matrix + matrix.T) / 2
 
     def prewhiten(self, signal: ArrayLike, *, threads: int | None = None) -> Floats:
         """The inverse DFT of S / P on the parent grid, cropped to the signal's shape."""
-        image = self._fitting("signal", signal)
-        stack = check.as_stack("signal", image)
-        return _convolve(stack, self._precision_lags, threads).reshape(image.shape)
+        stack = self._bank("signal", signal)
+        if len(self.shape) == 3:
+            whitened = _filtered_on(self.grid, stack, self._inverse_power(), threads)
+        else:
+            whitened = _convolve(stack, self._precision_lags, threads)
+        return whitened.reshape(np.shape(signal))
 
-    def _fitting(self, name: str, values: ArrayLike) -> Floats:
+    def _bank(self, name: str, values: ArrayLike) -> Floats:
         array = check.finite_floats(name, values)
-        _, rows, columns = check.as_stack(name, array).shape
-        if rows > self.shape[0] or columns > self.shape[1]:
+        if len(self.shape) == 2:
+            bank = check.as_stack(name, array)
+        else:
+            bank = array[None] if array.ndim == 3 else array
+        if bank.ndim != 1 + len(self.shape):
+            raise InputError(f"{name} has shape {array.shape}, and the noise is {self.shape}")
+        if np.greater(bank.shape[1:], self.shape).any():
             raise InputError(
                 f"{name} has shape {array.shape}, which is larger than the noise, {self.shape}"
             )
-        return array
+        return bank
+
+
+def _filtered_on(grid: Shape, stack: Floats, transfer: Floats, threads: int | None) -> Floats:
+    """Each image or volume, in the corner of a periodic grid of zeros."""
+    padded, result, corner = (
+        np.zeros(grid),
+        np.empty_like(stack),
+        tuple(map(slice, stack.shape[1:])),
+    )
+    for index, each in enumerate(stack):
+        padded[corner] = each
+        result[index] = filter_images(padded, transfer, threads=threads)[corner]
+    return result
 
 
 def _convolve(stack: Floats, lags: Floats, threads: int | None) -> Floats:
@@ -159,8 +221,4 @@ def _convolve(stack: Floats, lags: Floats, threads: int | None) -> Floats:
     kernel[row_lags, :columns] = lags[row_lags, :columns]
     # For an even function the forward transform is the inverse one, up to scale.
     transfer = _core.autocovariance(kernel, grid, (grid[0], grid[1] // 2 + 1)) * (grid[0] * grid[1])
-    padded, result = np.zeros(grid), np.empty_like(stack)
-    for index, image in enumerate(stack):
-        padded[:rows, :columns] = image
-        result[index] = filter_images(padded, transfer, threads=threads)[:rows, :columns]
-    return result
+    return _filtered_on(grid, stack, transfer, threads)

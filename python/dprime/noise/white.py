@@ -1,5 +1,8 @@
 """Unit normals from the core's counter-based generator."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,16 +12,21 @@ from dprime._arguments import Shape
 from dprime.machine import thread_count
 
 
-def checked_request(
-    count: int, shape: Shape, seed: int | None, start: int, stream: int
-) -> tuple[int, int, int, int]:
+class Request(NamedTuple):
+    fields: int
+    seed: int
+    start: int
+    stream: int
+
+
+def checked_request(count: int, shape: Shape, seed: int | None, start: int, stream: int) -> Request:
     count = check.integer("count", count)
     limits.require_memory(
-        4 * count * shape[0] * shape[1],
-        f"{count:,} fields of {shape[0]} x {shape[1]}",
+        4 * count * math.prod(shape),
+        f"{count:,} fields of {' x '.join(map(str, shape))}",
         "take them in chunks with start=",
     )
-    return (
+    return Request(
         count,
         seeds.draw() if seed is None else check.seed_value(seed),
         check.integer("start", start, most=2**64 - 1 - count),
@@ -35,12 +43,11 @@ def white(
     stream: int = 0,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
-    """Unit white noise, (count, rows, columns). Image i depends on seed, stream and start + i."""
-    rows, columns = check.image_shape("shape", shape)
-    count, *sequence = checked_request(count, (rows, columns), seed, start, stream)
-    seed, start, stream = sequence
-    values = _core.white_noise(count, rows * columns, seed, start, stream, thread_count(threads))
-    return values.reshape(count, rows, columns)
+    """Unit white noise, (count, *shape). Image i depends on seed, stream and start + i."""
+    sides = check.region_shape("shape", shape)
+    count, seed, start, stream = checked_request(count, sides, seed, start, stream)
+    values = _core.white_noise(count, math.prod(sides), seed, start, stream, thread_count(threads))
+    return values.reshape(count, *sides)
 
 
 def normals(count: int, *, seed: int, stream: int, start: int = 0) -> NDArray[np.float32]:

@@ -13,6 +13,7 @@ from dprime.display import Display
 from dprime.errors import InputTypeError, NoVarianceError
 from dprime.observers.internal_noise import InternalNoise
 from dprime.observers.training import Folds
+from dprime.pixels import middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,7 @@ class Target:
     `signal` is its image, and `center` its place in the region, which defaults to the middle.
     Lengths are in pixels. A simulation may also know its `background`, or the `surroundings`: the
     noiseless region without the signal, and the pixel SD. With `assumed_bright`, the signal's shape
-    is known, but not its sign.
+    is known, but not its sign. In a volume, `spacing` has the sides of a voxel in pixel widths.
     """
 
     shape: Shape
@@ -33,12 +34,12 @@ class Target:
     background: Background | None = None
     surroundings: tuple[Floats, float] | None = None
     assumed_bright: bool = False
+    spacing: float | Point = 1
 
     def lent(self) -> "Target":
         """A copy for the user's code, which may work in place."""
-        middle = (self.shape[0] - 1) / 2, (self.shape[1] - 1) / 2
         signal = None if self.signal is None else self.signal.copy()
-        return replace(self, signal=signal, center=self.center or middle)
+        return replace(self, signal=signal, center=self.center or middle(self.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ class Observer:
     sees_mean = False
 
     def templates(self, target: Target) -> Floats:
-        """The (k, rows, columns) templates of a linear observer."""
+        """The (k, *shape) templates of a linear observer."""
         raise InputTypeError(f"{type(self).__name__} must define templates or responses")
 
     def responses(self, regions: Array, target: Target) -> Floats:

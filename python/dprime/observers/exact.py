@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
@@ -26,7 +27,7 @@ def predict(
     region_mean: RegionMean = "seen",
     threads: int | None = None,
 ) -> float:
-    """The d' of a linear observer for a known signal in stationary Gaussian noise.
+    """The d' of a linear observer for a known signal in a background that has a covariance.
 
     A display is refused unless it is a continuous linear window too wide to clip. Give
     `region_mean="ignored"` to match what `evaluate` does with present images.
@@ -41,7 +42,7 @@ def predict(
     if not hasattr(noise, "covariance"):
         raise InputTypeError(f"noise is {type(noise).__name__}; give a noise model")
     check.choice("region_mean", region_mean, ("ignored", "seen"))
-    image = check.finite_floats("signal", signal, dimensions=2)
+    image = check.finite_floats("signal", signal, dimensions=3 if np.ndim(signal) == 3 else 2)
     if display is not None:
         _require_linear(display, image, noise)
     if not image.any():

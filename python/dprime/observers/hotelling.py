@@ -11,7 +11,7 @@ from dprime._arguments import Floats, Shape
 from dprime.errors import InputError
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.internal_noise import InternalNoise
-from dprime.pixels import correlate, support
+from dprime.pixels import correlate, dot, support
 
 # A channel with less than this share outside the earlier ones is rounding error.
 _LEAST_NEW_PART = 1e-9
@@ -25,18 +25,18 @@ class Hotelling(Observer):
     """
 
     def __init__(self, channels: ArrayLike, internal_noise: InternalNoise | None = None) -> None:
-        bank = check.as_stack("channels", check.finite_floats("channels", channels))
+        bank = check.as_regions("channels", check.finite_floats("channels", channels))
         limits.require_at_most(len(bank), limits.CHANNELS, "the number of channels")
         self.channels = check.frozen_floats("channels", bank)
         self.internal_noise = internal_noise
         self.basis, box = np.zeros(bank.shape), support(bank)
-        self.basis[:, *box], self._mixing = _orthonormalise(bank[:, *box], bank.shape[1:])
+        self.basis[..., *box], self._mixing = _orthonormalise(bank[..., *box], bank.shape[1:])
 
     def __repr__(self) -> str:
         return f"Hotelling(channels of shape {self.channels.shape}, {self.internal_noise})"
 
     def templates(self, target: Target) -> Floats:
-        check.require_same_shape("the regions", target.shape, "channels", self.basis.shape)
+        check.require_same_shape("the regions", target.shape, "channels", self.basis.shape[1:])
         return self.basis
 
     def combination(self, count: int) -> Combination:
@@ -48,15 +48,15 @@ def _orthonormalise(bank: Floats, region: Shape) -> tuple[Floats, Floats]:
     basis, mixing = np.zeros(bank.shape), np.zeros((len(bank), len(bank)))
     for index, channel in enumerate(bank):
         rest = channel / (np.abs(channel).max() or 1)
-        rest /= math.sqrt(correlate(rest, rest)) or 1
+        rest /= math.sqrt(dot(rest, rest)) or 1
         for _ in range(2 if index else 0):
             parts = correlate(rest, basis[:index])
-            rest -= np.einsum("i,iyx->yx", parts, basis[:index])
+            rest -= np.einsum("i,i...->...", parts, basis[:index])
             mixing[index, :index] += parts
-        mixing[index, index] = length = math.sqrt(correlate(rest, rest))
+        mixing[index, index] = length = math.sqrt(dot(rest, rest))
         if length < _LEAST_NEW_PART:
             raise InputError(
-                f"channels is rank-deficient on a {region[0]} x {region[1]} region: "
+                f"channels is rank-deficient on a {' x '.join(map(str, region))} region: "
                 f"channel {index} is zero or a mix of those before it; use a larger region or "
                 "fewer channels"
             )

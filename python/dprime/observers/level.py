@@ -8,17 +8,17 @@ import numpy as np
 from dprime._arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.observers.base import Combination
-from dprime.pixels import correlate
+from dprime.pixels import correlate, within
 
 RegionMean = Literal["ignored", "seen"]
 
 
-def without_mean(images: Floats, inside: Array | None = None) -> Floats:
+def without_mean(stack: Floats, inside: Array | None = None) -> Floats:
     """Only the pixels `inside` a mask have a level. The others become zero."""
     if inside is None:
-        return np.asarray(images - images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64))
-    level = images.mean(axis=(-2, -1), keepdims=True, dtype=np.float64, where=inside)
-    return np.asarray((images - level) * inside)
+        return np.asarray(stack - stack.mean(axis=within(stack), keepdims=True, dtype=np.float64))
+    level = stack.mean(axis=within(stack), keepdims=True, dtype=np.float64, where=inside)
+    return np.asarray((stack - level) * inside)
 
 
 def blind_to_mean(
@@ -37,4 +37,4 @@ def blind_to_mean(
         )
     axes, lengths = axes[:, kept] * np.sign(axes[0, kept] + 1e-300), np.sqrt(energies[kept])
     mixing = combination.mixing @ axes * lengths if kept.all() else np.eye(len(lengths))
-    return np.einsum("ij,iyx->jyx", axes / lengths, centred), replace(combination, mixing=mixing)
+    return np.einsum("ij,i...->j...", axes / lengths, centred), replace(combination, mixing=mixing)

@@ -11,21 +11,22 @@ from dprime.backgrounds import HasCovariance
 from dprime.errors import InputError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, blind_to_mean
-from dprime.pixels import correlate, support
+from dprime.pixels import correlate, support, within
 
 
 def checked_templates(observer: Observer, target: Target) -> Floats:
-    bank = check.as_stack(
-        "templates", check.finite_floats("templates", observer.templates(target.lent()))
-    )
-    check.require_same_shape("the templates", bank.shape, "the regions", target.shape)
+    bank = check.finite_floats("templates", observer.templates(target.lent()))
+    bank = bank[None] if bank.ndim == len(target.shape) else check.as_regions("templates", bank)
+    check.require_same_shape("the templates", bank.shape[1:], "the regions", target.shape)
     return bank
 
 
 def with_unit_energy(bank: Floats) -> tuple[Floats, Floats]:
     """The templates at the scale that static noise is measured in, and their lengths before."""
-    peaks = np.maximum(np.abs(bank).max(axis=(1, 2), keepdims=True), 1e-300)
-    lengths = peaks * np.sqrt(np.maximum(((bank / peaks) ** 2).sum(axis=(1, 2), keepdims=True), 1))
+    peaks = np.maximum(np.abs(bank).max(axis=within(bank), keepdims=True), 1e-300)
+    lengths = peaks * np.sqrt(
+        np.maximum(((bank / peaks) ** 2).sum(axis=within(bank), keepdims=True), 1)
+    )
     return bank / lengths, lengths.ravel()
 
 
@@ -58,7 +59,7 @@ class LinearModel:
         if region_mean == "ignored":
             bank, self.combination = blind_to_mean(with_unit_energy(bank)[0], self.combination)
         self.box = support(bank)
-        self.bank, self._lengths = with_unit_energy(bank[:, *self.box])
+        self.bank, self._lengths = with_unit_energy(bank[..., *self.box])
         self.signal_response = self.respond(target.signal)
         self._ideal = region_mean == "seen" and observer.is_ideal_in(target.background)
 
@@ -76,7 +77,7 @@ class LinearModel:
             covariance = k * background.covariance(self.bank)
         else:
             bank: Floats = np.zeros((len(self.bank), *self.shape))
-            bank[:, *self.box] = self.bank
+            bank[..., *self.box] = self.bank
             covariance = k * background.covariance(bank)
         added = self.combination.channel_noise(covariance)
         weights = self.combination.weights(self.signal_response, covariance + added @ added.T)

@@ -31,10 +31,10 @@ def as_observer(given: Any) -> Observer:
         return Scorer(given)
     if callable(getattr(given, "template", None)):
         return _OwnTemplate(given.template)
-    if np.ndim(given) == 2:
+    if np.ndim(given) in (2, 3):
         return _FixedTemplate(check.frozen_floats("the template", given))
     raise InputTypeError(
-        f"the observer is a {type(given).__name__}; give an Observer, a 2-D template, a function, "
+        f"the observer is a {type(given).__name__}; give an Observer, a template, a function, "
         "or an estimator with fit and decision_function"
     )
 

@@ -8,7 +8,7 @@ import numpy as np
 from dprime._arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.errors import PremiseError
-from dprime.pixels import correlate
+from dprime.pixels import correlate, dot
 
 _MOST_FOLDS = 20
 
@@ -112,7 +112,7 @@ def learnt_scores(
         )
         template = template_of(present - absent)
         length = float(np.sqrt((template**2).sum())) or 1
-        middle = correlate((present + absent) / 2, template)
+        middle = dot((present + absent) / 2, template)
         for score, stack, rows in zip(scores, images, held, strict=True):
             if rows.any():
                 score[rows] = (correlate(stack[rows], template) - middle) / length

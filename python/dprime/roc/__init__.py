@@ -13,6 +13,7 @@ from dprime.roc.conversions import (
 )
 from dprime.roc.empirical import Curve, area, curve, placements
 from dprime.roc.indices import Indices, Interval, indices
+from dprime.roc.localization import Localization, efroc, lroc
 from dprime.roc.multireader import Mrmc, mrmc
 from dprime.roc.panel import FitAverage, Panel, consensus, panel
 from dprime.roc.readings import Readings
@@ -26,6 +27,7 @@ __all__ = [
     "FitAverage",
     "Indices",
     "Interval",
+    "Localization",
     "Mrmc",
     "PairedDeLong",
     "Panel",
@@ -40,7 +42,9 @@ __all__ = [
     "d_prime_from_proportion_correct",
     "delong",
     "delong_paired",
+    "efroc",
     "indices",
+    "lroc",
     "mrmc",
     "panel",
     "placements",

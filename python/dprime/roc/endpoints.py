@@ -11,9 +11,11 @@ from dprime import _arguments as check
 from dprime._arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import placements
+from dprime.roc.localization import with_misses_last
 from dprime.roc.table import Table
 
-Endpoint = Literal["area", "sensitivity", "specificity", "proportion_correct"]
+Endpoint = Literal["area", "lroc_area", "sensitivity", "specificity", "proportion_correct"]
+AREAS = ("area", "lroc_area")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,16 +33,21 @@ class Figures:
 
 
 def scored(table: Table, endpoint: Endpoint, threshold: float | None) -> Table:
-    """The rows that count. For all but the area, each rating becomes 1 if the call is right."""
+    """The rows that count. For all but the areas, each rating becomes 1 if the call is right."""
     check.choice("endpoint", endpoint, get_args(Endpoint))
     if table.trials and (endpoint != "proportion_correct" or threshold is not None):
         raise InputError(
             "a table of right and wrong answers has only the endpoint proportion_correct"
         )
-    if endpoint == "area":
+    if endpoint in AREAS:
         if threshold is not None:
             raise InputError("the area has no threshold; give the endpoint, such as sensitivity")
         table.require_both_classes()
+    if endpoint == "lroc_area":
+        if table.located is None:
+            raise InputError("the LROC area needs a column located, with 1 for each right mark")
+        counted = table.located | ~table.truth
+        return replace(table, rating=with_misses_last(table.rating, counted, table.rating.min()))
     if table.trials or endpoint == "area":
         return table
     values = np.unique(table.rating)

@@ -10,12 +10,12 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from dprime import _arguments as check
-from dprime import _normal
 from dprime.errors import InputError
 from dprime.roc.components import Components
 from dprime.roc.design import Design, with_algorithm
 from dprime.roc.direction import reversal, turned
-from dprime.roc.endpoints import Endpoint, Figures, figures, scored
+from dprime.roc.endpoints import AREAS, Endpoint, Figures, figures, scored
+from dprime.roc.localization import limits, wilson
 from dprime.roc.table import Table
 from dprime.roc.variance import area_interval
 from dprime.verdicts import verdict
@@ -78,7 +78,8 @@ def mrmc(
     the cases are random, and `df` is infinite.
 
     `endpoint` is "area", or for calls of `rating >= threshold` "sensitivity", "specificity" or
-    "proportion_correct". `margin` is the loss that still counts as non-inferior to `reference`.
+    "proportion_correct". With a column located it defaults to "lroc_area".
+    `margin` is the loss that still counts as non-inferior to `reference`.
     `algorithm` names a reader to compare with the others. `reverse` says that low ratings mean
     present, for all readers or for those listed. With `pooled`, all pairs share one error and get
     a verdict, with no allowance for their number.
@@ -93,12 +94,13 @@ def mrmc(
     design = Design.of(
         found := found if reference is None else found.with_first(reference), algorithm
     )
-    measure = endpoint or ("proportion_correct" if found.trials else "area")
+    usual: Endpoint = "area" if found.located is None else "lroc_area"
+    measure = endpoint or ("proportion_correct" if found.trials else usual)
     least = -threshold if reverse is True and threshold is not None else threshold
     delong = covariance == "delong"
 
     def figures_of(own: Table) -> list[Figures]:
-        return figures(scored(own, measure, least), measure == "area", delong, threads)
+        return figures(scored(own, measure, least), measure in AREAS, delong, threads)
 
     single = figures_of(found)
     paired = figures_of(design.paired()) if design.algorithms else single
@@ -191,12 +193,10 @@ def _differences(
 
 def _modality(endpoint: str, mean: Components, own: Figures, confidence: float) -> dict[str, Any]:
     low, high = np.clip(mean.limits(confidence), 0, 1).tolist()
-    if not mean.variance and endpoint != "area":  # Wilson's limits, which a figure of 1 has too
-        z, count = _normal.two_sided(confidence), int(own.units.sum())
-        reach = z * math.sqrt(count * mean.mean * (1 - mean.mean) + z**2 / 4)
-        low, high = (
-            (count * mean.mean + z**2 / 2 + each) / (count + z**2) for each in (-reach, reach)
-        )
+    if endpoint == "lroc_area" and (mean.readers == 1 or not mean.variance):
+        low, high = limits(mean.mean, mean.se, own.sizes[0], confidence)
+    elif not mean.variance and endpoint != "area":  # Wilson's limits, which a figure of 1 has too
+        low, high = wilson(mean.mean, int(own.units.sum()), confidence)
     elif mean.readers == 1 or not mean.variance:
         found = area_interval(mean.mean, mean.se, *own.sizes, confidence)
         low, high = found.low, found.high

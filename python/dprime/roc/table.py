@@ -34,15 +34,18 @@ class Table:
     rows: Array
     trials: bool
     clustered: bool
+    #: Whether the mark on a present case was at the lesion.
+    located: Array | None = None
 
     def __getitem__(self, rows: Array) -> "Table":
-        columns = ("modality", "reader", "case", "unit", "truth", "rating", "rows")
+        columns: tuple[str, ...] = ("modality", "reader", "case", "unit", "truth", "rating", "rows")
+        columns += ("located",) * (self.located is not None)
         return replace(self, **{name: getattr(self, name)[rows] for name in columns})
 
     @classmethod
     def of(cls, table: Any) -> "Table":
-        """From case with truth and rating, or with correct; and optionally reader, modality and
-        cluster. A rating of NaN is a missing reading.
+        """From case with truth and rating, or with correct; and optionally reader, modality,
+        cluster and located. A rating of NaN is a missing reading.
         """
         import pandas as pd  # the rest of the ROC statistics does without it
 
@@ -76,6 +79,7 @@ class Table:
             frame.index.to_numpy(),
             trials,
             bool(unit.max() < case.max()),
+            _located(frame, truth == 1) if "located" in frame and not trials else None,
         )
         for name, values in (("truth", truth), ("cluster", unit)):
             found._require_one_value(name, values, cases)
@@ -182,6 +186,13 @@ def _numbers(frame: "pd.DataFrame", name: str) -> Floats:
             f"row {frame.index[row]} ({whose}): {name} is {column.iloc[row]}; give a finite number"
         )
     return values
+
+
+def _located(frame: "pd.DataFrame", present: Array) -> Array:
+    """An absent case has nothing to locate, and its cell may be empty."""
+    found = np.zeros(len(frame), bool)
+    found[present] = _binary(frame[present], "located") == 1
+    return found
 
 
 def _binary(frame: "pd.DataFrame", name: str) -> Floats:

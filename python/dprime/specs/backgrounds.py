@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from dprime import limits
 from dprime._arguments import Shape
@@ -14,8 +14,10 @@ from dprime.errors import InputError
 from dprime.files.regions import Cut, read_pixels
 from dprime.noise import PowerLawNoise
 from dprime.specs.images import Scan
-from dprime.specs.sections import OrObject, Section
+from dprime.specs.sections import OrObject, Section, form
 from dprime.specs.signals import Profile
+from dprime.specs.sources import PythonObject
+from dprime.specs.textures import Texture
 from dprime.specs.values import Both, NonNegative, Positive, Several, Side
 
 _FEWEST_REGIONS, _USUAL_SIZE = 16, (128, 128)
@@ -29,7 +31,7 @@ class PowerLaw(Section):
     """
 
     betas: Several[Beta] = (1.5, 2, 2.5, 3, 3.5)
-    shape: Both[Side] = PowerLawNoise.shape
+    shape: Both[Side] = (512, 512)
     parent: Both[Side] | None = None
     dc_factor: NonNegative = PowerLawNoise.dc_factor
     k: Positive | None = None
@@ -45,6 +47,19 @@ class PowerLaw(Section):
     @property
     def region_shape(self) -> Shape:
         return min(self.region, self.shape[0]), min(self.region, self.shape[1])
+
+
+def _noise_form(given: Any) -> str:
+    summed = isinstance(given, Texture) or (isinstance(given, dict) and "parts" in given)
+    return "texture" if summed else form(given)
+
+
+AnyNoise = Annotated[
+    Annotated[PowerLaw, Tag("keys")]
+    | Annotated[Texture, Tag("texture")]
+    | Annotated[PythonObject, Tag("object")],
+    Discriminator(_noise_form),
+]
 
 
 class OwnBackgrounds(Scan):
@@ -94,7 +109,7 @@ class SignalSpec(Profile):
 class FieldKeys(Section):
     """Signals of several sizes in the middle of fields. `backgrounds` replaces `noise`."""
 
-    noise: OrObject[PowerLaw] = PowerLaw()
+    noise: AnyNoise = PowerLaw()
     backgrounds: OrObject[OwnBackgrounds] | None = None
     signal: SignalSpec = SignalSpec()
 

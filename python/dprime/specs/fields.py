@@ -44,6 +44,8 @@ class Fields:
                 "a background needs shape and sample(count, seed, start); give images as "
                 "backgrounds = {'path': images}"
             )
+        if len(source.shape) != 2:
+            raise InputError("this study shows images, not volumes; give a 2-D background")
         self.spec.signal.require_fit(source.shape)
         return source
 

@@ -83,17 +83,19 @@ class FileOptions(Selection):
     @shared(keep=2)
     def volume(self, key: str) -> Volume:
         """The images at the path in `key`, whose headers are read once."""
+        return open_images(opened(getattr(self, key)), **self.options(key))
+
+    def options(self, key: str) -> dict[str, Any]:
         slices = self._for("slices", key)
-        return open_images(
-            opened(getattr(self, key)),
-            series=self._for("series", key),
-            slices=None if slices is None else slice_numbers(slices),
-            spacing=self.spacing_mm,
-            offset=self.offset,
-            shape=self.raw_shape,
-            dtype=self.raw_dtype,
-            skip=self._for("skip", key),
-        )
+        return {
+            "series": self._for("series", key),
+            "slices": None if slices is None else slice_numbers(slices),
+            "spacing": self.spacing_mm,
+            "offset": self.offset,
+            "shape": self.raw_shape,
+            "dtype": self.raw_dtype,
+            "skip": self._for("skip", key),
+        }
 
     def _for(self, option: str, key: str) -> Any:
         """A class's own value, such as `series_absent`, comes before the common one."""
@@ -174,14 +176,19 @@ class ImageClasses(FileOptions):
         volumes = self.volumes()
         if not isinstance(place, Positions):
             return [Cut.at(volume, place, size) for volume in volumes]
-        listed = [place.within(absent, besides=volumes[-1]) for absent in volumes[:-1]]
-        listed.append(place.within(volumes[-1]))
-        if not listed[-1]:
-            raise InputError(f"the table of positions names no image of {volumes[-1].name}")
+        listed = self.lesions(place)
         return [
             Cut.at(volume, [at for _, at in own or listed[-1]], size, [image for image, _ in own])
             for volume, own in zip(volumes, listed, strict=True)
         ]
+
+    def lesions(self, table: Positions) -> list[list[tuple[int, Point]]]:
+        """For each class, the image and the place of each row that names one of its images."""
+        *absent, holding = self.volumes()
+        listed = [*(table.within(each, besides=holding) for each in absent), table.within(holding)]
+        if not listed[-1]:
+            raise InputError(f"the table of positions names no image of {holding.name}")
+        return listed
 
     def read(
         self, sites: Sequence[list[Cut]], spare: Sequence[Sequence[list[Cut]]] = ()

@@ -21,7 +21,7 @@ Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
 _UNIT = re.compile("_(mm|pixels|radii|diameters|area)$")
 # Pydantic names the branch of a union among the keys that lead to a problem.
-_TAGS = ("keys", "object", "hotelling", "own")
+_TAGS = ("keys", "object", "hotelling", "own", "texture", "white", "power-law", "lumpy")
 
 
 def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:

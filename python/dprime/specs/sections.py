@@ -92,7 +92,7 @@ def with_common_keys(data: dict[str, Any]) -> dict[str, Any]:
     return rest
 
 
-def _form(given: Any) -> str:
+def form(given: Any) -> str:
     """Whatever TOML can hold is taken for keys, so that a slip gets a message about keys."""
     is_plain = isinstance(given, dict | Section | str | list | int | float | Path)
     return "keys" if is_plain and not stands_for_object(given) else "object"
@@ -103,7 +103,7 @@ S = TypeVar("S", bound=Section)
 #: A section's keys or, from Python, an object that takes their place.
 OrObject = Annotated[
     Annotated[S, Tag("keys")] | Annotated[PythonObject, Tag("object")],
-    Discriminator(_form),
+    Discriminator(form),
 ]
 
 

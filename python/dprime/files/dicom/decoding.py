@@ -53,6 +53,16 @@ def volume_of(frames: Sequence[Frame]) -> Volume:
         places=[Place(frame.file.path, frame.index) for frame in frames],
         padding=padding,
         techniques=[frame.technique for frame in frames],
+        slice_mm=_slice_step(frames),
+    )
+
+
+def _slice_step(frames: Sequence[Frame]) -> float | None:
+    """The positions fall back where another pass begins."""
+    steps = np.diff([frame.position or 0 for frame in frames])
+    steps = steps[steps > 0]
+    return (
+        float(f"{steps.mean():.5g}") if len(steps) and np.ptp(steps) < 0.05 * steps.mean() else None
     )
 
 

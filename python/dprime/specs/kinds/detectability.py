@@ -11,11 +11,14 @@ from dprime import limits
 from dprime._messages import suggestion
 from dprime.contrast_detail import CRITERION
 from dprime.display import Display
+from dprime.errors import InputError
 from dprime.observers.level import RegionMean
 from dprime.specs.display import OneWindow
-from dprime.specs.images import ImageClasses, WithFile, WithPositions
+from dprime.specs.images import WithFile, WithPositions
 from dprime.specs.observers import Observers
-from dprime.specs.sections import OrObject, Section, Spec, with_common_keys
+from dprime.specs.search import SearchKeys
+from dprime.specs.sections import OrObject, Spec, with_common_keys
+from dprime.specs.sets import ImageSet
 from dprime.specs.signals import Profile, ProfileName
 from dprime.specs.sources import ImageSource
 from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
@@ -23,24 +26,8 @@ from dprime.specs.values import Name, NonNegative, Positive, Several, Side, requ
 _DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")
 
 
-class Area(Section):
-    """A circle of uniform background."""
-
-    center: tuple[float, float]
-    radius: Positive
-
-
-class ImageSet(ImageClasses):
-    """The images of one method at one dose."""
-
-    name: Name = "images"
-    dose: Positive | None = None
-    absent_places: tuple[tuple[float, float], ...] = ()
-    absent_area: Area | None = None
-
-    @property
-    def label(self) -> str:
-        return self.name if self.dose is None else f"{self.name} at dose {self.dose:g}"
+#: [row, column] or, in a volume, [slice, row, column].
+Place = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
 
 
 def _written_out(keys: dict[str, Any]) -> list[dict[str, Any]]:
@@ -64,18 +51,22 @@ class TargetSpec(Profile, WithPositions):
 
     name: Name | None = None
     profile: ProfileName = "disk"
-    center: tuple[float, float] | None = None
-    center_mm: tuple[float, float] | None = None
+    center: Place | None = None
+    center_mm: Place | None = None
     diameter: Several[Positive] | None = None
     diameter_mm: Several[Positive] | None = None
     contrast: float | None = None
     region: Side | None = None
+    region_slices: Annotated[Side, Field(ge=2)] | None = None
+
+    @property
+    def places(self) -> int:
+        return sum(each is not None for each in (self.center, self.center_mm, self.positions))
 
     @model_validator(mode="after")
-    def _placed_once(self) -> Self:
-        for keys in (("center", "center_mm", "positions"), ("diameter", "diameter_mm")):
-            if sum(getattr(self, key) is not None for key in keys) != 1:
-                raise ValueError(f"give either {' or '.join(keys)}")
+    def _sized_once(self) -> Self:
+        if (self.diameter is None) == (self.diameter_mm is None):
+            raise ValueError("give either diameter or diameter_mm")
         if self.contrast == 0:
             raise ValueError("contrast is 0; leave it out if it is unknown")
         return self
@@ -95,6 +86,7 @@ class DetectabilitySpec(Spec):
     targets: tuple[TargetSpec, ...] = ()
     truth: TruthSpec | None = None
     observers: Annotated[Observers, Field(min_length=1)] = Field(({},), validate_default=True)
+    search: SearchKeys | None = None
     display: OrObject[OneWindow] | None = None
     reference: Name | None = None
     paired: bool = False
@@ -112,6 +104,8 @@ class DetectabilitySpec(Spec):
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
         data = with_common_keys(data)
+        if isinstance(data.get("search"), bool):
+            data["search"] = {} if data["search"] else None
         if isinstance(sets := data.get("sets"), list) and all(isinstance(s, dict) for s in sets):
             data["sets"] = [own for each in sets for own in _written_out(each)]
         return data
@@ -128,6 +122,43 @@ class DetectabilitySpec(Spec):
     @property
     def inserted(self) -> bool:
         return self.sets[0].present is None
+
+    @property
+    def volumetric(self) -> bool:
+        return self.sets[0].volumetric
+
+    @property
+    def by_area(self) -> bool:
+        """Whether sets are compared in an area, and not in d'."""
+        return self.margin_area is not None or self.search is not None
+
+    def require_one_kind_of_case(self) -> None:
+        """A background from Python shows only now whether it makes volumes."""
+        if len({each.volumetric for each in self.sets}) > 1:
+            raise InputError("the cases must be volumes in every set, or in none")
+        spare = any(each.absent_places or each.absent_area for each in self.sets)
+        if self.volumetric and (self.search or self.truth or spare):
+            raise InputError("volumes take no [search], [truth], absent_places or absent_area")
+        if self.search and spare:
+            raise InputError("a search uses the whole area; remove absent_places and absent_area")
+
+    @model_validator(mode="after")
+    def _placed(self) -> Self:
+        """An inserted signal needs no place in a search, or in a simulated background."""
+        simulated = all(each.background for each in self.sets)
+        optional = self.inserted and (self.search is not None or simulated)
+        for number, target in enumerate(self.targets):
+            if target.places > 1 or not (target.places or optional):
+                raise ValueError(f"targets.{number}: give either center or center_mm or positions")
+        if self.search and (self.margin or self.learn_templates):
+            raise ValueError("a search takes margin_area, and neither margin nor learn_templates")
+        if (
+            self.search
+            and self.search.signals > 1
+            and (self.truth or any(t.places for t in self.targets))
+        ):
+            raise ValueError("search.signals is for signals that are inserted at random places")
+        return self
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

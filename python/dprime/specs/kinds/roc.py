@@ -21,6 +21,7 @@ class Columns(Section):
     truth: Name | None = None
     rating: Name | None = None
     correct: Name | None = None
+    located: Name | None = None
 
 
 class RocSpec(TableKeys, Spec):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -10,14 +11,18 @@ from pydantic import Field
 from dprime import channels, limits
 from dprime._arguments import Array
 from dprime._messages import suggestion
+from dprime.errors import InputError
 from dprime.observers import Hotelling, Target
 from dprime.observers.own import told
+from dprime.pixels import middle, offsets
 from dprime.specs.images import WithFile
 from dprime.specs.observers.base import ObserverSpec
 from dprime.specs.sources import ImageSource, PythonObject
 from dprime.specs.values import Positive
 
 ChannelCount = Annotated[int, Field(ge=1, le=limits.CHANNELS)]
+
+View = Literal["volumetric", "multi-slice", "single-slice"]
 
 WIDTH_KEYS = ("width_diameters", "width_radii", "width_pixels")
 
@@ -43,12 +48,25 @@ def with_width_unit(data: dict[str, Any], key: str) -> dict[str, Any]:
 class HotellingSpec(ObserverSpec):
     kind: Literal["hotelling"] = "hotelling"
     channels: str
+    view: View = "multi-slice"
 
     def bank(self, target: Target) -> Array:
         raise NotImplementedError
 
     def build(self, target: Target) -> Hotelling:
-        return Hotelling(self.bank(target), self.internal_noise)
+        by_slice = len(target.shape) == 3 and self.view != "volumetric"
+        return Hotelling((self._in_slices if by_slice else self.bank)(target), self.internal_noise)
+
+    def _in_slices(self, target: Target) -> Array:
+        """The slice nearest to the centre, and perhaps all within three quarters of the radius."""
+        center = target.center or middle(target.shape)
+        away = np.abs(offsets(target.shape, center, target.spacing)[0].ravel())
+        nearest = int(away.argmin())
+        near = np.flatnonzero(away <= max(away[nearest], 0.375 * target.diameter)).tolist()
+        signal = None if target.signal is None else target.signal[nearest]
+        plane = replace(target, shape=target.shape[1:], signal=signal, center=center[1:], spacing=1)
+        chosen = near if self.view == "multi-slice" else nearest
+        return channels.multi_slice(self.bank(plane), target.shape[0], chosen)
 
     def settings(self) -> dict[str, Any]:
         shared = {"preset", *HotellingSpec.model_fields}
@@ -80,11 +98,14 @@ class _Family(HotellingSpec):
         return super().prepared({"preset": preset, **presets[preset]} | data)
 
     def bank(self, target: Target) -> Array:
+        if len(target.shape) == 3:
+            raise InputError('these channels are 2-D; give view = "multi-slice" or "single-slice"')
         return type(self).make(target.shape, **self.settings(), center=target.center)
 
 
 class LaguerreGauss(_Family):
     channels: Literal["laguerre-gauss"] = "laguerre-gauss"
+    view: View = "volumetric"
     width_diameters: Positive | None = None
     width_radii: Positive | None = None
     width_pixels: Positive | None = None
@@ -98,7 +119,9 @@ class LaguerreGauss(_Family):
     def bank(self, target: Target) -> Array:
         diameters = self.width_diameters or (self.width_radii or 0) / 2
         width = self.width_pixels or diameters * target.diameter
-        return channels.laguerre_gauss(target.shape, width, self.count, center=target.center)
+        return channels.laguerre_gauss(
+            target.shape, width, self.count, center=target.center, spacing=target.spacing
+        )
 
 
 class DifferenceOfGaussians(_Family):
@@ -137,6 +160,7 @@ class ChannelFunction(HotellingSpec):
     """A family from Python: a function that asks for a target's facts, and returns the bank."""
 
     channels: Literal["function"] = "function"
+    view: View = "volumetric"
     function: PythonObject
 
     def bank(self, target: Target) -> Array:

@@ -27,7 +27,7 @@ def draw(spec: ContrastDetailSpec, findings: Findings) -> Iterator[Plot]:
 
 
 def background_name(beta: float) -> str:
-    return "Own backgrounds" if pd.isna(beta) else f"β = {beta:g}"
+    return "Your background" if pd.isna(beta) else f"β = {beta:g}"
 
 
 def slopes(table: pd.DataFrame, by: str, subject: str, names: list[str]) -> Plot:

@@ -72,6 +72,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         self._fields, self._candidates = Fields(spec), spec.channels.candidates()
         source = self._fields.source(0)
         self._exact, self._spectrum = source.exact, isinstance(source.background, Noise)
+        self._normal = self._spectrum and source.background.gaussian
         usual = [*[_IDEAL] * self._spectrum, _NPW, *self._candidates]
         observers: list[ObserverSpec] = list(spec.observers or usual)
         # The responses of a linear observer to independent fields serve every amplitude.
@@ -213,5 +214,5 @@ class ContrastDetail(Study[ContrastDetailSpec]):
     def _simulated(self, condition: Condition, absent: Floats) -> ModelThreshold:
         present, combination = absent + condition.signal, condition.combination
         both = with_channel_noise((absent, present), combination, self.seed, inserted=True)
-        found = estimate(both, combination, Dependence.none(1), known_normal=self._spectrum)
+        found = estimate(both, combination, Dependence.none(1), known_normal=self._normal)
         return ModelThreshold.linear(found, self.spec.criterion, self.spec.confidence)

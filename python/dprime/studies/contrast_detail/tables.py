@@ -141,7 +141,7 @@ def _summary(
 
 
 def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
-    background = "The backgrounds are the user's own."
+    background = "The backgrounds are those that the spec gives."
     if noise := spec.power_law:
         background = (
             "The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "

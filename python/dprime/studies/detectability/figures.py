@@ -12,6 +12,7 @@ from dprime._arguments import Array
 from dprime.report import figures, words
 from dprime.report.figures import MOST_PANELS, Plot
 from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.studies.detectability import search_figures
 from dprime.studies.study import Findings
 
 
@@ -19,16 +20,22 @@ def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot]:
     tables = findings.tables
     if "comparisons" in tables:
         yield _comparisons(spec, tables["comparisons"])
-    yield _by_size(spec, tables["detectability"], "d_prime")
-    if "threshold" in tables["detectability"]:
-        yield _by_size(spec, tables["detectability"].dropna(subset="threshold"), "threshold")
-    if tables["detectability"]["dose"].nunique() > 1:
-        yield _by_dose(spec, tables["detectability"])
-    if tables["targets"]["top"].notna().any():
-        yield _pictures(spec, findings)
-    yield _close_ups(spec, findings)
+    yield from (search_figures.draw if spec.search else _at_known_places)(spec, findings)
+    if not (spec.search and spec.inserted):
+        yield _close_ups(spec, findings)
     if not spec.inserted:
         yield _contrasts(tables["targets"])
+
+
+def _at_known_places(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot]:
+    table = findings.tables["detectability"]
+    yield _by_size(spec, table, "d_prime")
+    if "threshold" in table:
+        yield _by_size(spec, table.dropna(subset="threshold"), "threshold")
+    if table["dose"].nunique() > 1:
+        yield _by_dose(spec, table)
+    if findings.tables["targets"]["top"].notna().any():
+        yield _pictures(spec, findings)
 
 
 def _labels(table: pd.DataFrame, column: str = "set") -> "pd.Series[str]":
@@ -80,7 +87,7 @@ def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
     axes.hlines(places, rows["low"], rows["high"], color=figures.colour(0))
     axes.plot(rows["difference"], places, "o", color=figures.colour(0))
     axes.set_yticks(places, _labels(rows) + " against " + rows["reference"] + ": " + rows["target"])
-    measure = "d'" if spec.margin_area is None else "area"
+    measure = "area" if spec.by_area else "d'"
     axes.set(xlabel=f"Difference in {measure}", ylim=(len(rows) - 0.4, -0.6))
     beside = axes.secondary_yaxis("right")
     beside.set_ticks(places, list(rows["verdict"]))
@@ -149,7 +156,7 @@ def _close_ups(spec: DetectabilitySpec, findings: Findings) -> Plot:
             findings.arrays[f"region_{number}_{index % each}"], row["diameter"]
         )
         top, left, center = 0, 0, ((side - 1) / 2,) * 2
-        if not np.isnan(row["top"]):
+        if not (np.isnan(row["top"]) or spec.volumetric):
             picture = _smoothed(findings.arrays[f"picture_{number}"], row["diameter"])
             top, left, center = row["top"], row["left"], (row["column"], row["row"])
         _show(axes, picture, region)

@@ -11,7 +11,8 @@ from dprime._arguments import Array, Point
 from dprime.cases.cases import same_spacing
 from dprime.errors import PremiseError
 from dprime.pixels import offsets
-from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet
+from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.specs.sets import ImageSet
 from dprime.studies.detectability.targets import Site
 
 
@@ -21,6 +22,7 @@ def same_grid(first: ImageSet, second: ImageSet) -> bool:
 
 
 def require_comparable_sets(spec: DetectabilitySpec) -> None:
+    spec.require_one_kind_of_case()
     in_pixels = spec.truth or any(each.center or each.diameter for each in spec.targets)
     origins = {each.label: [v.origins() for v in each.volumes()] for each in spec.sets}
     for first, second in itertools.combinations(spec.sets, 2):

@@ -17,6 +17,7 @@ from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.sentences import margin_text
 from dprime.studies.study import Findings
 
+_SUBTRACTED = {True: "taken off", False: "flat"}
 _TARGET, _DOSE = Label("Target", "target"), Label("Dose", "dose")
 
 
@@ -30,7 +31,7 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
         f"{words.percent(spec.power)} power."
     )
     yield Sheet("verdicts", "Verdicts over all targets", [*pair, *outcome, needed], note)
-    measure = "d'" if spec.margin_area is None else "ROC area"
+    measure = "area" if spec.by_area else "d'"
     difference = Column(f"Difference in {measure}", "difference", INTERVAL)
     yield Sheet("comparisons", "Comparisons", [*pair, _TARGET, difference, *outcome, needed])
     yield Sheet(
@@ -42,6 +43,19 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
             STATUS,
         ],
     )
+    yield Sheet(
+        "search",
+        "Search",
+        [
+            *(*where, _TARGET, OBSERVER, Label("Curve", "endpoint", spelt=str.upper)),
+            Column("Area", "area", INTERVAL),
+            Column("Signals located", "located", as_percent=True),
+            *(STATUS, Label("Radius (pixels)", "radius"), Label("Places searched", "searched")),
+            Label("Mean image", "background_subtracted", spelt=_SUBTRACTED.__getitem__),
+        ],
+    )
+    yield Sheet("curves", "The points of each curve")
+    yield Sheet("marks", "Each signal, with its image's highest mark")
     yield Sheet(
         "detectability",
         "Detectability",

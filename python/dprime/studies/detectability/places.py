@@ -8,7 +8,7 @@ import numpy as np
 
 from dprime._arguments import Point, Shape
 from dprime.errors import InputError
-from dprime.specs.kinds.detectability import Area, ImageSet
+from dprime.specs.sets import Area, ImageSet
 
 _MOST_PLACES = 100
 
@@ -20,7 +20,7 @@ def spare_places(
 
     None may touch the `others`, which are the centres and diameters of the study's targets.
     """
-    places, taken = list(images.absent_places), [center]
+    places, taken = list[Point](images.absent_places), [center]
     if images.absent_area is not None:
         places += _filling(images.absent_area, images.volume("absent").shape, side, center)
     for place in places:

@@ -10,6 +10,7 @@ from dprime.report import words
 from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
 
+_MOST_SEARCHES = 8
 _CAUSES = {
     "inserted": "an inserted signal cannot show that a nonlinear method erases real lesions. Give "
     "present images or, if both methods are linear, state linear = true",
@@ -27,21 +28,32 @@ _CAUSES = {
 
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     found = [_verdict(spec, row, tables["comparisons"]) for row in _records(tables, "verdicts")]
-    table, doubts = tables["detectability"], []
+    table, doubts = tables["search" if spec.search else "detectability"], []
     for status, rows in table[table["status"] != "ok"].groupby("status"):
         others = ", as others have" * (len(rows) > 1)
         doubts.append(
             f"The result for {subject(spec, rows.iloc[0])} has the status '{status}'{others}: "
             f"{_CAUSES[str(status)]}."
         )
-    if not found and len(sound := table[table["status"] == "ok"]):
+    if spec.search:
+        found += [_search(spec, row) for row in _records(tables, "search")[:_MOST_SEARCHES]]
+    elif not found and len(sound := table[table["status"] == "ok"]):
         found = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
     rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
     return [*found, *doubts, *rest]
 
 
 def subject(spec: DetectabilitySpec, row: Any) -> str:
-    return words.the_target(row["target"]) + f" in {_label(row)}" * (len(spec.sets) > 1)
+    return words.the_target(row["target"]) + f" in {label(row)}" * (len(spec.sets) > 1)
+
+
+def _search(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
+    area = words.with_limits(row["area"], row["low"], row["high"])
+    return (
+        f"For {subject(spec, row)}, {words.the_observer(row['observer'])} has an "
+        f"{row['endpoint'].upper()} area of {area}, "
+        f"and locates {words.percent(row['located'])} of the signals."
+    )
 
 
 def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
@@ -56,7 +68,7 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
 def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     for row in _records(tables, "unseen"):
         target, several = words.the_target(row["target"]), len(spec.sets) > 1
-        lead = f"No set shows {target}. In {_label(row)}," if several else ""
+        lead = f"No set shows {target}. In {label(row)}," if several else ""
         lead = lead or f"The images do not show {target}, and"
         if math.isnan(row["row"]):
             yield f"{lead} no other place stands out."
@@ -68,19 +80,19 @@ def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iter
 
 
 def margin_text(spec: DetectabilitySpec) -> str:
-    return f"{spec.margin:g} in d'" if spec.margin_area is None else f"{spec.margin_area:g} in area"
+    return f"{spec.margin_area or 0:g} in area" if spec.by_area else f"{spec.margin:g} in d'"
 
 
 def _records(tables: Mapping[str, pd.DataFrame], name: str) -> list[dict[Any, Any]]:
     return tables[name].to_dict("records") if name in tables else []
 
 
-def _label(row: Any) -> str:
+def label(row: Any) -> str:
     return str(row["set"]) if math.isnan(row["dose"]) else f"{row['set']} at dose {row['dose']:g}"
 
 
 def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataFrame) -> str:
-    test, reference, margin = _label(row), row["reference"], f"a margin of {margin_text(spec)}"
+    test, reference, margin = label(row), row["reference"], f"a margin of {margin_text(spec)}"
     text = {
         "superior": f"{test} is superior to {reference} at every target",
         "non-inferior": f"{test} is non-inferior to {reference} at every target, with {margin}",
@@ -160,15 +172,12 @@ def conventions(spec: DetectabilitySpec) -> list[str]:
         else "A template is learnt from the images where the contrast is not given."
         if spec.learn_templates
         else "A target whose contrast is not given is taken to be bright.",
-        f"d' is median-unbiased, with a {spec.confidence:.0%} interval that is exact for normal "
-        "responses. The area is Φ(d'/√2); the empirical area is from cross-validated scores.",
+        *_method(spec),
         f"Sets are {'paired' if spec.paired else 'unpaired'}, and a difference is a set's value "
         f"less that of {spec.reference_name}. The margin is {margin_text(spec)}. A set is superior "
         "if the lower limit is above 0, non-inferior if it is above -margin, and inferior if the "
         "upper limit is below that. A set passes only if it shows every target and passes at each. "
         "It is inferior if it is so at any target after Bonferroni's correction.",
-        "In detectability.csv, images_for_precision is the number in each class that would give "
-        f"d' to ± {spec.precision:g}.",
         "The measured contrast is that of the central 70% of the diameter over the surroundings.",
     ]
 
@@ -180,3 +189,27 @@ def _display(spec: DetectabilitySpec) -> str:
         f"The images are seen through a {window.function.upper()} window of level "
         f"{window.level:g} and width {window.width:g}."
     )
+
+
+def _method(spec: DetectabilitySpec) -> Iterator[str]:
+    if spec.search:
+        yield (
+            "The observer scans each image with one template. An image's rating is its highest "
+            "response, and a mark is right within the radius that the table gives. The premises "
+            "and the contrast are measured on the first 200 images of each class."
+        )
+        return
+    yield (
+        "d' is median-unbiased, with an interval that is exact for normal responses. The area is "
+        "Φ(d'/√2). In detectability.csv, the empirical area is from cross-validated scores, and "
+        "images_for_precision is the number in each class that would give d' to "
+        f"± {spec.precision:g}."
+    )
+    if spec.volumetric:
+        views = (
+            f"{o.name} is {view}" for o in spec.observers if (view := getattr(o, "view", None))
+        )
+        ratio = words.number(spec.sets[0].voxel()[0])
+        yield f"Each case is a volume, whose slices are {ratio} pixel widths apart." + "".join(
+            f" The observer {each}." for each in views
+        )

@@ -1,6 +1,7 @@
 """The pieces of a detectability study: each reads one set and evaluates every target in it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,18 +10,30 @@ from dprime._arguments import Array, Floats
 from dprime._messages import concerning
 from dprime._shared import shared
 from dprime.cases import Cases
+from dprime.evaluation import Evaluation
 from dprime.evaluation.measure import evaluate_task
+from dprime.evaluation.searching.measure import search_task
 from dprime.evaluation.task import Task, assumed_bright
 from dprime.pixels import correlate
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.geometry import require_comparable_sets
+from dprime.studies.detectability.search import search_of
 from dprime.studies.detectability.tables import Measured, SetOutput, SetResult, findings
 from dprime.studies.detectability.targets import Site, place_targets
-from dprime.studies.premises import checks
+from dprime.studies.premises import Checks, checks
 from dprime.studies.study import Findings, Study
 
 
 class Detectability(Study[DetectabilitySpec]):
+    def __init__(self, spec: DetectabilitySpec) -> None:
+        super().__init__(spec)
+        sets = [each.seeded(self._seed_of(index)) for index, each in enumerate(spec.sets)]
+        self.spec = spec.model_copy(update={"sets": tuple(sets)})
+
+    def _seed_of(self, index: int) -> int:
+        """For what is drawn at random in a set. Paired sets share it."""
+        return seeds.of_part(self.seed, 0 if self.spec.paired else index)
+
     @shared(keep=1024)
     def _sites(self, index: int) -> list[Site]:
         images = self.spec.sets[index]
@@ -40,6 +53,8 @@ class Detectability(Study[DetectabilitySpec]):
 
     def run_piece(self, piece: int) -> SetOutput:
         images, sites = self.spec.sets[piece], self._sites(piece)
+        if self.spec.search:
+            return SetOutput(np.zeros(0), [self._searched(piece, n) for n in range(len(sites))])
         with concerning(f"set {images.label!r}"):
             cases, means = images.read([s.cuts for s in sites], [s.spare for s in sites])
         measured = []
@@ -58,17 +73,43 @@ class Detectability(Study[DetectabilitySpec]):
             evaluate_task(each.build(target), task, spec.confidence, seeds.derived(seed, step=n))
             for n, each in enumerate(spec.observers)
         ]
-        return Measured(
-            evaluations,
-            [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
-            [each.outliers() for each in cases.classes],
-            _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes]),
-            checks(cases, evaluations),
+        return _with_pictures(site, cases, evaluations, checks(cases, evaluations))
+
+    def _searched(self, piece: int, index: int) -> Measured:
+        spec, images, sites = self.spec, self.spec.sets[piece], self._sites(piece)
+        site, seed = sites[index], seeds.derived(self._seed_of(piece), target=index)
+        with concerning(f"set {images.label!r}, target {site.target.name!r}"):
+            task, searched = search_of(spec, images, site, sites, seed)
+            found = [
+                search_task(o.build(task.target), task, spec.confidence) for o in spec.observers
+            ]
+        known = [each.known_place for each in found]
+        checked = replace(
+            checks(task.checked.at_one_place, known),
+            correlation=max(each.correlation for each in found),
+            effective_share=1 / task.checked.at_one_place.dependence.pixel_inflation(),
         )
+        measured = _with_pictures(site, task.checked.at_lesions, known, checked)
+        return replace(measured, searches=found, searched=searched)
 
     def combine(self, outputs: Sequence[SetOutput]) -> Findings:
         sites = map(self._sites, range(len(outputs)))
         return findings(self.spec, list(map(SetResult, self.spec.sets, sites, outputs)))
+
+
+def _with_pictures(
+    site: Site, cases: Cases, evaluations: list[Evaluation], checked: Checks
+) -> Measured:
+    picture = _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes])
+    return Measured(
+        evaluations,
+        [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
+        [each.outliers() for each in cases.classes],
+        picture[round(site.target.center[0])]
+        if site.target.center and picture.ndim == 3
+        else picture,
+        checked,
+    )
 
 
 def _difference(means: Sequence[Floats]) -> Array:

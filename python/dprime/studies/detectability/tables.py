@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
@@ -14,15 +15,19 @@ from dprime._messages import concerning
 from dprime.errors import PremiseError
 from dprime.evaluation import (
     Evaluation,
+    Search,
     compare,
     dose_reduction,
     images_for_precision,
     images_for_verdict,
     overall_verdict,
 )
-from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet
+from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
 from dprime.studies.detectability.geometry import same_grid, strongest_difference
+from dprime.studies.detectability.search import Searched
+from dprime.studies.detectability.search_tables import mark_table, search_rows
 from dprime.studies.detectability.targets import Site
 from dprime.studies.premises import Checks, premises
 from dprime.studies.study import Findings, Row, interval, tables_of
@@ -32,13 +37,18 @@ _COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
 
 @dataclass(frozen=True, eq=False)
 class Measured:
-    """One target in one set, with an evaluation for each observer and the rest for each class."""
+    """One target in one set, with an evaluation for each observer and the rest for each class.
+
+    A search has one of its `searches` for each observer too.
+    """
 
     evaluations: list[Evaluation]
     contrasts: list[Floats]
     outliers: list[list[Row]]
     picture: Array
     checks: Checks
+    searches: Sequence[Search] = ()
+    searched: Searched | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +69,9 @@ class SetResult(NamedTuple):
     def evaluations(self, observer: int) -> list[Evaluation]:
         return [each.evaluations[observer] for each in self.output.targets]
 
+    def compared(self, observer: int) -> list[Evaluation | Search]:
+        return [(each.searches or each.evaluations)[observer] for each in self.output.targets]
+
     @property
     def keys(self) -> Row:
         return {"set": self.images.name, "dose": self.images.dose or math.nan}
@@ -67,17 +80,18 @@ class SetResult(NamedTuple):
 def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     verdicts, comparisons = _compared(spec, results)
     rows = {
-        "verdicts": verdicts,
-        "comparisons": comparisons,
-        "dose_reduction": list(_dose_rows(spec, results)),
-        "detectability": [row for each in results for row in _detectability_rows(spec, each)],
         "targets": [row for each in results for row in _target_rows(spec, each)],
         "unseen": list(_unseen(spec, results)),
         "outliers": [row for each in results for row in _outlier_rows(each)],
     }
-    tables, pictures = tables_of(rows), {}
+    own = (_search_tables if spec.search else _known_place_tables)(spec, results)
+    tables = tables_of({"verdicts": verdicts, "comparisons": comparisons}) | own | tables_of(rows)
+    pictures = {}
     for index, result in enumerate(results):
         pictures[f"picture_{index}"] = result.output.picture
+        if searched := result.output.targets[0].searched:
+            pictures[f"example_numbers_{index}"] = searched.example_numbers
+            pictures |= {f"examples_{index}": searched.examples, f"origin_{index}": searched.origin}
         spare = [(*cut.corners[0], cut.size[0]) for site in result.sites for cut, *_ in site.spare]
         pictures |= {f"spare_{index}": np.unique(spare, axis=0)} if spare else {}
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
@@ -90,13 +104,37 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     return Findings(tables, summary, sentences.conventions(spec), pictures, premises(checked))
 
 
+def _known_place_tables(
+    spec: DetectabilitySpec, results: Sequence[SetResult]
+) -> dict[str, pd.DataFrame]:
+    rows = [row for each in results for row in _detectability_rows(spec, each)]
+    return tables_of({"dose_reduction": list(_dose_rows(spec, results)), "detectability": rows})
+
+
+def _search_tables(
+    spec: DetectabilitySpec, results: Sequence[SetResult]
+) -> dict[str, pd.DataFrame]:
+    rows, marks = dict[str, list[Row]](), []
+    for result in results:
+        for site, measured in result.targets:
+            assert measured.searched is not None
+            for observer, found in zip(spec.observers, measured.searches, strict=True):
+                keys = result.keys | {"target": site.target.name, "observer": observer.name}
+                marks.append(mark_table(keys, found, measured.searched))
+                for name, row in search_rows(keys, found):
+                    rows.setdefault(name, []).append(row)
+    return tables_of(rows) | {"marks": pd.concat(marks, ignore_index=True)}
+
+
 def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
     """For each target that no set shows, where the reference's classes do differ."""
     references = [each for each in results if each.images.name == spec.reference_name]
     best = max(references, key=lambda each: each.images.dose or 0)
     for index, site in enumerate(best.sites):
         evaluations = [result.evaluations(0)[index] for result in results]
-        if not spec.inserted and all(each.low <= 0 <= each.high for each in evaluations):
+        if not (spec.inserted or spec.search) and all(
+            each.low <= 0 <= each.high for each in evaluations
+        ):
             place = strongest_difference(best.output.picture, site, best.sites)
             row, column = map(float, place or (math.nan, math.nan))
             yield best.keys | {"target": site.target.name, "row": row, "column": column}
@@ -146,7 +184,7 @@ def _count(images: int | None) -> float:
 
 def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
     for site, measured in result.targets:
-        place = [*site.center, *site.cuts[0].corners[0]] if site.center else [math.nan] * 4
+        place = [*site.center, *site.cuts[0].corners[0][-2:]] if site.center else [math.nan] * 4
         row = result.keys | {
             "target": site.target.name,
             "row": place[0],
@@ -154,7 +192,7 @@ def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
             "diameter": site.target.diameter,
             "top": place[2],
             "left": place[3],
-            "region": len(site.profile),
+            "region": site.profile.shape[-1],
             "nominal_contrast": site.contrast,
         }
         if not spec.inserted:
@@ -187,7 +225,8 @@ def _pairs(
 
 def _require_targets_in_place(reference: SetResult, test: SetResult, observer: int) -> None:
     """Millimetres count from the corner, and so name another place in another field of view."""
-    if same_grid(reference.images, test.images) or test.images.present is None:
+    fixed = test.images.present is not None and test.output.picture.size
+    if not fixed or same_grid(reference.images, test.images):
         return
     for result in (reference, test):
         for site, found in zip(result.sites, result.evaluations(observer), strict=True):
@@ -220,9 +259,9 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
                     paired=paired,
                     margin=margin,
                     margin_area=spec.margin_area,
-                    linear=spec.linear,
+                    linear=spec.linear or all(each.background for each in spec.sets),
                 )
-                for a, b in zip(reference.evaluations(o), result.evaluations(o), strict=True)
+                for a, b in zip(reference.compared(o), result.compared(o), strict=True)
             ]
         needs = [_count(images_for_verdict(each, power=spec.power)) for each in comparisons]
         for site, each, need in zip(result.sites, comparisons, needs, strict=True):

@@ -13,10 +13,12 @@ from dprime import limits
 from dprime._arguments import Floats, Point, Shape
 from dprime._messages import concerning
 from dprime.errors import InputError
+from dprime.files.positions import Positions
 from dprime.files.regions import Cut
 from dprime.observers import Target
-from dprime.pixels import offsets, region_box
-from dprime.specs.kinds.detectability import DetectabilitySpec, ImageSet, TargetSpec, TruthSpec
+from dprime.pixels import middle, region_box, squared_radii
+from dprime.specs.kinds.detectability import DetectabilitySpec, TargetSpec, TruthSpec
+from dprime.specs.sets import ImageSet
 from dprime.studies.detectability.places import spare_places
 
 _MOST_FOUND = 200
@@ -27,7 +29,8 @@ _LIKE_A_DISK = 0.88  # the correlation below which a patch is its own profile
 class Site:
     """A target with each class's regions. `center` is None if each image has its own.
 
-    `spare` are further places in the absent images.
+    `spare` are further places in the absent images. A search has no regions, and its `place` is
+    that of the lesions, or None for random ones.
     """
 
     target: Target
@@ -37,14 +40,14 @@ class Site:
     contrast: float
     profile: Floats
     spare: Sequence[list[Cut]] = ()
+    place: Point | Positions | None = None
 
     def contrast_weights(self) -> Floats:
         """Turns a difference image into the contrast of the core over its surroundings."""
-        r, diameter = (
-            np.hypot(*offsets(self.target.shape, self.target.center)),
-            self.target.diameter,
-        )
-        core, around = r <= max(0.35 * diameter, 0.75), r > 0.75 * diameter + 1
+        target = self.target
+        r = np.sqrt(squared_radii(target.shape, target.center, target.spacing))
+        diameter = target.diameter
+        core, around = r <= max(0.35 * diameter, 0.75, r.min()), r > 0.75 * diameter + 1
         weights = core / core.sum() - around / max(1, around.sum())
         return np.asarray(weights / (np.sum(weights * self.profile) or 1))
 
@@ -59,7 +62,7 @@ def place_targets(spec: DetectabilitySpec, images: ImageSet) -> list[Site]:
     for number, ((each, size), name) in enumerate(zip(sized, names, strict=True), start=1):
         own = name if repeats[name] == 1 else f"{name} (no. {number})"
         with concerning(f"target {own!r}"):
-            sites.append(_placed(each, own, size, images, found.get(each)))
+            sites.append(_placed(each, own, size, images, found.get(each), bool(spec.search)))
     return [_with_spare_places(site, sites, images) for site in sites]
 
 
@@ -73,7 +76,7 @@ def _name(spec: TargetSpec, size: float) -> str:
 
 
 def _placed(
-    spec: TargetSpec, name: str, size: float, images: ImageSet, patch: Floats | None
+    spec: TargetSpec, name: str, size: float, images: ImageSet, patch: Floats | None, search: bool
 ) -> Site:
     spacing = images.volume("absent").spacing
     pitch = spacing[0] if spacing and math.isclose(*spacing, rel_tol=0.01) else math.nan
@@ -82,21 +85,48 @@ def _placed(
             f"lengths in mm need square pixels of known size, and the spacing is {spacing}; give "
             "spacing_mm, or lengths in pixels"
         )
-    center = spec.center
+    voxel = images.voxel() if images.volumetric else (1.0, 1.0)
+    center: Point | None = spec.center or spec.center_mm
+    if center and len(center) > len(voxel):
+        raise InputError("its centre has three values; for volumes, give the set slices_per_case")
     if spec.center_mm and spacing:
-        center = spec.center_mm[0] / spacing[0], spec.center_mm[1] / spacing[1]
+        sides = (voxel[0] * spacing[1], *spacing)[-len(spec.center_mm) :]
+        center = tuple(np.divide(spec.center_mm, sides).tolist())
     diameter, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
-    side, place = spec.region or max(32, 2 * math.ceil(diameter)), center or spec.position_table()
-    assert place is not None
-    cuts = images.cuts(place, (side, side))
-    profile = spec.image((side, side), diameter, cuts[-1].middle)
-    if patch is not None:
-        own = patch[region_box(patch.shape, cuts[0].centers[0], side)]
+    place = center or spec.position_table()
+    if search:
+        shape, cuts, within = _window(spec, diameter, center), [], None
+    else:
+        shape = _region(spec, diameter, images, voxel)
+        cuts = images.cuts(place or middle(images.volume("absent").shape), shape)
+        within, center = cuts[-1].middle, center if place else middle(images.volume("absent").shape)
+    profile = spec.image(shape, diameter, within, voxel)
+    if patch is not None and center:
+        own = patch[region_box(patch.shape, center, shape)]
         if np.sum(own * profile) < _LIKE_A_DISK * np.linalg.norm(own) * np.linalg.norm(profile):
             profile = own
     signal = None if spec.contrast is None else spec.contrast * profile
-    target = Target((side, side), signal, diameter, cuts[-1].middle, name)
-    return Site(target, cuts, center, in_mm, spec.contrast or math.nan, profile)
+    target = Target(shape, signal, diameter, within, name, spacing=voxel)
+    shown = center[-2:] if center and not search else None
+    return Site(target, cuts, shown, in_mm, spec.contrast or math.nan, profile, place=place)
+
+
+def _region(spec: TargetSpec, diameter: float, images: ImageSet, voxel: Point) -> Shape:
+    side = spec.region or max(32, 2 * math.ceil(diameter))
+    if not images.volumetric:
+        return side, side
+    shortest = min(len(run) for each in images.classes() for run in each.runs)
+    return (
+        spec.region_slices or min(shortest, max(3, math.ceil(2 * diameter / voxel[0]))),
+        side,
+        side,
+    )
+
+
+def _window(spec: TargetSpec, diameter: float, center: Point | None) -> Shape:
+    """What a search moves over the image. Its middle can lie on the lesion's centre."""
+    odd = 2 * math.ceil(1.5 * diameter) + 1
+    return tuple(spec.region or odd + round(2 * at) % 2 for at in center or (0, 0))
 
 
 def _with_spare_places(site: Site, sites: Sequence[Site], images: ImageSet) -> Site:

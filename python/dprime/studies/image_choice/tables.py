@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
-from scipy.stats import binomtest
 
 from dprime import _normal, roc
 from dprime.evaluation import Evaluation
 from dprime.experiments.image_choice import ImageChoiceDesign
 from dprime.report import words
+from dprime.roc.localization import wilson
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import WHO
@@ -70,7 +70,7 @@ def _compared(spec: ImageChoiceSpec, trials: pd.DataFrame, confidence: float) ->
 
 
 def _set_row(spec: ImageChoiceSpec, modality: Row) -> Row:
-    shares = [round(modality[key], 12) for key in _SHARE]  # so that a limit of 1 is 1
+    shares = [modality[key] for key in _SHARE]
     d_primes = roc.d_prime_from_proportion_correct(shares, spec.alternatives).tolist()
     values = zip((*_SHARE, *_D_PRIME), (*shares, *d_primes), strict=True)
     return {"set": modality["modality"], "readers": modality["readers"], **dict(values)}
@@ -88,8 +88,8 @@ def _model_row(spec: ImageChoiceSpec, name: str, found: Evaluation) -> Row:
 
 def _reader_rows(data: pd.DataFrame, confidence: float) -> Iterator[Row]:
     for (simulated, reader, name), own in data.groupby([*WHO, "set"]):
-        found = binomtest(int(own["correct"].sum()), len(own))
-        values = found.statistic, *found.proportion_ci(confidence, "wilson")
+        share = float(own["correct"].mean())
+        values = share, *wilson(share, len(own), confidence)
         keys = {"reader": reader, "simulated": bool(simulated), "set": name, "trials": len(own)}
         yield keys | dict(zip(_SHARE, values, strict=True))
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
-from dprime.report import figures
+from dprime.report import figures, words
 from dprime.report.figures import Plot
 from dprime.specs.kinds.roc import RocSpec
+from dprime.studies.roc.sentences import measure_name
 from dprime.studies.study import Findings
 
 _MOST_NAMED = 14
@@ -43,14 +44,17 @@ def _means(findings: Findings) -> Plot:
     )
     axes.set(
         xlabel="Modality",
-        ylabel=endpoint.replace("_", " ").capitalize(),
+        ylabel=words.capital(measure_name(endpoint)),
         xlim=(-0.5, len(names) - 0.5),
     )
     caption = "Each modality's mean with its interval, beside the readers' own values in grey"
     for curves in beside:
         figures.roc_axes(curves, "")
+        if endpoint == "lroc_area":
+            curves.lines[-1].remove()  # the diagonal is not chance here
+            curves.set_ylabel("Fraction of lesions located")
         figures.legend_below(figure)
-        caption += ", and the ROC curves averaged over the readers"
+        caption += ", and the curves averaged over the readers"
     return Plot("modalities", caption + ".", figure)
 
 

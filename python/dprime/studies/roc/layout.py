@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from dprime.report import words
 from dprime.report.sheets import INTERVAL, STATUS, VERDICT, Column, Label, Sheet, limits_of
+from dprime.roc.endpoints import AREAS
 from dprime.specs.kinds.roc import RocSpec
+from dprime.studies.roc.sentences import measure_name
 from dprime.studies.study import Findings
 
 _MODALITY = Label("Modality", "modality")
@@ -38,7 +40,7 @@ def differences(noun: str, measure: str, margin: float | None, count: int) -> Sh
 
 def sheets(spec: RocSpec, findings: Findings) -> Iterator[Sheet]:
     endpoint = str(findings.tables["modalities"].columns[1])
-    measure = "ROC area" if endpoint == "area" else endpoint.replace("_", " ")
+    measure = "ROC area" if endpoint == "area" else measure_name(endpoint)
     yield differences("Modality", measure, spec.margin, len(findings.tables["modalities"]))
     yield Sheet(
         "modalities",
@@ -61,10 +63,13 @@ def sheets(spec: RocSpec, findings: Findings) -> Iterator[Sheet]:
         ],
         f"The aim is {words.percent(spec.power)} power at a difference of {spec.size_for or 0:g}.",
     )
-    own = Column(words.capital(measure), endpoint, INTERVAL if endpoint == "area" else ())
-    yield Sheet("readers", "Readers", [_MODALITY, Label("Reader", "reader"), own, *READER_FITS])
+    own = Column(words.capital(measure), endpoint, INTERVAL if endpoint in AREAS else ())
+    located = Column("Lesions located", "located", as_percent=True)
+    yield Sheet(
+        "readers", "Readers", [_MODALITY, Label("Reader", "reader"), own, located, *READER_FITS]
+    )
     yield Sheet("consensus", "Binormal fits and the readers' consensus", [_MODALITY, *PANEL])
     counts = [Column("Readings", "readings"), Column("Cases", "cases"), Label("Design", "design")]
     yield Sheet("design", "The study", counts)
-    yield Sheet("curves", "The ROC curves, averaged over the readers")
+    yield Sheet("curves", "The curves, averaged over the readers")
     yield Sheet("points", "Each reader's operating points")

@@ -13,10 +13,14 @@ from dprime.studies.roc.rows import design_row
 _MOST_SENTENCES = 20
 
 
+def measure_name(endpoint: str) -> str:
+    return endpoint.replace("_", " ").replace("lroc", "LROC")
+
+
 def summary(
     spec: RocSpec, found: Mrmc, tables: Mapping[str, pd.DataFrame], unused: Sequence[str]
 ) -> Iterator[str]:
-    measure = found.endpoint.replace("_", " ")
+    measure = measure_name(found.endpoint)
     if found.note:
         yield f"There is no verdict. {found.note}"
     yield from verdicts(found, "Modality", spec.margin, pooled=spec.pooled)
@@ -31,7 +35,7 @@ def summary(
 
 def verdicts(found: Mrmc, noun: str, margin: float | None, *, pooled: bool) -> Iterator[str]:
     """`noun` is what a modality is called."""
-    measure = f"the mean {found.endpoint.replace('_', ' ')}"
+    measure = f"the mean {measure_name(found.endpoint)}"
     at_margin = "" if margin is None else f", at a margin of {margin:g}"
     judged = [
         row
@@ -99,6 +103,11 @@ def conventions(spec: RocSpec, found: Mrmc) -> list[str]:
     if found.layout.table.trials:
         return lines
     higher = "lower" if spec.reverse is True else "higher"
+    if found.endpoint == "lroc_area":
+        return [
+            f"A {higher} rating means present. A present case counts only if it is located.",
+            *lines,
+        ]
     if found.endpoint != "area":
         call = (
             f"The {higher} rating"

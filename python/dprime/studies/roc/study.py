@@ -56,7 +56,8 @@ class Roc(Study[RocSpec]):
                 margin=spec.margin or 0,
                 confidence=spec.confidence,
             )
-        tables |= tables_of(self._curves(table) if found.endpoint == "area" else _figures(found))
+        curves = {"area": self._curves, "lroc_area": self._lroc_curves}.get(found.endpoint)
+        tables |= tables_of(curves(table) if curves else _figures(found))
         tables["design"] = pd.DataFrame([design_row(found)])
         summary = list(sentences.summary(spec, found, tables, ratings.attrs["unused"]))
         return Findings(tables, summary, sentences.conventions(spec, found))
@@ -83,9 +84,36 @@ class Roc(Study[RocSpec]):
                 rows["points"] += point_rows(keys | {"reader": reader}, x, y)
                 curve = roc.curve(present=x, absent=y)
                 heights.append(np.interp(_FPF, curve.fpf, curve.tpf))
-            mean = zip([0, *_FPF], [0, *np.mean(heights, axis=0)], strict=True)
-            rows["curves"] += [keys | {"fpf": float(x), "tpf": float(y)} for x, y in mean]
+            rows["curves"] += _mean_curve(name, heights)
         return rows
+
+    def _lroc_curves(self, table: Table) -> dict[str, list[Row]]:
+        assert table.located is not None
+        readers, heights = [], dict[str, list[Array]]()
+        for (modality, reader), at in table.cells().items():
+            present, absent = at[table.truth[at]], at[~table.truth[at]]
+            found = roc.lroc(
+                present=table.rating[present],
+                absent=table.rating[absent],
+                located=table.located[present],
+                confidence=self.spec.confidence,
+            )
+            keys = {"modality": table.modalities[modality], "reader": table.readers[reader]}
+            errors = {
+                key: math.nan if table.clustered else getattr(found, key)
+                for key in ("se", "low", "high")
+            }
+            share = float(table.located[present].mean())
+            readers.append(keys | {"lroc_area": found.area, **errors, "located": share})
+            height = np.interp(_FPF, found.curve.fpf, found.curve.tpf)
+            heights.setdefault(keys["modality"], []).append(height)
+        curves = [row for name, own in heights.items() for row in _mean_curve(name, own)]
+        return {"readers": readers, "curves": curves}
+
+
+def _mean_curve(modality: str, heights: list[Array]) -> list[Row]:
+    mean = zip([0, *_FPF], [0, *np.mean(heights, axis=0)], strict=True)
+    return [{"modality": modality, "fpf": float(x), "tpf": float(y)} for x, y in mean]
 
 
 def _without_errors(table: Table) -> Row:

@@ -1,0 +1,145 @@
+#include "dprime/scan.hpp"
+
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "parallel.hpp"
+#include "plane.hpp"
+
+namespace dprime {
+namespace {
+
+constexpr double kNoScore = -std::numeric_limits<double>::infinity();
+
+// A place that lies wholly inside does not wrap round, so the image's own size will do.
+size_t grid_length(size_t length) {
+  size_t rest = length;
+  for (const size_t factor : {2, 3, 5})
+    while (rest % factor == 0) rest /= factor;
+  return rest == 1 ? length : fast_length(length);
+}
+
+template <class Real>
+Stack padded(Stack image, Shape grid, Buffer<Real>& zeros) {
+  with_type(image.type, [&]<class In>(In) {
+    for (size_t row = 0; row < image.shape.rows; ++row)
+      std::copy_n(static_cast<const In*>(image.at(row * image.shape.columns)), image.shape.columns,
+                  &zeros[row * grid.columns]);
+  });
+  return {zeros.data(), sizeof(Real) == 4 ? PixelType::float32 : PixelType::float64, 1, grid};
+}
+
+// The conjugate of the template's transform, in the layout of a Plane's columns.
+template <class Real>
+Buffer<Real> gains_of(const Scan& what, Shape grid) {
+  const size_t pitch = line_pitch(grid.rows);
+  Buffer<Real> zeros(grid.pixels()), gains(round_up(grid.half_columns(), kLines) * pitch);
+  zeros.zero();
+  Plane<Real> plane(grid, grid.rows);
+  plane.read_rows(padded({what.weights.data(), PixelType::float64, 1, what.window}, grid, zeros));
+  for (size_t first = 0; first < grid.half_columns(); first += kLines)
+    plane.column_fft.forward(plane.column(first), &gains[first * pitch]);
+  const Real scale = Real(0.25 / static_cast<double>(grid.pixels()));
+  for (size_t column = 0; column < grid.half_columns(); ++column)
+    for (size_t i = 0; i < 2 * grid.rows; ++i) gains[column * pitch + i] *= i % 2 ? -scale : scale;
+  return gains;
+}
+
+// Of equal neighbours, only the first is a maximum.
+template <class Real>
+bool is_local_maximum(const Real* map, Shape places, size_t row, size_t column) {
+  const size_t own = row * places.columns + column;
+  for (size_t y = row - (row > 0); y < std::min(row + 2, places.rows); ++y)
+    for (size_t x = column - (column > 0); x < std::min(column + 2, places.columns); ++x) {
+      const size_t other = y * places.columns + x;
+      if (map[other] > map[own] || (other < own && map[other] == map[own])) return false;
+    }
+  return map[own] > kNoScore;
+}
+
+template <class Real>
+void list_maxima(const Real* map, Shape places, const Scan& what, Mark* marks) {
+  std::vector<Mark> peaks;
+  for (size_t row = 0; row < places.rows; ++row)
+    for (size_t column = 0; column < places.columns; ++column)
+      if (is_local_maximum(map, places, row, column))
+        peaks.push_back({map[row * places.columns + column], 1.0 * row, 1.0 * column});
+  std::ranges::stable_sort(peaks, std::greater{}, &Mark::score);
+  size_t count = 0;
+  for (const Mark& peak : peaks) {
+    const auto is_near = [&](const Mark& mark) {
+      return std::hypot(mark.top - peak.top, mark.left - peak.left) < what.separation;
+    };
+    if (std::none_of(marks, marks + count, is_near)) marks[count++] = peak;
+    if (count == what.marks) return;
+  }
+}
+
+// The transforms find the place, and a plain sum in double precision gives its score.
+double score_at(Stack image, const Scan& what, const Mark& mark) {
+  return with_type(image.type, [&]<class In>(In) {
+    const size_t top = static_cast<size_t>(mark.top), left = static_cast<size_t>(mark.left);
+    double total = 0;
+    for (size_t row = 0; row < what.window.rows; ++row) {
+      const In* pixels = static_cast<const In*>(image.at((top + row) * image.shape.columns + left));
+      double sum = 0;
+      for (size_t i = 0; i < what.window.columns; ++i)
+        sum += pixels[i] * what.weights[row * what.window.columns + i];
+      total += sum;
+    }
+    return total;
+  });
+}
+
+template <class Real>
+void mark_best(Real* map, Shape places, const Scan& what, Mark* marks) {
+  for (size_t i = 0; i < what.allowed.size(); ++i)
+    map[i] = what.allowed[i] ? map[i] : Real(kNoScore);
+  std::fill_n(marks, what.marks, Mark{kNoScore, NAN, NAN});
+  if (what.marks > 1) return list_maxima(map, places, what, marks);
+  const size_t best = real_kernels<Real>().place_of_largest(map, places.pixels());
+  if (map[best] > kNoScore)
+    *marks = {map[best], 1.0 * (best / places.columns), 1.0 * (best % places.columns)};
+}
+
+template <class Real>
+void scan_in(Stack images, const Scan& what, Shape places, Mark* out, unsigned threads) {
+  const Shape grid{grid_length(images.shape.rows), grid_length(images.shape.columns)};
+  const Buffer<Real> gains = gains_of<Real>(what, grid);
+  threads = worthwhile(threads, 3.0 * static_cast<double>(images.size()));
+  run_workers(images.count, threads, [&](Tasks& tasks) {
+    Plane<Real> plane(grid, grid.rows);
+    Buffer<Real> map(places.pixels()), zeros(grid == images.shape ? 0 : grid.pixels());
+    zeros.zero();
+    while (const auto index = tasks.next()) {
+      const Stack image = images.slice(*index, 1);
+      plane.read_rows(grid == images.shape ? image : padded(image, grid, zeros));
+      plane.filter_columns(gains.data(), true);
+      plane.write_rows(places, map.data());
+      Mark* marks = out + *index * what.marks;
+      mark_best(map.data(), places, what, marks);
+      for (Mark& mark : std::span(marks, what.marks))
+        if (mark.score > kNoScore) mark.score = score_at(image, what, mark);
+    }
+  });
+}
+
+}  // namespace
+
+void scan(Stack images, const Scan& what, Mark* out, unsigned threads) {
+  const Shape window = what.window, shape = images.shape;
+  require(window.pixels() > 0 && window.rows <= shape.rows && window.columns <= shape.columns,
+          "the template must fit in the images");
+  const Shape places{shape.rows - window.rows + 1, shape.columns - window.columns + 1};
+  require(what.weights.size() == window.pixels(), "the weights must fill the window");
+  require(what.allowed.empty() || what.allowed.size() == places.pixels(),
+          "the mask must have a flag for each place");
+  require(what.marks > 0, "there must be at least one mark");
+  if (images.type == PixelType::float64)
+    scan_in<double>(images, what, places, out, threads);
+  else
+    scan_in<float>(images, what, places, out, threads);
+}
+
+}  // namespace dprime

@@ -1,0 +1,1 @@
+"""Search: the observer is not told where the signal is."""

@@ -1,0 +1,186 @@
+"""LROC and EFROC areas with their intervals, from images."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime._arguments import Floats
+from dprime.cases import Cases
+from dprime.display import Display
+from dprime.errors import InputError
+from dprime.evaluation.evaluation import NOT_THE_SIGNAL
+from dprime.evaluation.measure import evaluate_task
+from dprime.evaluation.searching.result import Search
+from dprime.evaluation.searching.task import (
+    Endpoint,
+    Scenes,
+    SearchTask,
+    full_width,
+    random_places,
+)
+from dprime.evaluation.searching.template import Scanner, scanner_for
+from dprime.machine import default_threads, thread_count
+from dprime.observers import Observer, Target
+from dprime.observers.level import RegionMean
+from dprime.observers.own import as_observer
+from dprime.roc import localization
+from dprime.scanning import Scan, places, scan
+
+_FALSE_MARKS = 24  # a signal that scores below so many adds nothing to the EFROC area
+
+
+def search(
+    observer: Any,
+    *,
+    signal: ArrayLike,
+    absent: ArrayLike,
+    present: ArrayLike | None = None,
+    locations: Any = None,
+    mask: ArrayLike | None = None,
+    radius: float | None = None,
+    endpoint: Endpoint | None = None,
+    display: Display | None = None,
+    groups: Any = None,
+    region_mean: RegionMean | None = None,
+    confidence: float = 0.95,
+    seed: int = 0,
+    threads: int | None = None,
+) -> Search:
+    """How well a template or a channelized observer finds a signal whose place it is not told.
+
+    `signal` is a small image with the signal in its middle, and sets the size of the template.
+    `absent` and `present` are (images, rows, columns). `locations` has the (row, column) of each
+    present image's signal, or a list of them if it has several. Without `present`, the signal is
+    inserted at those places, or at random ones that `seed` draws.
+
+    `mask` has the shape of one image, and is true where to search. A mark is right within `radius`
+    pixels, which defaults to the signal's full width at half maximum. `endpoint` is "lroc" if every
+    image has one signal, and otherwise "efroc". The other arguments, and the checks, are those of
+    `evaluate`.
+
+    >>> import dprime as dp
+    >>> spot = dp.signals.gaussian(15, 5, amplitude=3)
+    >>> found = search(dp.NPW(), signal=spot, absent=dp.noise.white(20, 48, seed=1))
+    >>> found.area, found.located
+    (1.0, 1.0)
+    """
+    check.choice("endpoint", endpoint, (None, "lroc", "efroc"))
+    cases, known = (
+        Cases.from_arrays(absent, present, groups),
+        check.finite_floats("signal", signal, dimensions=2),
+    )
+    if len(cases.shape) > 2:
+        raise InputError("search takes 2-D images, and not volumes")
+    if not known.any():
+        raise InputError("signal is zero everywhere; give the lesion's expected profile")
+    allowed = places(cases.shape, known.shape, mask)
+    if allowed.sum() < 2:
+        raise InputError(
+            f"a signal of shape {known.shape} leaves one place to search; cut it down to the "
+            "lesion and a margin, or use evaluate"
+        )
+    if locations is None and present is not None:
+        raise InputError("give locations: the (row, column) of the signal in each present image")
+    count = len(cases.classes[-1])
+    task = SearchTask(
+        absent=Scenes.of(cases.absent),
+        present=None if cases.present is None else Scenes.of(cases.present),
+        lesions=random_places(allowed, known.shape, count, 1, check.seed_value(seed))
+        if locations is None
+        else _lesions(locations, count),
+        target=Target(known.shape, known, full_width(known)),
+        radius=full_width(known) if radius is None else check.positive("radius", radius),
+        mask=None if mask is None else np.asarray(mask),
+        display=display,
+        region_mean=region_mean,
+        endpoint=endpoint,
+    )
+    with default_threads(thread_count(threads)):
+        return search_task(as_observer(observer), task, check.fraction("confidence", confidence))
+
+
+def _lesions(locations: Any, count: int) -> list[Floats]:
+    """One place can serve all the images."""
+    if np.iterable(locations) and np.ndim(next(iter(locations), 0)) == 0:
+        return [np.array([check.point("locations", locations)])] * count
+    found = [check.finite_floats("each of locations", each) for each in locations]
+    if any(each.ndim > 2 or each.shape[-1] != 2 for each in found):
+        raise InputError("locations must have a (row, column), or a list of them, for each image")
+    return [each.reshape(-1, 2) for each in found]
+
+
+def search_task(observer: Observer, task: SearchTask, confidence: float) -> Search:
+    scanner = scanner_for(observer, task)
+    known = evaluate_task(observer, replace(task.known_place, display=None), confidence, 0)
+    endpoint = task.endpoint or ("lroc" if task.most_signals == 1 else "efroc")
+    marks = 1 if endpoint == "lroc" else _FALSE_MARKS + task.most_signals
+    absent, present = (_scanned(task, scanner, marks, with_signal) for with_signal in (False, True))
+    # For each image, whether each of its marks is near each of its signals.
+    near = [
+        np.linalg.norm(at - own[:, None], axis=-1) <= task.radius
+        for at, own in zip(present.locations, task.lesions, strict=True)
+    ]
+    located = np.concatenate([each[:, : len(each)].any(axis=1) for each in near])
+    if endpoint == "lroc":
+        found = localization.lroc(
+            present=present.scores[:, 0], absent=absent.scores[:, 0], located=located
+        )
+    else:
+        scores = [
+            np.where(each, own, -np.inf).max(axis=1)
+            for each, own in zip(near, present.scores, strict=True)
+        ]
+        found = localization.efroc(present=scores, absent=list(absent.scores))
+
+    # An inserted signal has one background in both classes, which then acts once.
+    parts = list(found.influence) if task.present else [found.influence[0] + found.influence[1]]
+    cases = task.checked.at_one_place
+    dependence = cases.dependence.measure(
+        [part[: len(of), None] for part, of in zip(parts, cases.classes, strict=True)]
+    )
+    factors = zip(dependence.of_mean, parts, strict=True)
+    se = math.sqrt(sum(factor * localization.variance_of([part]) for factor, part in factors))
+    trials = found.trials / dependence.of_mean[-1]
+    low, high = localization.limits(found.area, se, trials, confidence)
+    given = [each.groups for each in task.classes if each.groups is not None]
+    return Search(
+        area=found.area,
+        se=se,
+        low=low,
+        high=high,
+        located=float(located.mean()),
+        endpoint=endpoint,
+        status=known.status if known.status in NOT_THE_SIGNAL else "ok",
+        confidence=confidence,
+        radius=task.radius,
+        searched=int(task.allowed.sum()),
+        region_mean=known.region_mean,
+        background_subtracted=scanner.background is not None,
+        inserted=task.present is None,
+        correlation=dependence.correlation,
+        effective_trials=trials,
+        curve=found.curve,
+        template=scanner.template,
+        absent_scores=absent.scores[:, 0],
+        present_scores=present.scores[:, 0],
+        marks=present.locations[:, 0],
+        lesions=list(task.lesions),
+        known_place=known,
+        influence=np.concatenate(parts),
+        groups=given or None,
+    )
+
+
+def _scanned(task: SearchTask, scanner: Scanner, marks: int, with_signal: bool) -> Scan:
+    count = len(task.classes[-1 if with_signal else 0].numbers)
+    scores, locations = np.empty((count, marks)), np.empty((count, marks, 2))
+    for rows, batch in task.shown(with_signal):
+        if scanner.background is not None:
+            batch = batch - scanner.background.astype(np.result_type(batch, np.float32))
+        found = scan(batch, scanner.template, mask=task.mask, maxima=marks, separation=task.radius)
+        scores[rows], locations[rows] = found.scores, found.locations
+    return Scan(scores * (1 if with_signal else scanner.absent_gain), locations)

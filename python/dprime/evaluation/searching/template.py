@@ -1,0 +1,90 @@
+"""The one template with which a linear observer scans, and the background that it takes off."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dprime._arguments import Floats
+from dprime._sums import scatter
+from dprime.errors import InputTypeError, NoVarianceError
+from dprime.evaluation.reading import linear_bank
+from dprime.evaluation.searching.task import SearchTask, evenly
+from dprime.evaluation.task import displayed
+from dprime.observers import Observer
+from dprime.pixels import correlate
+from dprime.scanning import scan
+
+_RESPONSES = 10_000  # of each channel, over all the absent images
+# The mean image is taken off if its pattern is worth more than its noise, or has a clear peak.
+_LEAST_PATTERN, _LEAST_PEAK = 2, 5.5
+
+
+class Scanner(NamedTuple):
+    """A template whose scores have unit variance in the noise, about zero or a constant.
+
+    An absent image is part of the `background`, so what is left of it is scaled by `absent_gain`.
+    """
+
+    template: Floats
+    background: Floats | None
+    absent_gain: float
+
+
+def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
+    """Channels are weighed by the known signal, and their covariance all over the absent images."""
+    if not observer.linear or observer.learns(task.target) or observer.internal_noise:
+        raise InputTypeError(
+            "search needs a template or a channelized observer, with a known signal and no "
+            "internal noise"
+        )
+    known = task.known_place
+    target = known.target
+    if task.display is not None:
+        (target,) = observer.expects(target, [task.display], known.cases.absent.pixels)
+    bank, combination = linear_bank(observer, known, target)
+    covariance, at_places, mean = _moments(task, bank)
+    weights = combination.weights(correlate(np.asarray(target.signal), bank), covariance)
+    if combination.fitted and task.display is not None:
+        weights *= _polarity(task, bank, weights)
+    if not (variance := float(weights @ covariance @ weights)) > 0:
+        raise NoVarianceError("the absent images are copies of each other, or are clipped flat")
+    weights = weights / math.sqrt(variance)
+    template, pattern = np.einsum("i,iyx->yx", weights, bank), at_places @ weights
+
+    dependence = task.checked.at_one_place.dependence
+    error = min(0.9, dependence.pixel_inflation() / len(task.absent.numbers))
+    peak = scan(mean, template, mask=task.mask).scores[0] - pattern.mean()
+    if pattern.var() < _LEAST_PATTERN * error and peak < _LEAST_PEAK * math.sqrt(error):
+        return Scanner(template, None, 1.0)
+    # The mean's error adds to a present image's noise, and comes off an absent one's.
+    twins = task.present is None or dependence.structure.clusters is not None
+    return Scanner(template, mean, 1.0 if twins else math.sqrt((1 + error) / (1 - error)))
+
+
+def _polarity(task: SearchTask, bank: Floats, weights: Floats) -> float:
+    """Channels are told the signal before the display, which may invert it."""
+    absent = task.checked.at_lesions.absent.pixels
+    without, added = (displayed(task.display, of) for of in (absent, absent + task.target.signal))
+    change = added - without.astype(float)
+    return math.copysign(1, correlate(change.mean(axis=0), bank) @ weights)
+
+
+def _moments(task: SearchTask, bank: Floats) -> tuple[Floats, Floats, Floats]:
+    """The responses' covariance between images, their mean at each place, and the mean image."""
+    count = len(task.absent.numbers)
+    corners = np.argwhere(task.allowed)
+    rows, columns = evenly(corners, min(len(corners), max(16, min(400, _RESPONSES // count)))).T
+    total, sums = np.zeros(task.absent.shape), np.zeros((len(rows), len(bank)))
+    products = np.zeros((len(bank), len(bank)))
+    first: Floats = np.zeros(0)
+    for _, batch in task.shown(with_signal=False):
+        total += batch.sum(axis=0, dtype=np.float64)
+        for windows in sliding_window_view(batch, bank.shape[1:], axis=(1, 2)):
+            responses = correlate(windows[rows, columns], bank)
+            first = first if first.size else responses  # about which the sums lose no digits
+            sums += responses - first
+            products += scatter(responses - first)
+    covariance = (products - scatter(sums) / count) / (len(rows) * (count - 1))
+    return covariance, first + sums / count, total / count

@@ -1,0 +1,143 @@
+"""Reads cases that are volumes."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from dprime import _arguments as check
+from dprime._arguments import Array, Point, Shape
+from dprime._ordering import natural
+from dprime.errors import FileFormatError, InputError
+from dprime.files.finding import case_folders
+from dprime.files.images import open_images
+from dprime.files.regions import Cut, read_pixels
+from dprime.files.series import Choice
+from dprime.files.volume import Volume, joined
+from dprime.pixels import middle
+
+
+@dataclass(frozen=True, eq=False)
+class Volumes:
+    """`pixels` is (cases, slices, rows, columns), and `spacing` (slice, row, column) in mm or None.
+
+    `inverted` and `padding` are as for `Images`.
+    """
+
+    pixels: Array
+    spacing: Point | None
+    inverted: bool = False
+    padding: tuple[float, float] | None = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.pixels, dtype=dtype, copy=copy)
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+
+class Stacked(NamedTuple):
+    """All the slices in turn, with the numbers of those of each scan and of each case."""
+
+    volume: Volume
+    scans: list[range]
+    runs: list[range]
+
+    def cut(self, centers: Iterable[Point | None], size: Shape) -> Cut:
+        """A region of each case. A centre with no slice is in the middle one."""
+        whole = (
+            (
+                run,
+                at
+                if at and len(at) == 3
+                else ((len(run) - 1) / 2, *(at or middle(self.volume.shape))),
+            )
+            for run, at in zip(self.runs, centers, strict=False)
+        )
+        return Cut.through(self.volume, list(whole), size)
+
+    def within_scans(self, lesions: Iterable[tuple[int, Point]]) -> list[tuple[range, Point]]:
+        """From each lesion's slice and its place in that, its scan and its place in the scan."""
+        scans = ((next(s for s in self.scans if number in s), number, at) for number, at in lesions)
+        return [(scan, (number - scan.start, *at)) for scan, number, at in scans]
+
+
+def read_volumes(
+    path: str | os.PathLike[str],
+    *,
+    slices_per_case: int | None = None,
+    center: Point | None = None,
+    size: int | Sequence[int] | None = None,
+    series: Choice = None,
+    spacing: float | Point | None = None,
+    offset: float = 0,
+    shape: Sequence[int] | None = None,
+    dtype: DTypeLike | None = None,
+) -> Volumes:
+    """Reads a volume from each file, or each folder, that a path or a pattern names.
+
+    With `slices_per_case`, each run of so many slices is a case, and those left over are dropped.
+    With `size`, only a region of that size is kept of each case, about its middle or about
+    `center`, which is (slice, row, column). `spacing` overrides the files'. The other arguments are
+    those of `read_images`.
+    """
+    pitch = None if spacing is None else check.pixel_spacing("spacing", spacing, 3)
+    options = {"series": series, "offset": offset, "shape": shape, "dtype": dtype}
+    stacked = open_cases(Path(path), slices_per_case, spacing=pitch and pitch[1:], **options)
+    volume, _, runs = stacked
+    if size is None and len(lengths := sorted(set(map(len, runs)))) > 1:
+        raise FileFormatError(
+            f"the cases have from {lengths[0]} to {lengths[-1]} slices; give size, to keep a "
+            "region of each"
+        )
+    if size is None and center is not None:
+        raise InputError("center goes with size; give both")
+    sides = (len(runs[0]), *volume.shape) if size is None else check.image_shape("size", size, 3)
+    place = None if center is None else check.point("center", center, 3)
+    cut = stacked.cut([place] * len(runs), sides)
+    (pixels,), _ = read_pixels(volume, [cut], with_mean=False)
+    voxel = (volume.slice_mm, *volume.spacing) if volume.spacing and volume.slice_mm else None
+    return Volumes(pixels, pitch or voxel, volume.inverted, volume.padding)
+
+
+def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Stacked:
+    """`options` are for `open_images`."""
+    folders = sorted(case_folders(source), key=natural) if isinstance(source, Path) else []
+    skip = options.pop("skip", ())
+    parts = [open_images(each, **options) for each in folders or [source]]
+    volume = replace(joined(parts), name=str(source) if folders else parts[0].name)
+    starts = np.cumsum([0, *(part.total for part in parts)]).tolist()
+    skipped = {start + n for start, part in zip(starts, parts, strict=False) for n in part.skipped}
+    volume = volume.only(set(range(volume.total)) - skipped - set(skip))
+    scans = [
+        range(start + own.start, start + own.stop)
+        for start, part in zip(starts, parts, strict=False)
+        for own in _scans(part)
+    ]
+    if slices_per_case is None:
+        if min(map(len, scans)) < 2:
+            raise FileFormatError(f"{volume.name} holds a single image where a volume is wanted")
+        return Stacked(volume, scans, scans)
+    step = check.integer("slices_per_case", slices_per_case, least=2)
+    kept = [[n for n in scan if n not in skipped] for scan in scans]
+    runs = [
+        range(at, at + step)
+        for own in kept
+        if own
+        for at in range(own[0], own[-1] - step + 2, step)
+    ]
+    if not runs:
+        raise InputError(f"slices_per_case is {step}, and no scan in {volume.name} has so many")
+    return Stacked(volume, scans, runs)
+
+
+def _scans(volume: Volume) -> list[range]:
+    """Each file is a scan, unless the files hold one slice each."""
+    files = list(volume.contents().values())
+    if max(map(len, files), default=1) == 1:
+        return [range(volume.total)]
+    return sorted((range(min(own), max(own) + 1) for own in files), key=lambda run: run.start)

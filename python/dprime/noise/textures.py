@@ -1,0 +1,178 @@
+"""Backgrounds that are not one Gaussian field: lumps, sums, and Poisson counts.
+
+Each has a spectrum, so a linear observer's d' is exact. Their responses are not normal.
+"""
+
+import functools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dprime import _arguments as check
+from dprime import _core, limits, seeds
+from dprime._arguments import Floats, Shape
+from dprime.errors import InputError, InputTypeError
+from dprime.noise.stationary import Noise
+from dprime.noise.white import Request
+from dprime.pixels import correlate
+
+
+@dataclass(frozen=True)
+class LumpyBackground(Noise):
+    """A Poisson number of lumps a exp(-r² / 2σ²), which fall uniformly (Rolland and Barrett, 1992).
+
+    `density` is the mean number of lumps to a pixel, `amplitude` is a, and `sigma` is in pixels.
+    They lie on a constant `level`. The field has next to no fine detail, so add some white noise
+    before an observer that prewhitens sees it.
+
+    >>> round(LumpyBackground(density=0.01, amplitude=1, sigma=4, shape=64).variance, 6)
+    0.502655
+    """
+
+    density: float
+    amplitude: float
+    sigma: float
+    shape: Shape = (128, 128)
+    level: float = 0.0
+
+    gaussian = False
+
+    def __post_init__(self) -> None:
+        self._set(
+            shape=check.image_shape("shape", self.shape),
+            density=check.positive("density", self.density),
+            amplitude=check.number("amplitude", self.amplitude, least=-1e15, most=1e15),
+            sigma=check.number("sigma", self.sigma, least=0.25, most=limits.IMAGE_SIDE / 16),
+            level=check.number("level", self.level, least=-1e15, most=1e15),
+        )
+        lumps = self.density * math.prod(side + 10 * self.sigma for side in self.shape)
+        limits.require_at_most(lumps, limits.IMAGES_PER_CONDITION, "the lumps in a field")
+
+    @property
+    def grid(self) -> Shape:
+        """Wide enough that no lump meets its own periodic copy."""
+        return (_core.fast_length(2 * max(self.shape) + math.ceil(12 * self.sigma)),) * 2
+
+    @property
+    def mean(self) -> float:
+        return self.level + 2 * math.pi * self.density * self.amplitude * self.sigma**2
+
+    def power_at(self, *frequencies: Floats) -> Floats:
+        def along(f: Floats) -> Floats:
+            aliases = np.add.outer(f, np.arange(-3, 4))
+            return np.asarray(np.exp(-((2 * math.pi * self.sigma * aliases) ** 2)).sum(axis=-1))
+
+        peak = self.density * (2 * math.pi * self.amplitude * self.sigma**2) ** 2
+        return peak * along(frequencies[0]) * along(frequencies[1])
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        lumps = self.density, self.amplitude, self.sigma, self.level
+        return _core.lumpy_fields(self.shape, lumps, *request, threads)
+
+
+class _Derived(Noise):
+    """A background that is made of others, on the grid of the one with the longest reach."""
+
+    def _take_grid(self, parts: tuple[Noise, ...]) -> None:
+        widest = max(parts, key=lambda each: math.prod(each.grid))
+        self._set(
+            shape=widest.shape,
+            parent=widest.grid,
+            spacing=next((each.spacing for each in parts if each.spacing), None),
+            _mirror_symmetric=all(each._mirror_symmetric for each in parts),
+        )
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__init__(**state)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class SumOfBackgrounds(_Derived):
+    """Independent backgrounds of one shape, and a constant. `a + b + 10` makes one."""
+
+    parts: tuple[Noise, ...]
+    level: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(shapes := {each.shape for each in self.parts}) > 1:
+            raise InputError(f"backgrounds of the shapes {sorted(shapes)} cannot be added")
+        if len(spacings := {each.spacing for each in self.parts} - {None}) > 1:
+            raise InputError(f"backgrounds with the spacings {list(spacings)} cannot be added")
+        self._take_grid(self.parts)
+        self._set(gaussian=all(each.gaussian for each in self.parts))
+
+    @property
+    def mean(self) -> float:
+        return self.level + sum(each.mean for each in self.parts)
+
+    @property
+    def variance(self) -> float:
+        return sum(each.variance for each in self.parts)
+
+    def power_at(self, *frequencies: Floats) -> Floats:
+        return np.asarray(sum(each.power_at(*frequencies) for each in self.parts))
+
+    def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
+        return np.asarray(sum(each.covariance(templates, threads=threads) for each in self.parts))
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        fields = (
+            each._sample(request._replace(seed=seeds.of_part(request.seed, place)), threads)
+            for place, each in enumerate(self.parts)
+        )
+        total: NDArray[np.float32] = functools.reduce(lambda a, b: np.add(a, b, out=a), fields)
+        total += np.float32(self.level)
+        return total
+
+
+@dataclass(frozen=True)
+class PoissonCounts(_Derived):
+    """Counts whose mean in each pixel is `gain` x the `background` + `offset`.
+
+    That mean must not be negative anywhere. A signal that is added to the counts afterwards has no
+    counting noise of its own.
+    """
+
+    background: Noise
+    gain: float = 1.0
+    offset: float = 0.0
+
+    gaussian = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.background, Noise):
+            raise InputTypeError(f"background is {self.background!r}; give one of dprime's")
+        self._set(
+            gain=check.positive("gain", self.gain), offset=check.number("offset", self.offset)
+        )
+        check.positive("the mean count", self.mean)
+        self._take_grid((self.background,))
+
+    @property
+    def mean(self) -> float:
+        return self.gain * self.background.mean + self.offset
+
+    @property
+    def variance(self) -> float:
+        return self.gain**2 * self.background.variance + self.mean
+
+    def power_at(self, *frequencies: Floats) -> Floats:
+        return self.gain**2 * self.background.power_at(*frequencies) + self.mean
+
+    def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
+        bank = self._bank("templates", templates)
+        shared = self.background.covariance(bank, threads=threads)
+        return self.gain**2 * shared + self.mean * correlate(bank, bank, threads=threads)
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        inner = request._replace(seed=seeds.of_part(request.seed, 0))
+        means = self.background._sample(inner, threads) * self.gain + self.offset
+        if request.fields and not 0 <= means.min() <= means.max() <= 1e9:
+            raise InputError(
+                f"the mean count runs from {means.min():g} to {means.max():g}, and must lie from 0 "
+                "to 10⁹; change gain or offset"
+            )
+        flat = means.reshape(-1, math.prod(self.shape))
+        return _core.poisson_counts(flat, *request[1:], threads).reshape(means.shape)

@@ -1,0 +1,78 @@
+"""Looks for a template throughout each image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime import _arguments as check
+from dprime import _core, limits
+from dprime._arguments import Array, Floats, Shape
+from dprime.errors import InputError
+from dprime.machine import thread_count
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """`scores` is (images,), and `locations` (images, 2) has the template's centre at each.
+
+    With `maxima`, both have a second axis of that length, with the highest first. Where an image
+    has fewer maxima, the score is -inf and the location NaN.
+    """
+
+    scores: Floats
+    locations: Floats
+
+
+def scan(
+    images: ArrayLike,
+    template: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    maxima: int | None = None,
+    separation: float = 0,
+    threads: int | None = None,
+) -> Scan:
+    """The highest correlation of a 2-D template with each image, where it lies wholly inside.
+
+    `mask` has the shape of one image, and is true where the template's centre may lie. `maxima` is
+    the number of local maxima to list for each image, which are at least `separation` pixels apart.
+
+    >>> image = np.zeros((8, 8))
+    >>> image[2, 5] = 3
+    >>> found = scan(image, [[0, 0, 0], [0, 2, 0], [0, 0, 0]])
+    >>> found.scores.tolist(), found.locations.tolist()
+    ([6.0], [[2.0, 5.0]])
+    """
+    stack = check.as_stack("images", check.kernel_array("images", images))
+    weights = check.finite_floats("template", template, dimensions=2)
+    allowed = places(stack.shape[1:], weights.shape, mask)
+    count = 1 if maxima is None else check.integer("maxima", maxima, least=1)
+    apart = check.number("separation", separation, least=0)
+    limits.require_memory(24 * count * len(stack), "the maxima")
+    flags = np.zeros(0, bool) if mask is None else allowed
+    try:
+        marks = _core.scan(stack, weights, flags, count, apart, thread_count(threads))
+    except _core.NonFiniteError:
+        check.explain_non_finite(images=stack, template=weights)
+    marks = marks[:, 0] if maxima is None else marks
+    return Scan(marks[..., 0], marks[..., 1:] + (np.array(weights.shape) - 1) / 2)
+
+
+def places(shape: Shape, window: Shape, mask: ArrayLike | None) -> Array:
+    """Whether the template may lie at each place, by its top left corner."""
+    counts = np.subtract(shape, window) + 1
+    if counts.min() < 1:
+        raise InputError(
+            f"the template has shape {window}, which does not fit in images of {shape}"
+        )
+    if mask is None:
+        return np.ones(counts, bool)
+    given = check.real_array("mask", mask)
+    if given.shape != shape:
+        raise InputError(f"mask has shape {given.shape}; give that of one image, {shape}")
+    check.require_finite("mask", given)
+    allowed = given[window[0] // 2 :, window[1] // 2 :][: counts[0], : counts[1]] != 0
+    if not allowed.any():
+        raise InputError("mask allows no place at which the template lies wholly inside the image")
+    return np.asarray(allowed)

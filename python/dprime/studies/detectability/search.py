@@ -1,0 +1,104 @@
+"""A set's images and a target, as a search."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dprime._arguments import Array, Floats
+from dprime.errors import InputError
+from dprime.evaluation.searching.task import (
+    BATCH_PIXELS,
+    Scenes,
+    SearchTask,
+    full_width,
+    random_places,
+)
+from dprime.evaluation.task import assumed_bright
+from dprime.files.positions import Positions
+from dprime.files.volume import Volume
+from dprime.pixels import Box, squared_radii
+from dprime.scanning import places
+from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.specs.sets import ImageSet
+from dprime.studies.detectability.targets import Site
+
+_EXAMPLES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Searched:
+    """The part of the images that was read begins at `origin`. `numbers` are the present ones'."""
+
+    origin: Floats
+    numbers: Array
+    examples: Array
+    example_numbers: Array
+
+
+def search_of(
+    spec: DetectabilitySpec, images: ImageSet, site: Site, sites: Sequence[Site], seed: int
+) -> tuple[SearchTask, Searched]:
+    assert spec.search is not None
+    volumes, target = images.volumes(), site.target
+    mask = spec.search.area(volumes[0].shape)
+    for other in () if spec.inserted else sites:  # they would pass for false marks
+        if isinstance(other.place, tuple) and other.place != site.place:
+            clear = other.target.diameter + target.diameter
+            mask &= squared_radii(mask.shape, other.place) > clear**2
+    box = _around(mask, target.shape)
+    origin, mask = np.array([side.start for side in box], float), mask[box]
+    numbers = [each.numbers for each in volumes]
+    if site.place is None:
+        allowed = places(mask.shape, target.shape, mask)
+        lesions = random_places(allowed, target.shape, len(numbers[0]), spec.search.signals, seed)
+    elif isinstance(site.place, Positions):
+        by_image = itertools.groupby(images.lesions(site.place)[-1], lambda row: row[0])
+        found = {number: np.array([at for _, at in own]) - origin for number, own in by_image}
+        numbers[-1], lesions = np.array(list(found)), list(found.values())
+    else:
+        lesions = [site.place - origin[None]] * len(numbers[-1])
+    absent, *present = (
+        _scenes(volume, own, box, images.group_size, side)
+        for side, (volume, own) in enumerate(zip(volumes, numbers, strict=True))
+    )
+    task = SearchTask(
+        absent=absent,
+        present=present[0] if present else None,
+        lesions=lesions,
+        target=target,
+        radius=spec.search.radius or full_width(site.profile),
+        mask=mask,
+        display=spec.built_display(),
+        region_mean=spec.region_mean,
+        endpoint=spec.search.endpoint,
+        origin=(origin[0], origin[1]),
+    )
+    if target.signal is None:
+        task = task.with_target(assumed_bright(target, site.profile, task.checked.at_lesions))
+    rows, shown = (each[:_EXAMPLES] for each in next(task.shown(with_signal=True)))
+    return task, Searched(origin, numbers[-1], shown.astype(np.float32), numbers[-1][rows])
+
+
+def _around(mask: Array, window: tuple[int, ...]) -> Box:
+    """The part of an image that the template can touch."""
+    if not mask.any():
+        raise InputError("the area to search is empty")
+    inside = np.argwhere(mask)
+    first = np.maximum(0, inside.min(axis=0) - np.array(window) // 2)
+    last = np.minimum(mask.shape, inside.max(axis=0) + (np.array(window) + 1) // 2)
+    return tuple(map(slice, first.tolist(), last.tolist()))
+
+
+def _scenes(volume: Volume, numbers: Array, box: Box, group_size: int | None, side: int) -> Scenes:
+    shape = tuple(each.stop - each.start for each in box)
+
+    def batches() -> Iterator[tuple[Array, Array]]:
+        images, step = iter(volume.read(numbers.tolist())), max(1, BATCH_PIXELS // np.prod(shape))
+        while batch := [(n, image[box].copy()) for n, image in itertools.islice(images, step)]:
+            own, pixels = zip(*batch, strict=True)
+            yield numbers.searchsorted(own), np.array(pixels)
+
+    groups = None if group_size is None else 2 * (numbers // group_size) + side
+    return Scenes(volume.name, numbers, shape, batches, groups, volume.padding, volume.simulated)
