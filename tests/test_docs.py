@@ -63,6 +63,27 @@ def test_the_examples_run(tmp_path):
     )
 
 
+@pytest.mark.long
+def test_the_examples_of_search_and_volumes_run(tmp_path):
+    search, volumes = (
+        run([sys.executable, ROOT / f"examples/{n}.py"], tmp_path) for n in ("search", "volumes")
+    )
+    assert "in median, the Hotelling observer has an LROC area" in search
+    volume, one_slice, projection = map(float, re.findall(r"exactly (\S+)", volumes))
+    assert volume > one_slice > 2 * projection
+
+
+@pytest.mark.long
+def test_the_manual_has_the_images_that_each_task_needs(tmp_path):
+    def figures(text):
+        rows = re.findall(r"(?m)^(?:\| )?(?:Known place|LROC|EFROC, \w+ \w+) \| ([\d, |]+)", text)
+        return [int(each) for each in re.findall(r"\d+", " ".join(rows).replace(",", ""))]
+
+    found = figures(run([sys.executable, ROOT / "examples/images_needed.py"], tmp_path))
+    assert len(found) == 16
+    assert figures((ROOT / "docs/search.md").read_text("utf-8")) == pytest.approx(found, rel=0.05)
+
+
 def test_the_docstrings_examples_run():
     package = Path(dp.__file__).parent
     sources = [path for path in package.rglob("*.py") if ">>>" in path.read_text("utf-8")]

@@ -41,6 +41,11 @@ def spec_of(kind, folder, data, rng):
     if kind == "detectability":
         (folder / "mita").symlink_to(data / "mita")
         return shutil.copy(ROOT / "examples/mita.toml", folder)
+    if kind in ("search", "volumes"):
+        shape, parts = (48 if kind == "search" else [6, 32, 32]), [{"kind": "white", "sd": 1}]
+        sets = [{"name": n, "background": {"shape": shape, "parts": parts}} for n in NAMES[:2]]
+        keys = {"sets": sets, "targets": [{"diameter": 5, "contrast": 0.7}]}
+        return {"kind": "detectability", "search": kind == "search"} | keys
     if kind == "inserted":
         sets = [{"absent": data / "water", "raw_shape": [256, 256], "raw_dtype": "int16"}]
         targets = [{"center": [128, 128], "diameter": [6, 24], "contrast": 5}]
@@ -101,7 +106,7 @@ def is_among(text, others):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", [*KINDS, "inserted", "scans"])
+@pytest.mark.parametrize("kind", [*KINDS, "inserted", "scans", "search", "volumes"])
 def test_a_report_is_whole_on_a_laptop_and_on_paper(kind, tmp_path, data, rng, recwarn):
     if shutil.which("pdftotext") is None:
         unavailable("there is no pdftotext on PATH; install Poppler")

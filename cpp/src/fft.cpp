@@ -58,21 +58,21 @@ FftPlans<Real>::FftPlans(size_t length) {
   require(length > 0 && length <= (1U << 26), "an FFT length must be from 1 to 2^26");
   const Buffer<Real> in(kLines * line_pitch(length)), out(kLines * line_pitch(length));
   const int n = static_cast<int>(length), distance = static_cast<int>(line_pitch(length) / 2);
-  const auto plan = [&](int sign) {
-    return Fftw<Real>::plan(1, &n, kLines, in.data(), nullptr, 1, distance, out.data(), nullptr, 1,
-                            distance, sign, kEstimate);
-  };
   const std::lock_guard lock(planner);
-  forward_ = plan(-1);
-  backward_ = plan(+1);
-  if (!forward_ || !backward_) throw std::runtime_error("FFTW could not plan a transform");
+  for (const int back : {0, 1})
+    for (const int half : {0, 1}) {
+      plans_[back][half] =
+          Fftw<Real>::plan(1, &n, kLines >> half, in.data(), nullptr, 1, distance, out.data(),
+                           nullptr, 1, distance, 2 * back - 1, kEstimate);
+      if (!plans_[back][half]) throw std::runtime_error("FFTW could not plan a transform");
+    }
 }
 
 template <class Real>
 FftPlans<Real>::~FftPlans() {
   const std::lock_guard lock(planner);
-  Fftw<Real>::destroy(forward_);
-  Fftw<Real>::destroy(backward_);
+  for (const auto& pair : plans_)
+    for (void* plan : pair) Fftw<Real>::destroy(plan);
 }
 
 template <class Real>
@@ -95,13 +95,13 @@ std::shared_ptr<const FftPlans<Real>> FftPlans<Real>::of(size_t length) {
 
 // An out-of-place complex plan leaves its input unchanged.
 template <class Real>
-void FftPlans<Real>::forward(const Real* in, Real* out) const {
-  Fftw<Real>::execute(forward_, const_cast<Real*>(in), out);
+void FftPlans<Real>::forward(const Real* in, Real* out, size_t needed) const {
+  Fftw<Real>::execute(plans_[0][2 * needed <= kLines], const_cast<Real*>(in), out);
 }
 
 template <class Real>
-void FftPlans<Real>::backward(const Real* in, Real* out) const {
-  Fftw<Real>::execute(backward_, const_cast<Real*>(in), out);
+void FftPlans<Real>::backward(const Real* in, Real* out, size_t needed) const {
+  Fftw<Real>::execute(plans_[1][2 * needed <= kLines], const_cast<Real*>(in), out);
 }
 
 template class FftPlans<float>;

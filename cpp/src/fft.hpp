@@ -26,12 +26,12 @@ class FftPlans {
   FftPlans& operator=(const FftPlans&) = delete;
   ~FftPlans();
 
-  void forward(const Real* in, Real* out) const;
-  void backward(const Real* in, Real* out) const;
+  // Half of the lines are left out if no more than `needed` are in use.
+  void forward(const Real* in, Real* out, size_t needed = kLines) const;
+  void backward(const Real* in, Real* out, size_t needed = kLines) const;
 
  private:
-  void* forward_;
-  void* backward_;
+  void* plans_[2][2];  // [backward][of half the lines]
 };
 
 }  // namespace dprime

@@ -24,11 +24,11 @@ class LineFft {
     if (planned_ != length) prepare_chirps();
   }
 
-  void forward(const Real* in, Real* out) const {
-    planned_ == length_ ? plans_->forward(in, out) : convolve(in, 0, out);
+  void forward(const Real* in, Real* out, size_t needed = kLines) const {
+    planned_ == length_ ? plans_->forward(in, out, needed) : convolve(in, 0, out);
   }
-  void backward(const Real* in, Real* out) const {
-    planned_ == length_ ? plans_->backward(in, out) : convolve(in, 1, out);
+  void backward(const Real* in, Real* out, size_t needed = kLines) const {
+    planned_ == length_ ? plans_->backward(in, out, needed) : convolve(in, 1, out);
   }
 
  private:

@@ -47,12 +47,13 @@ class Plane {
     const size_t half = grid_.half_columns(), gain_pitch = is_complex ? pitch_ : pitch_ / 2;
     const auto multiply = is_complex ? steps_.multiply_complex : steps_.multiply_real;
     for (size_t first = 0; first < half; first += kLines) {
-      column_fft.forward(column(first), lines());
-      for (size_t line = 0; line < std::min(kLines, half - first); ++line) {
+      const size_t count = std::min(kLines, half - first);
+      column_fft.forward(column(first), lines(), count);
+      for (size_t line = 0; line < count; ++line) {
         Real* values = lines() + line * pitch_;
         multiply(values, gains + (first + line) * gain_pitch, grid_.rows, values);
       }
-      column_fft.backward(lines(), column(first));
+      column_fft.backward(lines(), column(first), count);
     }
   }
 

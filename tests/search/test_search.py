@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import dprime as dp
 from dprime.errors import InputError, InputTypeError, PremiseError
@@ -51,6 +52,21 @@ def test_channels_learn_the_noise_and_a_fixed_pattern_is_taken_off():
     beside = dp.search(observer, signal=2 * signal, absent=absent + bead)
     assert (best.background_subtracted, beside.background_subtracted) == (False, True)
     assert beside.area == pytest.approx(best.area, abs=0.02)
+
+
+def test_channels_do_not_blame_a_method_for_a_blur_that_they_could_undo(rng):
+    absent, present, places = scene(rng, 400)
+    disk = dp.signals.disk(21, 5, amplitude=0.8)
+    present += [
+        dp.signals.disk(48, 5, amplitude=0.8, center=at) for at in places[:, 0].clip(12, 35)
+    ]
+    keys = {"signal": disk, "locations": places.clip(12, 35)}
+    observer = dp.Hotelling(dp.channels.laguerre_gauss(21, 5, 5))
+    sharp, blurred = (
+        dp.search(observer, absent=blur(absent), present=blur(present), **keys)
+        for blur in (np.asarray, lambda images: ndimage.gaussian_filter(images, (0, 1.2, 1.2)))
+    )
+    assert blurred.area == pytest.approx(sharp.area, abs=0.04)
 
 
 @pytest.mark.parametrize("observer", [dp.NPW(), CHANNELS])

@@ -16,6 +16,9 @@ void pair_rows(const void* rows, PixelType type, size_t count, size_t length, Re
       if (row + 1 >= count) __builtin_memset(line, 0, 2 * length * sizeof(Real));
       if (row >= count) continue;
       const In* in = static_cast<const In*>(rows) + row * length;
+      // The next block's rows arrive while this one is transformed.
+      for (size_t i = 0; i < 2 * length; i += 64 / sizeof(In))
+        __builtin_prefetch(in + 2 * kLines * length + i, 0, 2);
       if (row + 1 == count)
         for (size_t i = 0; i < length; ++i) line[2 * i] = static_cast<Real>(in[i]);
       else

@@ -71,7 +71,7 @@ def _from_format_1(record: Record) -> Record:
         spec["feedback"] = not spec["windows"]["practice_levels"]
     if spec["kind"] == "roc":  # with two modalities, pooling changes nothing
         spec["pooled"] = sum(": the mean area is " in each for each in record["summary"]) > 2
-        spec["endpoint"] = "area"  # a column located was not used
+        spec["endpoint"] = "area"  # a column of located marks was not used
     if spec["kind"] == "noise-resolution":
         spec["checks"] = spec["corrections"] = False
 

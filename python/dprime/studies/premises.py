@@ -67,7 +67,7 @@ def premises(found: Mapping[str, Checks]) -> list[str]:
         mean = "ignore" if every[0].mean_ignored else "see"
         level = (
             f"Level: the observers {mean} each region's mean, which differs between the classes by "
-            f"up to {max(levels, key=abs):.3g}."
+            f"up to {max(map(abs, levels)):.3g}."
         )
     worst = min(every, key=lambda each: each.effective_share)
     dependence = (

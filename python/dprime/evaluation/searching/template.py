@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import gaussian_filter
 
 from dprime._arguments import Floats
 from dprime._sums import scatter
@@ -13,12 +14,15 @@ from dprime.evaluation.reading import linear_bank
 from dprime.evaluation.searching.task import SearchTask, evenly
 from dprime.evaluation.task import displayed
 from dprime.observers import Observer
+from dprime.observers.base import Combination
 from dprime.pixels import correlate
 from dprime.scanning import scan
 
 _RESPONSES = 10_000  # of each channel, over all the absent images
 # The mean image is taken off if its pattern is worth more than its noise, or has a clear peak.
 _LEAST_PATTERN, _LEAST_PEAK = 2, 5.5
+_BLURS = np.linspace(0, 0.6, 13)  # in diameters
+_CLEARLY_BETTER = 6.6  # in chi-square
 
 
 class Scanner(NamedTuple):
@@ -45,7 +49,10 @@ def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
         (target,) = observer.expects(target, [task.display], known.cases.absent.pixels)
     bank, combination = linear_bank(observer, known, target)
     covariance, at_places, mean = _moments(task, bank)
-    weights = combination.weights(correlate(np.asarray(target.signal), bank), covariance)
+    signal = np.asarray(target.signal)
+    if combination.fitted and task.present is not None:
+        signal = _as_rendered(task, bank, covariance, combination)
+    weights = combination.weights(correlate(signal, bank), covariance)
     if combination.fitted and task.display is not None:
         weights *= _polarity(task, bank, weights)
     if not (variance := float(weights @ covariance @ weights)) > 0:
@@ -61,6 +68,26 @@ def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
     # The mean's error adds to a present image's noise, and comes off an absent one's.
     twins = task.present is None or dependence.structure.clusters is not None
     return Scanner(template, mean, 1.0 if twins else math.sqrt((1 + error) / (1 - error)))
+
+
+def _as_rendered(
+    task: SearchTask, bank: Floats, covariance: Floats, combination: Combination
+) -> Floats:
+    """The signal or, if the present images clearly show that, a blurred one.
+
+    A method that smooths blurs the lesion too. Weights for a sharp one would undo the smoothing of
+    the noise alone, and blame the method for the loss.
+    """
+    known, target = task.known_place, task.target
+    absent, present = known.seen(lambda regions: correlate(regions, bank))
+    difference = present.mean(axis=0) - absent.mean(axis=0)
+    error = task.checked.at_one_place.dependence.pixel_inflation() * (
+        1 / len(absent) + 1 / len(present)
+    )
+    signals = [gaussian_filter(np.asarray(target.signal), b * target.diameter) for b in _BLURS]
+    weights = (combination.weights(each, covariance) for each in correlate(signals, bank))
+    fits = np.array([(w @ difference) ** 2 / (w @ covariance @ w) / error for w in weights])
+    return signals[int(fits.argmax()) if fits.max() > fits[0] + _CLEARLY_BETTER else 0]
 
 
 def _polarity(task: SearchTask, bank: Floats, weights: Floats) -> float:

@@ -29,7 +29,7 @@ def _curves(spec: DetectabilitySpec, findings: Findings) -> Plot:
         for name, own in rows.groupby("set", sort=False):
             colour = figures.colour(names.index(str(name)))
             axes.plot(own["fpf"], own["tpf"], color=colour, label=name if len(names) > 1 else None)
-        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
         axes.set(xlabel=_X[rows["endpoint"].iloc[0]], ylabel="Fraction of signals found")
     figures.legend_below(figure)
     kinds = words.listed([each.upper() for each in table["endpoint"].unique()])
