@@ -1,6 +1,6 @@
 """The spec of an ROC analysis."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -39,3 +39,9 @@ class RocSpec(TableKeys, Spec):
     columns: Columns = Columns()
     readers: Names = ()
     present: Label | None = None
+
+    def meaning(self) -> dict[str, Any]:
+        """Format 1 had no key for its one endpoint, which a spec file of that time leaves out."""
+        return super().meaning() | (
+            {"endpoint": None} if self.format == 1 and self.endpoint == "area" else {}
+        )

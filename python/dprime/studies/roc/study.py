@@ -28,6 +28,8 @@ class Roc(Study[RocSpec]):
         reading = spec.model_dump(
             include={"readers", "present", "ignore", "sheet", "separator", "decimal", "encoding"}
         )
+        if spec.endpoint not in (None, "lroc_area"):  # then marks are not read, whatever they hold
+            reading["ignore"] += ("located",)
         ratings = read_ratings(
             opened(spec.ratings), columns=spec.columns.model_dump(exclude_none=True), **reading
         )
