@@ -35,8 +35,9 @@ cpp-test: .venv/.native
 	$(CMAKE) --build $(CPP_TESTS)
 	$(BIN)/ctest --test-dir $(CPP_TESTS) --output-on-failure
 
+# These variables would hold the BLAS peer to slower kernels.
 bench: .venv/.bench build/pylinac/.installed bench-cpp
-	$(BIN)/pytest bench --benchmark-quiet
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest bench --benchmark-quiet
 
 bench-cpp: .venv/.native
 	$(CMAKE) -S . -B build/bench -G Ninja -DDPRIME_BENCHMARKS=ON

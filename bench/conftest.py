@@ -27,7 +27,10 @@ def pytest_terminal_summary(terminalreporter):
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     lines = [
         f"{model[1] if model else platform.machine()}; "
-        + "; ".join(f"{k} {v}" for k, v in dp.info().items()),
+        + "; ".join(f"{k} {v}" for k, v in dp.info().items())
+        + "".join(
+            f"; BLAS kernel {each['architecture']}" for each in threadpoolctl.threadpool_info()[:1]
+        ),
         "",
         f"| {' | '.join(_rows[0])} |",
         "|---" * len(_rows[0]) + "|",

@@ -138,20 +138,76 @@ def judy_swensson():
     )
 
 
-def catphan():
-    scan = Path(os.getenv("DPRIME_DATA", ROOT.parent / "shared/data")) / "phantoms/catphan604"
-    if not scan.is_dir():
-        pytest.skip(f"the Catphan scan is not at {scan}; set DPRIME_DATA")
-    peaks = {}
+def reference_data(name):
+    path = Path(os.getenv("DPRIME_DATA", ROOT.parent / "shared/data")) / name
+    if not path.is_dir():
+        pytest.skip(f"the reference data is not at {path}; set DPRIME_DATA")
+    return path
 
-    def ours(threads):
-        with tempfile.TemporaryDirectory() as folder:
-            peak = in_new_process(
-                f"import os; os.environ['DPRIME_THREADS'] = '{threads}'\n"
-                "from dprime.cli import app\n"
-                f"app(['phantom', {str(scan)!r}, '--out', {folder!r}], standalone_mode=False)"
+
+def command(threads, *arguments):
+    with tempfile.TemporaryDirectory() as folder:
+        peak = in_new_process(
+            f"import os; os.environ['DPRIME_THREADS'] = '{threads}'\n"
+            "from dprime.cli import app\n"
+            f"app({[*map(str, arguments), '--out', folder]!r}, standalone_mode=False)"
+        )
+        return dp.load(folder), peak
+
+
+def evaluating(count, side):
+    signal = dp.signals.gaussian(side, side / 8, amplitude=8 / side).astype(np.float32)
+    absent, present = RNG.standard_normal((2, count, side, side), np.float32)
+    present += signal
+    channels = dp.channels.laguerre_gauss(side, side / 6, 6)
+    return Job(
+        lambda threads: dp.evaluate(
+            dp.Hotelling(channels), absent=absent, present=present, signal=signal, threads=threads
+        ),
+        {"NumPy, estimate only": lambda: peers.hotelling_estimate(absent, present, channels)},
+        lambda ours, theirs: abs(ours.pivot.estimate / theirs - 1) < 1e-4,
+    )
+
+
+def reading():
+    scan = reference_data("phantoms/catphan604")
+    return Job(
+        lambda threads: dp.read_images(scan).pixels,
+        {"pydicom": lambda: peers.pydicom_loop(scan)},
+        close(0),
+    )
+
+
+def noise_spectrum():
+    regions = RNG.standard_normal((2000, 64, 64), np.float32)
+    return Job(
+        lambda threads: dp.quality.nps(regions, threads=threads).power,
+        {"SciPy, mean only": lambda: peers.scipy_nps(regions)},
+        lambda ours, theirs: abs(ours[8:56, 8:33] / theirs[8:56, 8:] - 1).max() < 0.01,
+    )
+
+
+def mita():
+    sets = [
+        f"--set=sets.{n}.folder={reference_data('mita') / name}"
+        for n, name in enumerate(("fbp", "DL_denoised"))
+    ]
+    return Job(
+        lambda threads: command(threads, "run", ROOT / "examples/mita.toml", *sets),
+        {
+            "Importing pandas, pyplot and scipy.special": lambda: in_new_process(
+                "import pandas, matplotlib.pyplot, scipy.special"
             )
-            return dp.load(folder), peak
+        },
+        lambda result, _: len(result.tables["detectability"]) == 24,
+        threads=2,
+        own_process=True,
+    )
+
+
+def catphan():
+    scan = reference_data("phantoms/catphan604")
+    peaks = {}
 
     def pylinac():
         """It needs an older pydicom than dprime does, and so has an environment of its own."""
@@ -169,6 +225,7 @@ def catphan():
         return abs(np.ptp(contrasts) / teflon_over_air - 1) < 0.01
 
     peer = {"pylinac, no report": pylinac}
+    ours = lambda threads: command(threads, "phantom", scan)  # noqa: E731
     return Job(ours, peer, agree, threads=2, own_process=True, peer_peak=lambda: peaks["pylinac"])
 
 
@@ -214,11 +271,9 @@ def windowing(count, side, peer):
 def correlating(count, side, templates, dtype):
     images = (RNG.standard_normal((count, side, side), np.float32) * 100).astype(dtype)
     bank = RNG.standard_normal((templates, side, side), np.float32)
-    flat, weights = images.reshape(count, -1), bank.reshape(templates, -1)
-    name = "BLAS" if dtype == "float32" else "NumPy"
     return Job(
         lambda threads: dp.correlate(images, bank, threads=threads),
-        {name: lambda: flat.astype(np.float32, copy=False) @ weights.T},
+        peers.blas_products(images, bank),
         close(2e-3 * side),
         images.max if count > 1 else None,
     )
@@ -282,10 +337,15 @@ def reconstructing(count, dtype):
 
 #: (job, the ratio aimed at, how to set it up)
 JOBS = [
-    ("64 power-law fields of 512²", 10, lambda: fields(512, 64)),
-    ("`burgess-judy-2007` with its report, two threads", 50, burgess_judy),
+    ("`evaluate` with every check, 2,000 + 2,000 of 128²", 1, lambda: evaluating(2000, 128)),
+    ("`evaluate` with every check, 200 + 200 of 32²", 1 / 20, lambda: evaluating(200, 32)),
+    ("`read_images`, 88 DICOM files", 1, reading),
+    ("`quality.nps`, 2,000 of 64², detrended", 2, noise_spectrum),
+    ("`examples/mita.toml` with its report, two threads", 1 / 2.5, mita),
+    ("`burgess-judy-2007` with its report, two threads", 100, burgess_judy),
     ("`judy-swensson-1987` with its report, two threads", None, judy_swensson),
     ("`dprime phantom` on a Catphan 604, with its report", 0.5, catphan),
+    ("64 power-law fields of 512²", 10, lambda: fields(512, 64)),
     ("Filter 64 float32 images of 512²", 1.3, lambda: filtering(64, 512)),
     ("Scan 256 images of 256² with 31²", 2, lambda: scanning(256, 256, 31)),
     ("Scan 2,000 images of 64² with 15²", 2, lambda: scanning(2000, 64, 15)),
@@ -294,10 +354,10 @@ JOBS = [
     ("The same, against OpenCV", 1, lambda: windowing(64, 512, "OpenCV")),
     (
         "Correlate 8,192 x 128² float32, 10 templates",
-        1.8,
+        1.6,
         lambda: correlating(8192, 128, 10, "float32"),
     ),
-    ("Correlate 8,192 x 128² int16, 10 templates", 6, lambda: correlating(8192, 128, 10, "int16")),
+    ("Correlate 8,192 x 128² int16, 10 templates", 3, lambda: correlating(8192, 128, 10, "int16")),
     ("ROC area of 10⁶ + 10⁶ scores", 2, one_area),
     ("Reconstruct 64 float32 images of 161², 180 views", 25, lambda: reconstructing(64, "float32")),
     ("The same in float64", 25, lambda: reconstructing(64, "float64")),

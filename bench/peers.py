@@ -3,6 +3,7 @@
 import cv2
 import ducc0
 import numpy as np
+import pydicom
 import pyfftw
 import scipy.fft
 
@@ -138,3 +139,53 @@ def scipy_scan(images, template):
         return maps[:, : places[0], : places[1]].max(axis=(1, 2))
 
     return lambda: np.concatenate([best(images[i : i + step]) for i in range(0, len(images), step)])
+
+
+def blas_products(images, bank):
+    """One product, and products of a few images at a time, which stay in cache."""
+    flat, weights = images.reshape(len(images), -1), bank.reshape(len(bank), -1)
+    out = np.empty((len(flat), len(weights)), np.float32)
+
+    def in_batches(step):
+        def run():
+            for start in range(0, len(flat), step):
+                batch = flat[start : start + step].astype(np.float32, copy=False)
+                np.matmul(batch, weights.T, out=out[start : start + step])
+            return out
+
+        return run
+
+    steps = {f"BLAS, {n} at a time": in_batches(n) for n in (4, 16, 64, 256) if n < len(flat)}
+    return steps | {"BLAS": lambda: flat.astype(np.float32, copy=False) @ weights.T}
+
+
+def hotelling_estimate(absent, present, channels):
+    """The plug-in d' with each region's mean ignored: no interval, and no check."""
+    bank = channels.reshape(len(channels), -1)
+    bank = (bank - bank.mean(axis=1, keepdims=True)).astype(absent.dtype)
+    y, x = (each.reshape(len(each), -1) @ bank.T for each in (absent, present))
+    difference = x.mean(axis=0) - y.mean(axis=0)
+    return np.sqrt(difference @ np.linalg.solve((np.cov(x.T) + np.cov(y.T)) / 2, difference))
+
+
+def pydicom_loop(folder):
+    files = sorted(
+        map(pydicom.dcmread, folder.glob("*.dcm")),
+        key=lambda each: float(each.ImagePositionPatient[2]),
+    )
+    return np.stack(
+        [
+            each.pixel_array * np.float32(each.RescaleSlope) + np.float32(each.RescaleIntercept)
+            for each in files
+        ]
+    )
+
+
+def scipy_nps(regions):
+    """With only the mean taken off, in batches that stay in cache."""
+    total = 0
+    for start in range(0, len(regions), 32):
+        batch = regions[start : start + 32]
+        spectra = scipy.fft.rfft2(batch - batch.mean(axis=(1, 2), keepdims=True), overwrite_x=True)
+        total += (spectra.real**2 + spectra.imag**2).sum(axis=0, dtype=np.float64)
+    return total / regions.size
