@@ -29,7 +29,9 @@ def pytest_terminal_summary(terminalreporter):
         f"{model[1] if model else platform.machine()}; "
         + "; ".join(f"{k} {v}" for k, v in dp.info().items())
         + "".join(
-            f"; BLAS kernel {each['architecture']}" for each in threadpoolctl.threadpool_info()[:1]
+            f"; BLAS kernel {each['architecture']}"
+            for each in threadpoolctl.threadpool_info()
+            if each["internal_api"] == "openblas" and "numpy" in each["filepath"]
         ),
         "",
         f"| {' | '.join(_rows[0])} |",

@@ -164,10 +164,15 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
             curve, low, high, b if curve == "table" else None, 1, False, 2, True, luminance
         )
 
+    method = (*(np.ones((4, side)) for side in (1, 1, *a.shape)[-2:]), size, b if size else None)
     calls = [
         lambda: _core.correlate(a, b, 2),
         lambda: _core.filter_images(a, b, 0),
-        lambda: _core.mean_power(a, 2),
+        lambda: _core.mean_power(a, method, 2),
+        lambda: _core.detrend(a, method, 2),
+        lambda: _core.summarise(a, low, 2),
+        lambda: _core.fingerprint([a, b], [size], 2),
+        lambda: _core.lagged_products(a, size),
         lambda: _core.autocovariance(a, grid, crop),
         lambda: _core.white_noise(size, crop[0], size, size, 0, 2),
         lambda: _core.FieldGenerator(crop, grid, a, grid, b).sample(size, 0, 0, 0, 2),

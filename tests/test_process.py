@@ -181,7 +181,7 @@ calls = [lambda path=path: dp.read_images(path) for path in pathlib.Path().iterd
     lambda: dp.PowerLawNoise(3, (512, 512)).sample(8000, seed=1),
     lambda: dp.PowerLawNoise(3, (8000, 8000)),
     lambda: dp.channels.laguerre_gauss(4000, 9, 1000),
-    lambda: dp.correlate(np.broadcast_to(1.0, (10**6, 99, 99)), np.ones((99, 99))),
+    lambda: dp.correlate(np.broadcast_to(1, (10**6, 99, 99)), np.ones((99, 99))),
     lambda: dp.ct.reconstruct(np.ones((99, 9, 9)), 30000),
     lambda: dp.run({"kind": "contrast-detail", "fields": 10**7}),
     lambda: dp.run({"kind": "display-window", "simulation": {"views": 30000, "rays": 30000}}),

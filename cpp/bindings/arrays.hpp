@@ -29,14 +29,25 @@ inline py::dtype dtype_of(PixelType type) {
   return with_type(type, []<class T>(T) { return py::dtype::of<T>(); });
 }
 
-inline Stack as_stack(const py::array& array) {
+inline View as_view(const py::array& array) {
   require(array.ndim() == 3, "expected an array of (images, rows, columns)");
-  require((array.flags() & kPlain) == kPlain, "expected a contiguous, aligned array");
+  require(array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_, "expected an aligned array");
   for (const PixelType type : {PixelType::float32, PixelType::float64, PixelType::int16,
-                               PixelType::uint16, PixelType::uint8})
-    if (array.dtype().equal(dtype_of(type)))
-      return {array.data(), type, extent(array, 0), {extent(array, 1), extent(array, 2)}};
+                               PixelType::uint16, PixelType::uint8}) {
+    if (!array.dtype().equal(dtype_of(type))) continue;
+    View view{array.data(), type, extent(array, 0), {extent(array, 1), extent(array, 2)}};
+    // NumPy gives an axis of length one any stride.
+    if (!(array.flags() & py::array::c_style))
+      std::copy_n(array.strides(), 3, view.strides.begin());
+    return view;
+  }
   throw py::type_error("expected native uint8, int16, uint16, float32 or float64");
+}
+
+inline Stack as_stack(const py::array& array) {
+  const View view = as_view(array);
+  require(view.is_contiguous(), "expected a contiguous array");
+  return {view.data, view.type, view.count, view.shape};
 }
 
 template <class T>
@@ -68,6 +79,8 @@ void register_runtime(py::module_& module);
 void register_noise(py::module_& module);
 void register_fourier(py::module_& module);
 void register_correlate(py::module_& module);
+void register_summaries(py::module_& module);
+void register_spectrum(py::module_& module);
 void register_scan(py::module_& module);
 void register_display(py::module_& module);
 void register_roc(py::module_& module);

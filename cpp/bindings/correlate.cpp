@@ -8,7 +8,8 @@ void register_correlate(py::module_& module) {
   module.def(
       "correlate",
       [](const py::array& images, const py::array& templates, unsigned threads) {
-        const Stack stack = as_stack(images), bank = as_stack(templates);
+        const View stack = as_view(images);
+        const Stack bank = as_stack(templates);
         return compute<double>({stack.count, bank.count},
                                [&](double* out) { correlate(stack, bank, out, threads); });
       },

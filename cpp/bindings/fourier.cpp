@@ -45,15 +45,6 @@ void register_fourier(py::module_& module) {
       "images"_a, "transfer"_a, "threads"_a);
 
   module.def(
-      "mean_power",
-      [](const py::array& images, unsigned threads) {
-        const Stack stack = as_stack(images);
-        return compute<double>({stack.shape.rows, stack.shape.half_columns()},
-                               [&](double* out) { mean_power(stack, out, threads); });
-      },
-      "images"_a, "threads"_a);
-
-  module.def(
       "autocovariance",
       [](const Array<double>& power, std::pair<size_t, size_t> grid,
          std::pair<size_t, size_t> lags) {

@@ -6,6 +6,8 @@ PYBIND11_MODULE(_core, module) {
   register_noise(module);
   register_fourier(module);
   register_correlate(module);
+  register_summaries(module);
+  register_spectrum(module);
   register_scan(module);
   register_display(module);
   register_roc(module);

@@ -1,8 +1,5 @@
 #include "dprime/fourier.hpp"
 
-#include <cmath>
-#include <vector>
-
 #include "parallel.hpp"
 #include "plane.hpp"
 
@@ -49,37 +46,6 @@ void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned th
 
 template void filter_images(Stack, Transfer<float>, float*, unsigned);
 template void filter_images(Stack, Transfer<double>, double*, unsigned);
-
-// The images are summed in a fixed number of shares, so the bits do not depend on the threads.
-void mean_power(Stack images, double* out, unsigned threads) {
-  require(images.size() > 0, "images must have pixels");
-  const Shape shape = images.shape;
-  const size_t half = shape.half_columns(), pitch = line_pitch(shape.rows);
-  const size_t shares = std::min<size_t>(ceil_div(images.count, 8), 16);
-  std::vector sums(shares, std::vector<double>(half * shape.rows));
-  threads = worthwhile(threads, kNanosecondsPerPixel * static_cast<double>(images.size()));
-  run_workers(shares, threads, [&](Tasks& tasks) {
-    Plane<double> plane(shape, shape.rows);
-    while (const auto share = tasks.next())
-      for (size_t image = *share; image < images.count; image += shares) {
-        plane.read_rows(images.slice(image, 1));
-        for (size_t column = 0; column < half; ++column) {
-          if (column % kLines == 0) plane.column_fft.forward(plane.column(column), plane.lines());
-          const double* z = plane.lines() + column % kLines * pitch;
-          double* sum = &sums[*share][column * shape.rows];
-          for (size_t row = 0; row < shape.rows; ++row)
-            sum[row] += z[2 * row] * z[2 * row] + z[2 * row + 1] * z[2 * row + 1];
-        }
-      }
-  });
-  for (size_t row = 0; row < shape.rows; ++row)
-    for (size_t column = 0; column < half; ++column) {
-      double total = 0;
-      for (const auto& sum : sums) total += sum[column * shape.rows + row];
-      if (!std::isfinite(total)) throw NonFinite();
-      out[row * half + column] = total / (4.0 * static_cast<double>(images.count));
-    }
-}
 
 void autocovariance(const double* power, Shape grid, Shape crop, double* out) {
   require(crop.pixels() > 0 && crop.rows <= grid.rows && crop.columns <= grid.columns,

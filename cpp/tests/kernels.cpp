@@ -52,17 +52,6 @@ TEST_CASE_TEMPLATE("a linear phase shifts the image", Real, float, double) {
   }
 }
 
-TEST_CASE("the mean power's inverse is the mean square at lag zero") {
-  const Shape shape{21, 18};
-  const auto images = sample<double>(20 * shape.pixels(), 4);
-  std::vector<double> power(shape.rows * shape.half_columns()), lags(6);
-  mean_power(stack_of(images, shape), power.data(), 2);
-  autocovariance(power.data(), shape, {2, 3}, lags.data());
-  double squares = 0;
-  for (const double value : images) squares += value * value;
-  CHECK(lags[0] == doctest::Approx(squares / 20));
-}
-
 TEST_CASE_TEMPLATE("windows", T, std::uint8_t, std::int16_t, std::uint16_t, float) {
   for (const Curve curve : {Curve::ramp, Curve::sigmoid})
     for (const size_t count : {37, 600'001}) {

@@ -121,8 +121,15 @@ def real_array(name: str, values: ArrayLike) -> Array:
     return array
 
 
+def kernel_view(name: str, values: ArrayLike) -> Array:
+    """The array for a kernel that follows strides."""
+    array = real_array(name, values)
+    usable = array.dtype in _KERNEL_TYPES and array.flags.aligned
+    return array if usable else kernel_array(name, array)
+
+
 def kernel_array(name: str, values: ArrayLike) -> Array:
-    """The array as the kernels take it, which is the array itself wherever possible."""
+    """A contiguous array for any kernel, which is the array itself wherever possible."""
     array = real_array(name, values)
     if array.dtype in _KERNEL_TYPES and (flags := array.flags).c_contiguous and flags.aligned:
         return array

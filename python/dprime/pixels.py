@@ -26,7 +26,7 @@ def correlate(images: ArrayLike, templates: ArrayLike, *, threads: int | None = 
     >>> correlate(np.ones((3, 4, 4)), np.ones((2, 4, 4))).shape
     (3, 2)
     """
-    pixels = check.kernel_array("images", images)
+    pixels = check.kernel_view("images", images)
     weights = check.kernel_array("templates", templates)
     if weights.dtype.kind != "f":
         weights = weights.astype(np.float64)

@@ -74,7 +74,7 @@ def test_a_third_marker_does_not_change_a_pair(data):
 
 
 def test_an_algorithm_against_readers(data):
-    table = read(data, "lroc_ratings")
+    table = read(data, "lroc_ratings").drop(columns="located")
     own_modality = table.assign(modality=np.where(table["reader"] == 1, "software", "people"))
     for found in (dp.roc.mrmc(table, algorithm=1), dp.roc.mrmc(own_modality)):
         pair = found.differences.iloc[0]

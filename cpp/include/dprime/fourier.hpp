@@ -19,9 +19,6 @@ size_t fast_length(size_t least);
 template <class Real>
 void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned threads);
 
-// The mean of |rfft2(image)|^2.
-void mean_power(Stack images, double* out, unsigned threads);
-
 // The first `crop` rows and columns of irfft2(power): a spectrum's autocovariance at those lags.
 void autocovariance(const double* power, Shape grid, Shape crop, double* out);
 

@@ -1,6 +1,7 @@
 // Plain views of image stacks: all that the core knows of its caller's arrays.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <stdexcept>
@@ -36,6 +37,21 @@ struct Shape {
   bool operator==(const Shape&) const = default;
 };
 
+// Images at any strides, such as a box within larger ones, or a stack that is flipped.
+struct View {
+  const void* data;
+  PixelType type;
+  size_t count;
+  Shape shape;
+  std::array<std::ptrdiff_t, 3> strides = packed_strides();  // in bytes
+
+  std::array<std::ptrdiff_t, 3> packed_strides() const {
+    const auto bytes = [&](size_t pixels) { return std::ptrdiff_t(pixels * size_of(type)); };
+    return {bytes(shape.pixels()), bytes(shape.columns), bytes(1)};
+  }
+  bool is_contiguous() const { return strides == packed_strides(); }
+};
+
 // `count` contiguous images in row-major order.
 struct Stack {
   const void* data = nullptr;
@@ -43,6 +59,7 @@ struct Stack {
   size_t count = 0;
   Shape shape;
 
+  operator View() const { return {data, type, count, shape}; }
   size_t size() const { return count * shape.pixels(); }
   const void* at(size_t pixel) const {
     return static_cast<const char*>(data) + pixel * size_of(type);

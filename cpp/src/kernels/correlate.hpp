@@ -232,19 +232,20 @@ class Correlator {
     for (size_t g = 0; count_ > 1 && vectorised && g < groups; ++g)
       pack(weights + starts[g] * pixels_, starts[g + 1] - starts[g], span,
            packed_ + starts[g] * vectors);
-    const size_t lead =
-        span.vectors > kTileVectors || groups > 2 ? 2 : 4;  // images from fetch to use
+    const bool slow_pairs = span.vectors > kTileVectors || groups > 2;
+    const size_t lead = slow_pairs ? 2 : 4;  // images from fetch to use
     for (size_t i = 0; i < count_; i += 2) {
       if (span.first == 0)
         for (size_t j = i; j < i + 2; ++j) pivots_[j] = pivot_of(image(j), rows_, columns_);
       const auto at = [&](size_t later) { return image(i + later) + span.first; };
       for (size_t g = 0; vectorised && g < groups; ++g) {
-        // Several groups share the fetching, so that it runs evenly.
-        const ImageSet<In> set{
-            {at(0), at(1)},
-            pivots_ + i,
-            {at(g < 2 ? lead + g : 0), at(g < 2 ? lead + (g || groups == 1) : 0)},
-            totals_ + i * templates + 2 * starts[g]};
+        // Two groups fetch one image each, so that memory runs evenly. Later groups fetch nothing
+        // new.
+        const size_t fetched = g < 2 ? lead + g : 0, also = groups == 1 ? lead + 1 : fetched;
+        const ImageSet<In> set{{at(0), at(1)},
+                               pivots_ + i,
+                               {at(fetched), at(also)},
+                               totals_ + i * templates + 2 * starts[g]};
         const size_t size = starts[g + 1] - starts[g];
         if (count_ == 1)
           correlate_group<1, Real>(

@@ -9,6 +9,8 @@
 #include "normals.hpp"
 #include "ramps.hpp"
 #include "ranks.hpp"
+#include "sums.hpp"
+#include "trends.hpp"
 
 namespace dprime::DPRIME_LEVEL {
 
@@ -20,6 +22,8 @@ constexpr RealKernels<Real> kRealKernels{
     .columns_to_lines = columns_to_lines<Real>,
     .multiply_real = multiply_real<Real>,
     .multiply_complex = multiply_complex<Real>,
+    .detrend = detrend<Real>,
+    .add_power = add_power<Real>,
     .place_of_largest = place_of_largest<Real>,
     .back_project = back_project<Real>,
 };
@@ -32,6 +36,8 @@ extern const Kernels table{
     .multiply_panel = multiply_panel,
     .add_mirrored = add_mirrored,
     .correlate = correlate,
+    .summarise = summarise,
+    .products_with_next = products_with_next,
     .widen = widen,
     .narrow = narrow,
     .ramp_doubles = ramp_doubles,

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "dprime/random.hpp"
+#include "dprime/spectrum.hpp"
 
 namespace dprime {
 
@@ -44,6 +45,8 @@ struct RealKernels {
                            size_t pitch);
   void (*multiply_real)(const Real* line, const Real* gains, size_t length, Real* out);
   void (*multiply_complex)(const Real* line, const Real* gains, size_t length, Real* out);
+  void (*detrend)(const Stack& image, const Detrending& method, double* lines, Real* out);
+  void (*add_power)(const Real* values, size_t count, double* sums);
   size_t (*place_of_largest)(const Real* values, size_t count);
   bool (*back_project)(const FilteredBatch<Real>& batch, size_t top, Real* images);
 };
@@ -61,6 +64,10 @@ struct Kernels {
                        float* field);
 
   bool (*correlate)(const Stack& images, const Stack& templates, void* scratch, double* out);
+
+  void (*summarise)(const Stack& image, const Shape& bin, double* line, double* moments,
+                    double* thumbnail);
+  void (*products_with_next)(const double* row, size_t length, size_t count, double* out);
 
   bool (*widen)(const void* in, PixelType type, size_t count, double* out);
   void (*narrow)(const double* in, size_t count, PixelType type, void* out);

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,10 @@ from dprime._arguments import Array, Floats
 from dprime._shared import shared
 from dprime.cases import soundness
 from dprime.cases.dependence import DependenceMeter
-from dprime.cases.outliers import outlying_slices
+from dprime.cases.links import find_links
+from dprime.cases.outliers import outliers_in
+from dprime.cases.structure import Structure
+from dprime.cases.summary import Summary
 from dprime.errors import InputError, PremiseError
 
 _NOISE_TOLERANCE = 0.15
@@ -37,16 +40,16 @@ class Regions:
     groups: Array | None = None
     padding: tuple[float, float] | None = None
     simulated: bool = False
+    summary: Summary = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        pixels = self.pixels
-        if pixels.dtype.kind == "f" and not np.isfinite([pixels.min(), pixels.max()]).all():
-            check.require_finite(self.name, pixels)
+        summary = Summary.of(self.name, check.kernel_view(self.name, self.pixels))
+        object.__setattr__(self, "summary", summary)
 
     @classmethod
     def whole(cls, name: str, images: ArrayLike) -> "Regions":
         """Each image as one region."""
-        pixels = check.as_regions(name, check.kernel_array(name, images))
+        pixels = check.as_regions(name, check.kernel_view(name, images))
         middle = (np.array(pixels.shape[1:]) - 1) / 2
         places, padding = np.tile(middle, (len(pixels), 1)), getattr(images, "padding", None)
         return cls(name, pixels, np.arange(len(pixels)), places, padding=padding)
@@ -67,13 +70,13 @@ class Regions:
 
     def require_sound(self) -> None:
         self.require_unpadded()
-        if not self.simulated:
-            soundness.require_noise(self.name, self.pixels, self.numbers)
+        if not self.simulated and self.pixels[0].size >= soundness.FEWEST_PIXELS:
+            soundness.require_noise(self.name, self.summary.sds, self.numbers)
 
     @shared()
     def outliers(self) -> list[dict[str, Any]]:
         """A row for each region that does not belong with the rest, by its image's number."""
-        found = outlying_slices(self.pixels)
+        found = outliers_in(self.summary)
         return [each._asdict() | {"slice": int(self.numbers[each.slice])} for each in found]
 
 
@@ -145,8 +148,7 @@ class Cases:
         for regions in (*self.classes, *(each.absent for each in self.spare)):
             regions.require_sound()
         if self.present is not None:
-            stacks, numbers = zip(*((of.pixels, of.numbers) for of in self.classes), strict=True)
-            soundness.require_distinct(stacks, numbers)
+            _require_distinct(self.absent, self.present)
 
     @cached_property
     def inside(self) -> Array | None:
@@ -171,7 +173,27 @@ class Cases:
 
     @cached_property
     def dependence(self) -> DependenceMeter:
-        return DependenceMeter([each.pixels for each in self.classes], self.groups)
+        stacks = [each.pixels for each in self.classes]
+        links = find_links(stacks, [each.summary for each in self.classes])
+        return DependenceMeter(stacks, Structure.of([len(of) for of in stacks], links, self.groups))
+
+
+def _require_distinct(absent: Regions, present: Regions) -> None:
+    """No region is both absent and present."""
+    alike = np.flatnonzero(np.isin(present.summary.sds, absent.summary.sds))
+    places = {
+        absent.pixels[index].astype(np.float64).tobytes(): index
+        for index in np.flatnonzero(np.isin(absent.summary.sds, present.summary.sds))
+    }
+    for index in alike:
+        region = present.pixels[index].astype(np.float64)
+        twin = places.get(region.tobytes())
+        if twin is not None and len(np.unique(region)) >= soundness.FEWEST_PIXELS // 2:
+            raise PremiseError(
+                f"absent image {absent.numbers[twin]} and present image {present.numbers[index]} "
+                "(counted from 0) are identical in the region: the same image is in both classes, "
+                "or the region misses the signal"
+            )
 
 
 def noise_sd(pixels: Array) -> float:

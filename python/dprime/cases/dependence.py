@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import stdtrit
 
+from dprime import _core
 from dprime._arguments import Array, Floats
 from dprime._shared import shared
 from dprime._sums import group_sums, scatter
@@ -74,8 +74,8 @@ class DependenceMeter:
     The pixels are measured once, and serve every observer's responses.
     """
 
-    def __init__(self, images: Sequence[Array], groups: Sequence[Array] | None) -> None:
-        self.structure, self._counts = Structure.of(images, groups), [len(of) for of in images]
+    def __init__(self, images: Sequence[Array], structure: Structure) -> None:
+        self.structure, self._counts = structure, [len(of) for of in images]
         # A long stack measures the correlation as well from fewer pixels of each image.
         kept = min(_MOST_PIXELS, max(16, _MOST_SAMPLES // max(self._counts)))
         pixels, labels = [_pixel_residuals(stack, kept) for stack in images], self.structure.groups
@@ -160,7 +160,8 @@ class DependenceMeter:
 
 
 def _ordered(values: Sequence[Floats], order: Sequence[Array]) -> list[Floats]:
-    return [each[places] for each, places in zip(values, order, strict=True)]
+    pairs = zip(values, order, strict=True)
+    return [each if (np.diff(places) == 1).all() else each[places] for each, places in pairs]
 
 
 def _raised(groups: Sequence[Array], correlation: float) -> tuple[float, ...]:
@@ -171,8 +172,9 @@ def _raised(groups: Sequence[Array], correlation: float) -> tuple[float, ...]:
 
 def _pixel_residuals(stack: Array, kept: int) -> Floats:
     step = math.ceil(math.sqrt(stack[0].size / kept))
-    sample = stack[..., ::step, ::step].reshape(len(stack), -1).astype(np.float64)
-    return np.asarray(sample - sample.mean(axis=0))
+    sample = stack[..., ::step, ::step].astype(np.float64, order="C").reshape(len(stack), -1)
+    sample -= sample.mean(axis=0)
+    return sample
 
 
 def _whitened(responses: Sequence[Floats]) -> list[Floats]:
@@ -208,9 +210,7 @@ def _serial(residuals: Sequence[Floats]) -> _Serial:
     lags = np.arange(1, min(_MOST_LAGS, max(2, int(count) // 4)) + 1)
     sums, squares, pairs = np.zeros((3, len(lags)))
     for each in residuals:
-        padded = np.concatenate([each[1:], np.zeros((len(lags), each.shape[1]))])
-        later = sliding_window_view(padded, len(lags), axis=0)
-        products = np.einsum("ij,ijk->ik", each, later) / variance
+        products = _core.lagged_products(each, len(lags)) / variance
         sums += products.sum(axis=0)
         squares += (products**2).sum(axis=0)
         pairs += np.maximum(0, len(each) - lags)

@@ -13,20 +13,20 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import dctn, rfft2
 from scipy.special import stdtrit
 
+from dprime import _core
 from dprime._arguments import Array, Floats
+from dprime.cases.summary import Summary
+from dprime.machine import thread_count
 from dprime.pixels import correlate, spans
 
-_SIDE = 32  # larger regions are binned to this
 _BANDS = (20, 80, 300)  # the numbers of lowest frequencies that are compared on their own
 _SCREENED, _CALIBRATING_PAIRS = 48, 3000
 # How often an image has a likely link by chance, and how often a stack has a certain one.
 _LIKELY, _CERTAIN = 0.005, 2e-4
 _WIDESPREAD = 0.15
 _FEWEST_VALUES = 10  # regions with fewer can be alike by chance
-_BATCH_PIXELS = 1 << 17
 
 
 class Links(NamedTuple):
@@ -44,33 +44,39 @@ class Links(NamedTuple):
 
 
 class _Band(NamedTuple):
-    """Unit features, and how correlations spread by chance, on Fisher's scale."""
+    """Features with their lengths, and how correlations spread by chance, on Fisher's scale."""
 
     features: Array
+    lengths: Floats
     centres: Floats  # for each pair of classes
     spread: float
     df: float
 
 
-def find_links(stacks: Sequence[Array]) -> Links:
+def find_links(stacks: Sequence[Array], summaries: Sequence[Summary]) -> Links:
     starts = np.cumsum([0, *map(len, stacks)])
     pairs = [
-        (at + i, at + j) for at, of in zip(starts, stacks, strict=False) for i, j in _copies(of)
+        (start + first, start + second)
+        for start, stack, summary in zip(starts, stacks, summaries, strict=False)
+        for first, second in _copies(stack, summary.sds)
     ]
-    correlated = _correlated(stacks)
+    correlated = _correlated([each.thumbnails for each in summaries])
     known = set(zip(correlated.first.tolist(), correlated.second.tolist(), strict=True))
     first, second = np.array([each for each in pairs if each not in known], int).reshape(-1, 2).T
     copies = Links(first, second, np.ones(len(first), bool))
     return Links(*map(np.concatenate, zip(copies, correlated, strict=True)))
 
 
-def _copies(stack: Array) -> Iterator[tuple[int, int]]:
-    """Flipped and turned copies do not correlate, but have the same values about their centre."""
+def _copies(stack: Array, sds: Floats) -> Iterator[tuple[int, int]]:
+    """Flipped and turned copies do not correlate, but have the same SD and the same centre."""
+    order = np.argsort(sds)
+    tied = np.flatnonzero(np.diff(sds[order]) < 1e-10 * sds[order[1:]])
     down, across = (slice(max(0, side // 2 - 3), (side + 1) // 2 + 3) for side in stack.shape[-2:])
-    centres = np.sort(stack[..., down, across].reshape(len(stack), -1))
     alike = defaultdict(list)
-    for index in np.flatnonzero((centres[:, 1:] != centres[:, :-1]).sum(axis=1) >= _FEWEST_VALUES):
-        alike[centres[index].tobytes()].append(int(index))
+    for index in np.union1d(order[tied], order[tied + 1]).tolist():
+        centre = np.sort(stack[index, ..., down, across], axis=None)
+        if np.count_nonzero(centre[1:] != centre[:-1]) >= _FEWEST_VALUES:
+            alike[centre.tobytes()].append(index)
     for indices in (each for each in alike.values() if len(each) > 1):
         values = {index: np.sort(stack[index], axis=None).tobytes() for index in indices}
         yield from ((i, j) for i, j in combinations(indices, 2) if values[i] == values[j])
@@ -82,20 +88,19 @@ def _correlated(stacks: Sequence[Array]) -> Links:
     count, none = len(sides), Links(sides[:0], sides[:0], np.zeros(0, bool))
     if count <= 5:
         return none
-    pixels = np.concatenate([_binned_residuals(stack) for stack in stacks])
-    features = _features(pixels)
+    features, detail = _fingerprints(stacks)
     if (size := features.shape[1]) < _BANDS[0]:
         return none
     compared = [features[:, :width] for width in _BANDS if 1.5 * width < size]
-    compared += [features, _amplitudes(pixels)] if size >= _BANDS[-1] else [features]
+    compared += [features, detail] if size >= _BANDS[-1] else [features]
     screened = np.unique(np.linspace(0, count - 1, _SCREENED).astype(int))
     bands, linked, certain = [], np.zeros(len(screened), bool), False
     for each in compared:
-        band, scores = _calibrated(each, screened, sides)
+        band, highest = _calibrated(each, screened, sides)
         likely, sure = _thresholds(band, count)
         bands.append(band)
-        linked |= scores.max(axis=1) > likely
-        certain |= bool(scores.max() > sure)
+        linked |= highest > likely
+        certain |= bool(highest.max() > sure)
     if not (certain or _are_widespread(int(linked.sum()), len(screened))):
         return none
     return _all_links(bands, sides)
@@ -105,73 +110,56 @@ def _are_widespread(linked: int, images: int) -> bool:
     return linked >= max(4, _WIDESPREAD * images)
 
 
-def _amplitudes(pixels: Array) -> Array:
-    """The fine detail of each Fourier amplitude spectrum, which a shift of the region keeps."""
-    down, across = (np.sin(np.pi * (np.arange(n) + 0.5) / n) ** 0.5 for n in pixels.shape[1:])
-    levelled = pixels - pixels.mean(axis=(1, 2), keepdims=True)
-    sizes = np.abs(rfft2(levelled * np.outer(down, across).astype(np.float32)))
-    sizes /= np.maximum(sizes.mean(axis=0), np.float32(1e-20))
-    # The ratio of neighbours is blind to the smooth spectrum, which similar tissue shares too.
-    first, second = sizes[:, 1:, 1:-1], sizes[:, :-1, 1:-1]
-    detail = ((first - second) / (first + second + np.float32(1e-20))).reshape(len(pixels), -1)
-    return np.asarray(detail - detail.mean(axis=0))
-
-
-def _features(pixels: Array) -> Array:
-    """(images, coefficients), from the lowest frequency up, without the mean."""
-    spectra = dctn(pixels, axes=(1, 2))
-    down, across = (np.arange(side) / side for side in spectra.shape[1:])
+def _fingerprints(thumbnails: Sequence[Array]) -> tuple[Array, Array]:
+    """Cosine coefficients from the lowest frequency up, and the detail that a shift keeps."""
+    down, across = (np.arange(side) / side for side in thumbnails[0].shape[1:])
     rising = np.argsort(np.hypot(down[:, None], across), axis=None, kind="stable")[1:]
-    values = spectra.reshape(len(spectra), -1)
-    spread = np.sqrt(np.einsum("np,np->p", values, values))
-    varying = rising[spread[rising] > 1e-5 * spread[rising].max(initial=0)]  # not rounding error
-    features = np.take(values, varying, axis=1)
+    features, detail = _core.fingerprint(thumbnails, rising, thread_count())
+    spread = np.sqrt(np.einsum("np,np->p", features, features))
+    varying = spread > 1e-5 * spread.max(initial=0)  # not rounding error
+    if not varying.all():
+        features = features[:, varying]
     features /= spread[varying]
-    return np.asarray(features)
+    return features, detail
 
 
-def _binned_residuals(stack: Array) -> Array:
-    """About the mean image, and scaled so that single precision holds them."""
-    images = stack.reshape(len(stack), -1, stack.shape[-1])
-    rows, columns = (-(-side // _SIDE) for side in images.shape[1:])
-    down, across = images.shape[1] // rows, images.shape[2] // columns
-    binned = np.zeros((len(images), down, across), np.float32)
-    mean, peak = images[:: 1 + len(images) // 16].mean(axis=0), 0.0
-    for start, count in spans(len(images), max(1, _BATCH_PIXELS // images[0].size)):
-        batch = images[start : start + count] - mean.astype(np.result_type(images, np.float32))
-        batch /= (peak := peak or float(np.abs(batch).max()) or 1)
-        lines = batch[:, : down * rows].reshape(count, down, rows, -1).sum(axis=2)
-        for first in range(columns):
-            binned[start : start + count] += lines[:, :, first : across * columns : columns]
-    binned -= binned.mean(axis=0)
-    return binned
-
-
-def _correlations(features: Array, rows: Array) -> Floats:
-    """On Fisher's scale, as (rows, images). An image has none with itself."""
-    found = correlate(features[:, None], features[rows, None]).T
-    found = np.arctanh(found.clip(-1 + 1e-7, 1 - 1e-7))
+def _correlations(features: Array, lengths: Floats, rows: Array) -> Floats:
+    """As (rows, images). An image has none with itself."""
+    unit = features[rows] / lengths[rows, None]
+    found = np.divide(correlate(features[:, None], unit[:, None]).T, lengths, order="C")
     found[np.arange(len(rows)), rows] = -math.inf
     return np.asarray(found)
 
 
+def _on_fishers_scale(correlations: Floats) -> Floats:
+    return np.asarray(np.arctanh(correlations.clip(-1 + 1e-7, 1 - 1e-7)))
+
+
 def _calibrated(features: Array, rows: Array, sides: Array) -> tuple[_Band, Floats]:
-    """Most pairs are independent, and so their median and its deviation are those of chance."""
-    lengths = np.sqrt(np.einsum("np,np->n", features, features))[:, None]
-    unit = features / np.maximum(lengths, np.float32(1e-20))
-    found, centres, deviations = _correlations(unit, rows), np.zeros((2, 2)), []
+    """The band, and each row's highest score in it.
+
+    Most pairs are independent, and so their median and its deviation are those of chance.
+    """
+    lengths = np.sqrt(np.einsum("np,np->n", features, features)).clip(1e-20)
+    centres, deviations = np.zeros((2, 2)), []
+    found = _correlations(features, lengths, rows)
+    by_class = np.split(found, np.flatnonzero(np.diff(sides)) + 1, axis=1)
     for first, second in {(0, 0), (0, sides[-1]), (sides[-1], sides[-1])}:
-        block = found[sides[rows] == first][:, sides == second]
+        block = by_class[second][sides[rows] == first]
         if (block := block[block > -math.inf]).size:
-            block = block[:: 1 + block.size // _CALIBRATING_PAIRS]
+            block = _on_fishers_scale(block[:: 1 + block.size // _CALIBRATING_PAIRS])
             # Taking off a class's mean can only lower the correlations within it.
-            centres[first, second] = centres[second, first] = min(0, np.median(block))
+            centres[first, second] = centres[second, first] = min(0.0, float(np.median(block)))
             deviations.append(np.abs(block - centres[first, second]))
     pooled = np.concatenate(deviations)
     spread = max(1.4826 * float(np.median(pooled)), features.shape[1] ** -0.5)
     # A median deviation is as precise as an SD from a third of the pairs, each seen twice.
-    band = _Band(unit, centres, spread, 1 / (6 / len(pooled) + spread**2 / 2))
-    return band, (found - centres[sides[rows]][:, sides]) / spread
+    band = _Band(features, lengths, centres, spread, 1 / (6 / len(pooled) + spread**2 / 2))
+    highest = [
+        _on_fishers_scale(each.max(axis=1)) - centres[sides[rows], side]
+        for side, each in enumerate(by_class)
+    ]
+    return band, np.max(highest, axis=0) / spread
 
 
 def _thresholds(band: _Band, count: int) -> tuple[float, float]:
@@ -186,7 +174,8 @@ def _all_links(bands: Sequence[_Band], sides: Array) -> Links:
         strength, certain = np.zeros((length, len(sides))), np.zeros((length, len(sides)), bool)
         for band in bands:
             centres, (likely, sure) = band.centres[sides[rows]], _thresholds(band, len(sides))
-            scores = (_correlations(band.features, rows) - centres[:, sides]) / band.spread
+            pairs = _on_fishers_scale(_correlations(band.features, band.lengths, rows))
+            scores = (pairs - centres[:, sides]) / band.spread
             strength = np.maximum(strength, scores / likely)
             certain |= scores > sure
         row, column = np.nonzero((strength > 1) & (rows[:, None] < np.arange(len(sides))))

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from dprime import _arguments as check
+from dprime.cases.summary import Summary
 
 
 class Outlier(NamedTuple):
@@ -22,13 +23,16 @@ def outlying_slices(regions: ArrayLike) -> list[Outlier]:
     Far is past what normal scatter gives once in a thousand stacks, and also half a pixel SD for
     the mean or a quarter for the SD.
     """
-    stack = check.as_regions("regions", check.kernel_array("regions", regions))
-    if len(stack) < 5:
+    stack = check.as_regions("regions", check.kernel_view("regions", regions))
+    return outliers_in(Summary.of("regions", stack))
+
+
+def outliers_in(summary: Summary) -> list[Outlier]:
+    means, sds, _ = summary
+    if len(means) < 5:
         return []
-    means = np.array([image.mean(dtype=np.float64) for image in stack])
-    sds = np.array([image.std(dtype=np.float64) for image in stack])
     # A median absolute deviation is as precise as an SD from about a third of the values.
-    reach = float(stdtrit(max(2, 0.37 * len(stack)), 1 - 5e-4 / len(stack)))
+    reach = float(stdtrit(max(2, 0.37 * len(means)), 1 - 5e-4 / len(means)))
     found = []
     for measure, values, least in (("mean", means, 0.5), ("sd", sds, 0.25)):
         typical = float(np.median(values))

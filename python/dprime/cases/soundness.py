@@ -1,7 +1,6 @@
 """Refuses regions that cannot be samples of the noise."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,7 +9,7 @@ from dprime._arguments import Array, Floats
 from dprime.errors import PremiseError
 
 _SAMPLED_PIXELS = 300
-_FEWEST_PIXELS = 16  # smaller regions can be flat, or alike, by chance
+FEWEST_PIXELS = 16  # smaller regions can be flat, or alike, by chance
 _MOST_SD_RATIO = 2.5
 
 
@@ -41,39 +40,16 @@ def far_from_the_rest(values: Floats, least: float, chance: float, inflation: fl
 
 def typical_variance(pixels: Array) -> float:
     """Of a pixel, about the mean region."""
-    sample = _sampled(pixels[:: 1 + len(pixels) // 100])
-    return float(np.median(sample.var(axis=0, ddof=1)))
+    step = math.ceil(math.sqrt(pixels[0].size / _SAMPLED_PIXELS))
+    sample = pixels[:: 1 + len(pixels) // 100, ..., ::step, ::step]
+    return float(np.median(sample.var(axis=0, ddof=1, dtype=np.float64)))
 
 
-def require_noise(name: str, pixels: Array, numbers: Array) -> None:
+def require_noise(name: str, sds: Floats, numbers: Array) -> None:
     """No region is blank, or has an SD quite unlike the others'."""
-    if pixels[0].size < _FEWEST_PIXELS:
-        return
-    sds = _sampled(pixels).std(axis=1)
-    blank = np.array([sd == 0 and np.ptp(pixels[i] * 1.0) == 0 for i, sd in enumerate(sds)])
+    blank = sds == 0
     if not blank.all():  # regions that are all flat have their own message
         refuse_images(name, numbers[blank], "is blank")
     if sds.min() > 0 and len(sds) > 2:
         odd = far_from_the_rest(np.log(sds), math.log(_MOST_SD_RATIO), 1e-3)
         refuse_images(name, numbers[odd], f"has an SD far from the usual {np.median(sds):.3g}")
-
-
-def require_distinct(stacks: Sequence[Array], numbers: Sequence[Array]) -> None:
-    """No region is both absent and present."""
-    absent, present = map(_sampled, stacks)
-    places = {row.tobytes(): index for index, row in enumerate(absent)}
-    for index, row in enumerate(present):
-        twin = places.get(row.tobytes())
-        if twin is None or not np.array_equal(stacks[0][twin], stacks[1][index]):
-            continue
-        if len(np.unique(row)) >= _FEWEST_PIXELS // 2:
-            raise PremiseError(
-                f"absent image {numbers[0][twin]} and present image {numbers[1][index]} (counted "
-                "from 0) are identical in the region: the same image is in both classes, or the "
-                "region misses the signal"
-            )
-
-
-def _sampled(pixels: Array) -> Floats:
-    step = math.ceil(math.sqrt(pixels[0].size / _SAMPLED_PIXELS))
-    return pixels[..., ::step, ::step].reshape(len(pixels), -1).astype(np.float64)

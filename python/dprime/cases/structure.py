@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from dprime._arguments import Array
-from dprime.cases.links import Links, find_links
+from dprime.cases.links import Links
 
 _FEWEST_CLUSTERS = 3
 
@@ -29,8 +28,7 @@ class Structure:
     found_groups: bool = False
 
     @classmethod
-    def of(cls, stacks: Sequence[Array], given: Sequence[Array] | None) -> "Structure":
-        sizes, links = [len(stack) for stack in stacks], find_links(stacks)
+    def of(cls, sizes: Sequence[int], links: Links, given: Sequence[Array] | None) -> "Structure":
         in_order = [[np.arange(size) for size in sizes]]
         if given is not None and all(len(np.unique(of)) == len(of) for of in given):
             given = None  # groups of one image say nothing of its neighbours
@@ -94,9 +92,11 @@ def _are_neighbours(links: Links) -> bool:
 def _sequence(links: Links, sizes: Sequence[int]) -> list[Array]:
     """Each class in the order that follows the strongest links, from one end to the other."""
     count = sum(sizes)
-    runs, beside = DisjointSet(range(count)), [list[int]() for _ in range(count)]
+    other_end, beside = list(range(count)), [list[int]() for _ in range(count)]
     for first, second in zip(links.first.tolist(), links.second.tolist(), strict=True):
-        if max(len(beside[first]), len(beside[second])) < 2 and runs.merge(first, second):
+        if max(len(beside[first]), len(beside[second])) < 2 and other_end[first] != second:
+            start, stop = other_end[first], other_end[second]
+            other_end[start], other_end[stop] = stop, start
             beside[first].append(second)
             beside[second].append(first)
     order: dict[int, None] = {}

@@ -69,9 +69,9 @@ def evaluate(
     True
     """
     check.fraction("confidence", confidence)
-    cases = Cases.from_arrays(absent, present, groups)
-    task = Task(cases, plain_target(cases, signal), display, region_mean)
     with default_threads(thread_count(threads)):
+        cases = Cases.from_arrays(absent, present, groups)
+        task = Task(cases, plain_target(cases, signal), display, region_mean)
         return evaluate_task(as_observer(observer), task, confidence, check.seed_value(seed))
 
 

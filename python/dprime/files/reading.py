@@ -116,8 +116,9 @@ def rescaled(stored: Array, slope: float, intercept: float) -> Array:
     """stored x slope + intercept, exactly, as int16 where that holds it."""
     if slope == 1 and intercept == 0:
         return stored
-    values = stored.astype(np.float64) * slope + intercept
-    whole = stored.dtype.kind in "iu" and slope % 1 == 0 and intercept % 1 == 0
-    if whole and values.min() >= -32768 and values.max() <= 32767:
-        return values.astype(np.int16)
-    return values
+    if stored.dtype.kind in "iu" and slope % 1 == 0 and intercept % 1 == 0:
+        ends = [int(end) * slope + intercept for end in (stored.min(), stored.max())]
+        if min(ends) >= -32768 and max(ends) <= 32767:  # then steps that wrap around do no harm
+            factor, term = (np.uint16(int(each) % 65536) for each in (slope, intercept))
+            return np.asarray(stored.astype(np.uint16) * factor + term).view(np.int16)
+    return stored.astype(np.float64) * slope + intercept

@@ -7,13 +7,13 @@ rest. Both are known exactly for a given spectrum, so they can be undone for a s
 import functools
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import fft
 from scipy.optimize import nnls
 
-from dprime._arguments import Floats, Point, Shape
-from dprime.pixels import offsets
+from dprime._arguments import Array, Floats, Point, Shape
 
 _FIRST_KNOT = 3.5  # in cycles across the square; below it, the spectrum is taken to be straight
 
@@ -32,22 +32,34 @@ class Detrending:
     degree: int
     taper: bool
 
+    def _factors(self, side: int) -> Floats:
+        """Along one side: orthonormal polynomials, and a taper with a mean square of one."""
+        t = np.arange(side) - (side - 1) / 2
+        taper = np.cos(np.pi * t / side) ** (2 * self.taper)
+        lines = np.array([np.ones(side), t, t**2 - np.mean(t**2), taper])
+        lines /= np.linalg.norm(lines, axis=1, keepdims=True)
+        lines[3] *= math.sqrt(side)
+        return lines
+
     @property
     def terms(self) -> Floats:
         """An orthonormal basis of the polynomials."""
-        down, across = (
-            [np.ones_like(t), t, t**2 - np.mean(t**2)] for t in offsets(self.shape, None)
-        )
+        down, across = map(self._factors, self.shape)
         pairs = [(i, j) for i in range(3) for j in range(3) if i + j <= self.degree]
-        terms = np.array([down[i] * across[j] for i, j in pairs])
-        return np.asarray(terms / np.sqrt((terms**2).sum(axis=(1, 2), keepdims=True)))
+        return np.array([np.outer(down[i], across[j]) for i, j in pairs])
 
     @property
     def window(self) -> Floats:
-        """With a mean square of one."""
-        y, x = offsets(self.shape, None)
-        hann = (np.cos(np.pi * y / self.shape[0]) * np.cos(np.pi * x / self.shape[1])) ** 2
-        return np.asarray(hann / np.sqrt(np.mean(hann**2)) if self.taper else np.ones(self.shape))
+        down, across = map(self._factors, self.shape)
+        return np.outer(down[3], across[3])
+
+    def for_core(self, stack: Array, *, ensemble: bool) -> tuple[Any, ...]:
+        """With `ensemble`, the stack's mean image is taken off in place of the polynomials."""
+        down, across = map(self._factors, self.shape)
+        if not ensemble:
+            return down, across, self.degree, None
+        down[3] *= math.sqrt(len(stack) / (len(stack) - 1))
+        return down, across, self.degree, stack.mean(axis=0, dtype=np.float64)
 
     @property
     def finer(self) -> Shape:

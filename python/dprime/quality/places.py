@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from dprime import _arguments as check
+from dprime import _core
 from dprime._arguments import Array, Floats, Point
+from dprime.machine import thread_count
+from dprime.pixels import spans
 from dprime.quality.jackknife import Error, log_error
-from dprime.quality.spectrum import NoisePowerSpectrum, nps, residuals
+from dprime.quality.spectrum import NoisePowerSpectrum, nps
 
 _FEWEST_SQUARES = 4
 
@@ -66,7 +70,10 @@ def _by_quarter(square: Array, whole: NoisePowerSpectrum, method: dict[str, Any]
     """Four parts whose mean is the square's spectrum, at its own frequencies."""
     assert whole.method is not None
     parts = np.zeros((4, *square.shape[1:]))
-    for values in residuals(square, whole.method, ensemble=method.get("detrend") == "ensemble"):
+    steps = whole.method.for_core(square, ensemble=method.get("detrend") == "ensemble")
+    for start, count in spans(len(square), max(1, (1 << 21) // square[0].size)):
+        batch = check.kernel_view("regions", square[start : start + count])
+        values = _core.detrend(batch, steps, thread_count())
         transform = fft.fft2(values).conj()
         for part, box in zip(parts, _quarters(values), strict=True):
             quarter = np.zeros_like(values)

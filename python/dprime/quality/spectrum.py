@@ -1,7 +1,6 @@
 """The noise power spectrum."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -11,11 +10,10 @@ from numpy.typing import ArrayLike
 
 from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Array, Floats, Point, Shape
+from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.machine import thread_count
 from dprime.noise import TabulatedNoise
-from dprime.pixels import correlate
 from dprime.quality.detrending import Detrending, radial_frequencies
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
@@ -90,38 +88,24 @@ def nps(
     `taper` applies a Hann window, without which a steep spectrum leaks into its high frequencies.
     """
     check.choice("detrend", detrend, (*_DEGREES, "ensemble"))
-    stack = check.as_stack("regions", check.kernel_array("regions", regions))
+    stack = check.as_stack("regions", check.kernel_view("regions", regions))
     count, rows, columns = stack.shape
     pitch = check.pixel_spacing("spacing", spacing)
     if min(rows, columns) < 8 or (detrend == "ensemble" and count < 2):
         raise InputError(
             f"regions has shape {stack.shape}; give 8 x 8 or more, and two to subtract"
         )
-    check.require_finite("regions", stack)
     method = Detrending((rows, columns), pitch, _DEGREES.get(detrend, 0), taper)
-    half = np.zeros((rows, columns // 2 + 1))
-    for values in residuals(stack, method, ensemble=detrend == "ensemble", threads=threads):
-        half += _core.mean_power(values, thread_count(threads)) * len(values) / count
+    steps = method.for_core(stack, ensemble=detrend == "ensemble")
+    try:
+        half = _core.mean_power(stack, steps, thread_count(threads))
+    except _core.NonFiniteError:
+        check.explain_non_finite(regions=stack)
     if half.mean() <= 1e-24 * rows * columns * float(np.abs(stack[0]).max()) ** 2:
         raise InputError("regions has no noise, so it has no spectrum")
     mirrored = half[-np.arange(rows), (columns - 1) // 2 : 0 : -1]
     power = np.hstack([half, mirrored]) * math.prod(pitch) / (rows * columns)
     return NoisePowerSpectrum(power, pitch, method)
-
-
-def residuals(
-    stack: Array, method: Detrending, *, ensemble: bool, threads: int | None = None
-) -> Iterator[Floats]:
-    """The regions, detrended and tapered, in batches."""
-    count, terms = len(stack), method.terms
-    trend = stack.mean(axis=0, dtype=np.float64) if ensemble else None
-    for batch in np.array_split(stack, -(-count // max(1, (1 << 21) // stack[0].size))):
-        values = batch.astype(np.float64)
-        if trend is None:
-            values -= np.einsum("nt,tyx->nyx", correlate(values, terms, threads=threads), terms)
-        else:
-            values = (values - trend) * math.sqrt(count / (count - 1))
-        yield values * method.window if method.taper else values
 
 
 def power_law_exponent(

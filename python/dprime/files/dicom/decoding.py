@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 import pydicom
 from pydicom import Dataset
-from pydicom.filereader import read_dataset
+from pydicom.filereader import data_element_generator
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
-from pydicom.pixels.utils import iter_pixels, pixel_array
+from pydicom.pixels.utils import iter_pixels
 from pydicom.uid import JPEGExtended12Bit
 
 from dprime._arguments import Array
@@ -112,10 +112,10 @@ def _stored(file: File, indices: list[int]) -> Iterable[tuple[int, Array]]:
     if file.count == 1:  # straight to the pixels, without parsing the header again
         with file.path.open("rb") as stream:
             stream.seek(file.offset)
-            dataset = read_dataset(stream, syntax.is_implicit_VR, syntax.is_little_endian)
-        dataset.update(file.layout)
+            rest = data_element_generator(stream, syntax.is_implicit_VR, syntax.is_little_endian)
+            dataset = Dataset({each.tag: each for each in (*rest, *file.layout.values())})
         dataset.file_meta = file.layout.file_meta
-        return [(0, pixel_array(dataset))]
+        return [(0, get_decoder(syntax).as_array(dataset)[0])]
     # To find one compressed frame by its index, pydicom may have to go through all before it.
     read = range(indices[-1] + 1) if syntax.is_compressed else indices
     images = iter_pixels(

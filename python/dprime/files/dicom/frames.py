@@ -1,5 +1,6 @@
 """What a DICOM header says of each of its frames."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from pydicom import Dataset
 from pydicom.multival import MultiValue
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from dprime._arguments import Point, Shape
+from dprime._arguments import Array, Point, Shape
 from dprime._messages import tidy
 from dprime.errors import FileFormatError
+from dprime.files.dicom.header import Header
 from dprime.files.reading import MOST_COMPRESSION, blaming, require_bytes
 from dprime.files.technique import Technique
 
@@ -56,9 +58,10 @@ class Frame:
 def frames_in(path: Path) -> list[Frame]:
     """A report, a directory or the like has no frames."""
     with blaming(path), path.open("rb") as stream:
-        header = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
-        if not _describes_image(path, header):
+        dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
+        if not _describes_image(path, dataset):
             return []
+        header = Header(dataset)
         file = _file(path, header, stream.tell())
         # pydicom goes through all of a sequence's items each time that it is asked for.
         own, shared = (
@@ -81,16 +84,16 @@ def _describes_image(path: Path, header: Dataset) -> bool:
     return False
 
 
-def _file(path: Path, header: Dataset, offset: int) -> File:
-    meta, size = header.file_meta, path.stat().st_size
+def _file(path: Path, header: Header, offset: int) -> File:
+    meta, size = header.dataset.file_meta, path.stat().st_size
     if not meta.get("TransferSyntaxUID"):
-        implicit = header.original_encoding[0]
+        implicit = header.dataset.original_encoding[0]
         meta.TransferSyntaxUID = ImplicitVRLittleEndian if implicit else ExplicitVRLittleEndian
     syntax, count = meta.TransferSyntaxUID, _number(header.get("NumberOfFrames") or 1)
     if count is None:
         raise FileFormatError(f"{path} has a NumberOfFrames that is not a number")
     if syntax.is_transfer_syntax and not syntax.is_compressed:
-        pixels = int(count) * header.Rows * header.Columns * header.BitsAllocated // 8
+        pixels = int(count) * math.prod(map(header.get, ("Rows", "Columns", "BitsAllocated"))) // 8
         if offset == size and not syntax.is_deflated:
             raise FileFormatError(f"{path} has a header, and no pixels after it")
         require_bytes(path, pixels, size * (MOST_COMPRESSION if syntax.is_deflated else 1))
@@ -98,36 +101,34 @@ def _file(path: Path, header: Dataset, offset: int) -> File:
         require_bytes(path, 8 * int(count), size)
     if count > _MOST_FRAMES:
         raise FileFormatError(f"{path} claims {count:,.0f} frames; the limit is {_MOST_FRAMES:,}")
-    layout = header.group_dataset(0x0028)
-    layout.update(header.group_dataset(0x7FE0))
-    layout.file_meta = meta
     return File(
         path=path,
-        layout=layout,
+        layout=header.layout(),
         offset=offset,
         count=max(1, int(count)),
-        series=str(header.get("SeriesInstanceUID", "")),
+        series=str(header.get("SeriesInstanceUID") or ""),
         series_number=int(_number(header.get("SeriesNumber")) or 0),
         description=_text(header.get("SeriesDescription")),
-        instance=str(header.get("SOPInstanceUID", "")),
+        instance=str(header.get("SOPInstanceUID") or ""),
     )
 
 
 class _Attributes:
     """An enhanced file keeps a value in a group, a frame's own or shared; others, at the top."""
 
-    def __init__(self, groups: list[Dataset], header: Dataset) -> None:
+    def __init__(self, groups: list[Dataset], header: Header) -> None:
         self._groups, self._header = groups, header
 
     def within(self, frame: Dataset) -> "_Attributes":
         return _Attributes([frame, *self._groups], self._header)
 
     def get(self, keyword: str, group: str = "") -> Any:
-        sequences = [each.get(f"{group}Sequence") for each in self._groups] if group else []
-        for holder in [*(items[0] for items in sequences if items), self._header]:
-            if (value := holder.get(keyword)) not in (None, ""):
+        for each in self._groups if group else ():
+            items = each.get(f"{group}Sequence")
+            if items and (value := items[0].get(keyword)) not in (None, ""):
                 return value
-        return None
+        value = self._header.get(keyword)
+        return None if isinstance(value, str) and not value else value
 
     def number(self, keyword: str, group: str = "") -> float | None:
         return _number(self.get(keyword, group))
@@ -139,7 +140,7 @@ class _Attributes:
 def _frame(file: File, index: int, header: _Attributes) -> Frame:
     axes = header.numbers("ImageOrientationPatient", "PlaneOrientation")
     corner = header.numbers("ImagePositionPatient", "PlanePosition")
-    normal = np.cross(axes[:3], axes[3:]) if any(axes) else np.array([0, 0, 1])
+    normal = _normal(axes)
     slope, intercept = (
         header.get(f"Rescale{name}", "PixelValueTransformation") for name in ("Slope", "Intercept")
     )
@@ -165,6 +166,11 @@ def _frame(file: File, index: int, header: _Attributes) -> Frame:
         technique=technique,
         traits=_contrast(header, index) | {"kernel": technique.kernel} | geometry,
     )
+
+
+@functools.lru_cache(maxsize=1)
+def _normal(axes: tuple[float, ...]) -> Array:
+    return np.cross(axes[:3], axes[3:]) if any(axes) else np.array([0, 0, 1])
 
 
 def _contrast(header: _Attributes, index: int) -> dict[str, Any]:
