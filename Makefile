@@ -26,9 +26,9 @@ lint: .venv/.lint
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CXX_FILES)
 
-# Needs doctest. SANITIZE is such as address,undefined.
+# Needs doctest. SANITIZE is such as address,undefined, and CXX such as clang++.
 comma := ,
-CPP_TESTS := build/tests-$(subst $(comma),-,$(SANITIZE))
+CPP_TESTS := build/tests-$(notdir $(CXX))-$(subst $(comma),-,$(SANITIZE))
 cpp-test: .venv/.native
 	$(CMAKE) -S . -B $(CPP_TESTS) -G Ninja -DDPRIME_TESTS=ON -DDPRIME_SANITIZE=$(SANITIZE) \
 		$(if $(SANITIZE),-DCMAKE_CXX_FLAGS_RELEASE=-O1,-DDPRIME_WERROR=ON -DDPRIME_BENCHMARKS=ON)

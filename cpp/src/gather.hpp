@@ -10,7 +10,7 @@ inline Stack gather(const View& view, size_t first, size_t count, Buffer<char>& 
     return view.strides[axis] * static_cast<std::ptrdiff_t>(steps);
   };
   const char* start = static_cast<const char*>(view.data) + along(0, first);
-  const auto [rows, columns] = view.shape;
+  const size_t rows = view.shape.rows, columns = view.shape.columns;
   if (view.is_contiguous()) return {start, view.type, count, view.shape};
   char* out = scratch.reserve(count * rows * columns * size_of(view.type));
   with_type(view.type, [&]<class Pixel>(Pixel) {

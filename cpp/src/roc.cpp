@@ -107,8 +107,8 @@ class Ranker {
       dealt[side].deal(groups[side], range[0], range[1], count, by_ordinal);
     };
     const auto rank_bucket = [&](Ranker& ranker, size_t b) {
-      const Groups inner{dealt[0].bucket(b, present, dealt[1]),
-                         dealt[1].bucket(b, absent, dealt[0])};
+      const Groups inner{dealt[0].bucket(b, groups[0], dealt[1]),
+                         dealt[1].bucket(b, groups[1], dealt[0])};
       return ranker.rank(inner, 1, depth + 1, 2 * (inner[0].size + inner[1].size) > size);
     };
     if (threads == 1) {

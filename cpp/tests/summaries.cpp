@@ -9,7 +9,7 @@
 #include "dprime/spectrum.hpp"
 #include "samples.hpp"
 
-using namespace dprime;
+namespace dprime::test {
 
 TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int16_t, float) {
   const Shape whole{80, 75}, box{67, 70};
@@ -53,3 +53,5 @@ TEST_CASE("lagged products end with the rows") {
   lagged_products(rows, {3, 2}, 2, products.data());
   CHECK(products == std::vector<double>{11, 17, 39, 0, 0, 0});
 }
+
+}  // namespace dprime::test

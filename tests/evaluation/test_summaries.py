@@ -10,6 +10,8 @@ import dprime as dp
 from dprime import _core
 from dprime.cases.summary import Summary
 
+pytestmark = pytest.mark.kernels
+
 VIEWS = [np.s_[:], np.s_[::-2, 3:-5, 7:40], np.s_[:, ::-1, ::3], np.s_[:, 4:5, :]]
 
 

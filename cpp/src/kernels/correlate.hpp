@@ -55,17 +55,17 @@ struct DirectWeights {
 
 template <class In>
 struct ImageSet {
-  const In* pixels[2];  // from the start of the span
+  const In* pixels[4];  // from the start of the span
   const double* pivots;
   const In* upcoming[2];  // to fetch meanwhile: spans are too short for the hardware to guess
-  double* totals;         // [template][image]
+  double* totals;         // [pair][template][image]
 };
 
 template <size_t Images, size_t Templates, class Real, class In, class Weights>
 void correlate_span(const ImageSet<In>& set, Span span, Weights weights) {
   using V = Vec<Real>;
   constexpr size_t N = kLanes<Real>;
-  const In* const pixels[2] = {set.pixels[0], set.pixels[1]};
+  const In* const pixels[4] = {set.pixels[0], set.pixels[1], set.pixels[2], set.pixels[3]};
   const In* const upcoming[2] = {set.upcoming[0], set.upcoming[1]};
   V pivots[Images], sums[Templates][Images];
   for (size_t i = 0; i < Images; ++i) pivots[i] = splat<V>(static_cast<Real>(set.pivots[i]));
@@ -89,8 +89,7 @@ void correlate_span(const ImageSet<In>& set, Span span, Weights weights) {
     for (size_t i = 0; i < Templates * Images; ++i) sums[i / Images][i % Images] = V{};
     const size_t tile_end = v + kTileVectors, end = lesser(tile_end, span.vectors);
     for (; v + 2 <= end; v += 2) {
-      // One template has spans long enough for the hardware to fetch ahead.
-      if constexpr (Images == 2 && Templates > 1)
+      if constexpr (Images == 2)
         for (size_t line = 0; line < 2 * N; line += 64 / sizeof(In)) {
           __builtin_prefetch(upcoming[0] + v * N + line, 0, 2);
           __builtin_prefetch(upcoming[1] + v * N + line, 0, 2);
@@ -102,9 +101,10 @@ void correlate_span(const ImageSet<In>& set, Span span, Weights weights) {
     if (end < tile_end && span.rest) add(end, end * N + span.rest - N, N - span.rest);
     v = tile_end;
     DPRIME_UNROLL
-    for (size_t t = 0; t < Templates; ++t) {
-      const Vec<Real, 2> both = sum_lanes_of_two<Real>(sums[t][0], sums[t][Images - 1]);
-      double* totals = set.totals + 2 * t;
+    for (size_t k = 0; k < Templates * ((Images + 1) / 2); ++k) {
+      const V* pair = sums[k % Templates] + k / Templates * 2;
+      const Vec<Real, 2> both = sum_lanes_of_two<Real>(pair[0], pair[Images > 1]);
+      double* totals = set.totals + 2 * k;
       store(totals, load<Vec<double, 2>>(totals) + __builtin_convertvector(both, Vec<double, 2>));
     }
   }
@@ -180,7 +180,7 @@ class Correlator {
 
   // Up to kPacked templates. An image's responses are `stride` apart from the next image's.
   bool run(const Weight* weights, size_t templates, double* out, size_t stride) {
-    __builtin_memset(totals_, 0, (count_ + count_ % 2) * templates * sizeof(double));
+    __builtin_memset(totals_, 0, (count_ + 3) / 4 * 4 * templates * sizeof(double));
     // Fewer templates leave room for longer spans, which memory delivers faster.
     const size_t step =
         count_ == 1 ? pixels_ : greater<size_t>(1, 8 / templates) * kTileVectors * N;
@@ -209,7 +209,7 @@ class Correlator {
   }
 
  private:
-  // An odd image out is paired with itself.
+  // The last image fills up the last set.
   const In* image(size_t i) const { return images_ + lesser(i, count_ - 1) * pixels_; }
 
   void pack(const Weight* weights, size_t templates, Span span, Vec<Real>* packed) const {
@@ -223,6 +223,18 @@ class Correlator {
     }
   }
 
+  // One template waits on memory alone, which delivers four streams faster than two.
+  void run_by_fours(Span span) {
+    for (size_t i = 0; i < count_; i += 4) {
+      ImageSet<In> set{{}, pivots_ + i, {}, totals_ + i};
+      for (size_t j = 0; j < 4; ++j) {
+        set.pixels[j] = image(i + j) + span.first;
+        if (span.first == 0) pivots_[i + j] = pivot_of(image(i + j), rows_, columns_);
+      }
+      correlate_span<4, 1, Real>(set, span, PackedWeights<Real>{packed_});
+    }
+  }
+
   void run_span(Span span, const Weight* weights, size_t templates) {
     const size_t groups = (templates + kGroup - 1) / kGroup,
                  vectors = span.vectors + (span.rest > 0);
@@ -232,6 +244,7 @@ class Correlator {
     for (size_t g = 0; count_ > 1 && vectorised && g < groups; ++g)
       pack(weights + starts[g] * pixels_, starts[g + 1] - starts[g], span,
            packed_ + starts[g] * vectors);
+    if (templates == 1 && count_ > 1 && vectorised) return run_by_fours(span);
     const bool slow_pairs = span.vectors > kTileVectors || groups > 2;
     const size_t lead = slow_pairs ? 2 : 4;  // images from fetch to use
     for (size_t i = 0; i < count_; i += 2) {

@@ -98,7 +98,7 @@ void columns_to_lines(const Real* columns, size_t column_pitch, size_t length, R
 // In both products, `out` may be `line`.
 template <class Real>
 void multiply_real(const Real* line, const Real* gains, size_t length, Real* out) {
-#pragma GCC ivdep
+  DPRIME_INDEPENDENT
   for (size_t i = 0; i < length; ++i) {
     out[2 * i] = line[2 * i] * gains[i];
     out[2 * i + 1] = line[2 * i + 1] * gains[i];
@@ -107,7 +107,7 @@ void multiply_real(const Real* line, const Real* gains, size_t length, Real* out
 
 template <class Real>
 void multiply_complex(const Real* line, const Real* gains, size_t length, Real* out) {
-#pragma GCC ivdep
+  DPRIME_INDEPENDENT
   for (size_t i = 0; i < length; ++i) {
     const Real re = line[2 * i], im = line[2 * i + 1], a = gains[2 * i], b = gains[2 * i + 1];
     out[2 * i] = re * a - im * b;

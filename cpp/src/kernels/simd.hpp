@@ -9,6 +9,12 @@
 
 #define DPRIME_INLINE [[gnu::always_inline]] inline
 #define DPRIME_UNROLL _Pragma("GCC unroll 16")
+// No turn of the next loop reads what another writes.
+#ifdef __clang__
+#define DPRIME_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define DPRIME_INDEPENDENT _Pragma("GCC ivdep")
+#endif
 
 namespace dprime::DPRIME_LEVEL {
 

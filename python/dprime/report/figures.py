@@ -28,6 +28,9 @@ _MARKERS = "os^DvP<"
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
+    "axes.titley": 1,  # finding a place for each title is slow
+    "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -186,8 +189,11 @@ def binormal_curve(axes: Axes, a: float, b: float, **look: Any) -> None:
 def encode(figure: Figure) -> dict[str, bytes]:
     """The figure as PNG, and as SVG for the report and for a paper."""
     png, svg = io.BytesIO(), io.BytesIO()
-    figure.savefig(png, format="png", dpi=170, pil_kwargs={"compress_level": 3})
-    figure.set_layout_engine("none")  # the layout is done
+    figure.set_dpi(170)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)  # with any engine, each format would be drawn twice
+    figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return {"png": png.getvalue(), "svg": svg.getvalue()}
 

@@ -35,7 +35,6 @@ def render(
                     "width": round(plot.figure.get_figwidth() * 110),
                 }
             )
-            plot.figure.clear()
     printed = [sheet.printed(tables[sheet.name]) for sheet in sheets if sheet.name in tables]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("dprime.report", ""), autoescape=True)
     page = pages.get_template("report.html").render(

@@ -56,9 +56,9 @@ def _workers(
     study: Study[Any], threads: int, pieces: int, executor: Any
 ) -> Iterator[Callable[[Any], futures.Future[Any]]]:
     if executor is None:
-        pool = futures.ThreadPoolExecutor(threads, "dprime")
+        at_once = max(1, min(threads, pieces, study.pieces_at_once))
+        pool, share = futures.ThreadPoolExecutor(at_once, "dprime"), round(threads / at_once)
         try:
-            share = max(1, threads // max(1, pieces))
             yield lambda piece: pool.submit(_run_piece, study, share, piece)
         finally:
             pool.shutdown(wait=False)  # Ctrl-C must not wait for a piece

@@ -31,6 +31,9 @@ class Findings:
 class Study(abc.ABC, Generic[S]):
     """Each process makes one from the spec, and may keep in it whatever its pieces share."""
 
+    #: Each piece in progress takes memory, so further threads go to the pieces' kernels.
+    pieces_at_once = 8
+
     def __init__(self, spec: S) -> None:
         assert spec.seed is not None, "the runner draws a seed first"
         self.spec, self.seed = spec, spec.seed

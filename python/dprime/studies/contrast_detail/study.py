@@ -67,6 +67,8 @@ class SetUp:
 
 
 class ContrastDetail(Study[ContrastDetailSpec]):
+    pieces_at_once = 3
+
     def __init__(self, spec: ContrastDetailSpec) -> None:
         super().__init__(spec)
         self._fields, self._candidates = Fields(spec), spec.channels.candidates()
