@@ -71,7 +71,7 @@ def test_job(benchmark, rows, name, target, set_up):
             "Time": duration(ours),
             "Fastest peer": f"{peer}, {duration(theirs)}",
             "Ratio": f"{theirs / ours:.3g}",
-            "Target": "" if target is None else f"{target:.2g}{verdict}",
+            "Target": "" if target is None else f"{target:.3g}{verdict}",
             "Share of floor": f"{best['floor'] / ours:.0%}" if job.floor else "",
             "Two threads": f"{best[1] / best[2]:.2f}",
             "Peak MB": f"{peak / 1e6:.0f}"

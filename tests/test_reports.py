@@ -1,6 +1,7 @@
 """Every kind's report, on a laptop and on paper."""
 
 import base64
+import io
 import re
 import shutil
 import subprocess
@@ -9,10 +10,11 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import dprime as dp
 from browser import chromium
-from dprime.report import words
+from dprime.report import figures, words
 from dprime.specs.kinds import KINDS
 from dprime.specs.phantom import phantom_spec
 from support import (
@@ -172,3 +174,12 @@ def test_a_report_is_whole_on_a_laptop_and_on_paper(kind, tmp_path, data, rng, r
 )
 def test_a_value_is_written_with_its_limits(values, text):
     assert words.with_limits(*values) == text
+
+
+def test_long_labels_fit_in_a_png_of_full_resolution():
+    with figures.style():
+        figure, (axes,) = figures.panels(1, size=(8, 2))
+        axes.set_yticks([0, 1], ["a long label that needs most of the figure's width: " * 2, "b"])
+        greys = np.array(Image.open(io.BytesIO(figures.encode(figure)["png"])).convert("L"))
+    assert greys.shape[1] == 8 * 170
+    assert greys[:, [0, -1]].min() == 255

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import font_manager, ticker
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
@@ -24,6 +25,7 @@ MOST_PANELS = 12
 
 #: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
+_DPI = 170
 _MARKERS = "os^DvP<"
 _STYLE: Any = {
     "font.size": 9,
@@ -189,11 +191,12 @@ def binormal_curve(axes: Axes, a: float, b: float, **look: Any) -> None:
 def encode(figure: Figure) -> dict[str, bytes]:
     """The figure as PNG, and as SVG for the report and for a paper."""
     png, svg = io.BytesIO(), io.BytesIO()
-    figure.set_dpi(170)
+    FigureCanvasAgg(figure)  # the layout then measures text as the PNG draws it
+    figure.set_dpi(_DPI)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)  # with any engine, each format would be drawn twice
-    figure.savefig(png, format="png", dpi="figure", pil_kwargs={"compress_level": 3})
+    figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
     figure.savefig(svg, format="svg", metadata={"Date": None})
     return {"png": png.getvalue(), "svg": svg.getvalue()}
 

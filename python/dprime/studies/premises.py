@@ -33,7 +33,7 @@ class Checks:
 
 def checks(cases: Cases, evaluations: Sequence[Evaluation]) -> Checks:
     structure, first = cases.dependence.structure, evaluations[0]
-    means = [each.pixels.mean(dtype=np.float64) for each in cases.classes]
+    means = [each.summary.means.mean() for each in cases.classes]
     outliers = [
         f"{side} {listed(np.array([row['slice'] for row in rows]))}"
         for side, regions in zip(("absent", "present"), cases.classes, strict=False)

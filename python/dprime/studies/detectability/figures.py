@@ -1,5 +1,6 @@
 """The mean difference images, d' by size and dose, contrasts, and the comparisons."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -102,9 +103,12 @@ def _show(axes: Axes, picture: Array, within: Array) -> None:
     """On labelled axes, and on the grey scale of the values `within` the regions."""
     middle = float(np.median(within))
     reach = float(np.percentile(np.abs(within - middle), 99.9)) or 1
-    shown = axes.imshow(picture, vmin=middle - reach, vmax=middle + reach)
-    axes.figure.colorbar(shown, ax=axes, shrink=0.8)
-    axes.set(xlabel="Column", ylabel="Row")
+    axes.imshow(picture, vmin=middle - reach, vmax=middle + reach, interpolation="none")
+    # A colour bar takes as long to draw as its panel.
+    digits = max(0, 1 - math.floor(math.log10(reach)))
+    scale = f"Black is {middle - reach:z.{digits}f} and white {middle + reach:z.{digits}f}"
+    axes.set(xlabel=f"Column\n{scale}", ylabel="Row")
+    axes.locator_params(nbins=3, integer=True)
 
 
 def _smoothed(picture: Array, diameter: float) -> Array:
@@ -123,7 +127,7 @@ def _subject(spec: DetectabilitySpec) -> str:
 
 def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
     table = findings.tables["targets"]
-    figure, panels = figures.panel_each(table, _labels(table), size=(3.3, 2.8))
+    figure, panels = figures.panel_each(table, _labels(table), size=(2.8, 3.2))
     for index, (axes, rows) in enumerate(panels):
         picture = _smoothed(findings.arrays[f"picture_{index}"], rows["diameter"].min())
         boxes = rows[["top", "left", "region"]].dropna().to_numpy(int)
@@ -147,7 +151,7 @@ def _close_ups(spec: DetectabilitySpec, findings: Findings) -> Plot:
     # Of a dose series, each method's highest dose shows the targets best.
     best = table[~(table["dose"] < table.groupby("set")["dose"].transform("max"))]
     rows = best.head(max(each, MOST_PANELS // each * each))
-    figure, panels = figures.panels(len(rows), columns=4, size=(2.5, 2.3))
+    figure, panels = figures.panels(len(rows), columns=4, size=(2.3, 2.6))
     for axes, index, label, row in zip(
         panels, rows.index, _labels(rows), rows.to_dict("records"), strict=True
     ):

@@ -63,7 +63,7 @@ def measure_noise(
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
         slices=squares[0].numbers,
         chosen=len(squares[0]) < volume.count,
-        means=np.mean([stack.mean(axis=(1, 2), dtype=float) for stack in stacks], axis=0),
+        means=np.mean([each.summary.means for each in squares], axis=0),
         outliers=[{"region": i} | row for i, each in enumerate(squares) for row in each.outliers()],
         picture=picture.astype(np.float32),
     )
@@ -98,7 +98,7 @@ def _sound_slices(
     Slices that were stated are used or refused. "Ensemble" takes off what all the slices share.
     """
     squares = [Square(each.pixels, spacing) for each in regions]
-    levels = np.transpose([each.pixels.mean(axis=(1, 2), dtype=np.float64) for each in regions])
+    levels = np.transpose([each.summary.means for each in regions])
     everything, has_phantom = np.arange(len(levels)), np.mean(picture > SOLID) > 0.1
     if spec.detrend == "ensemble":
         squares = [Square(each.pixels - each.pixels.mean(axis=0), spacing) for each in regions]
