@@ -66,6 +66,10 @@ def spec_of(kind, folder, data, rng):
     if kind == "display-window":
         spec = tomllib.loads(dp.specs.kinds.starting_spec(kind))
         return dp.load_spec(spec, {"simulation.present": 300, "simulation.absent": 300})
+    return spec_with_readers(kind, folder, data, rng)
+
+
+def spec_with_readers(kind, folder, data, rng):
     if kind == "roc":
         table = pd.read_csv(data / "ratings/vandyke.csv")
         table["reader"] = table["reader"].map(dict(enumerate([*NAMES, "E"], 1)))

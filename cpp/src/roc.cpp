@@ -40,7 +40,7 @@ uint64_t ordinal(double value) {
 }
 
 // One class after it has been dealt.
-struct Dealt {
+struct DealtScores {
   Buffer<double> values;
   Buffer<uint32_t> cases;
   Buffer<std::uint16_t> buckets;
@@ -79,7 +79,7 @@ struct Dealt {
     }
   }
 
-  Group bucket(size_t b, const Group& whole, const Dealt& other) const {
+  Group bucket(size_t b, const Group& whole, const DealtScores& other) const {
     return {values.data() + starts[b], whole.wins ? cases.data() + starts[b] : nullptr,
             starts[b + 1] - starts[b], whole.wins_outside + 2 * uint64_t{other.starts[b]},
             whole.wins};
@@ -151,7 +151,8 @@ class Ranker {
     return groups[0].size * (groups[0].wins_outside + groups[1].size);
   }
 
-  std::deque<std::array<Dealt, 2>> levels_;  // a deque keeps outer levels in place as it grows
+  std::deque<std::array<DealtScores, 2>>
+      levels_;  // a deque keeps outer levels in place as it grows
 };
 
 // Calls body(row, ranker, groups, threads for this row).

@@ -32,12 +32,13 @@ Stack padded(Stack image, Shape grid, Buffer<Real>& zeros) {
 
 // The conjugate of the template's transform, in the layout of a Plane's columns.
 template <class Real>
-Buffer<Real> gains_of(const Scan& what, Shape grid) {
+Buffer<Real> gains_of(const Scan& request, Shape grid) {
   const size_t pitch = line_pitch(grid.rows);
   Buffer<Real> zeros(grid.pixels()), gains(round_up(grid.half_columns(), kLines) * pitch);
   zeros.zero();
   Plane<Real> plane(grid, grid.rows);
-  plane.read_rows(padded({what.weights.data(), PixelType::float64, 1, what.window}, grid, zeros));
+  plane.read_rows(
+      padded({request.weights.data(), PixelType::float64, 1, request.window}, grid, zeros));
   for (size_t first = 0; first < grid.half_columns(); first += kLines)
     plane.column_fft.forward(plane.column(first), &gains[first * pitch]);
   const Real scale = Real(0.25 / static_cast<double>(grid.pixels()));
@@ -59,7 +60,7 @@ bool is_local_maximum(const Real* map, Shape places, size_t row, size_t column) 
 }
 
 template <class Real>
-void list_maxima(const Real* map, Shape places, const Scan& what, Mark* marks) {
+void list_maxima(const Real* map, Shape places, const Scan& request, Mark* marks) {
   std::vector<Mark> peaks;
   for (size_t row = 0; row < places.rows; ++row)
     for (size_t column = 0; column < places.columns; ++column)
@@ -69,23 +70,23 @@ void list_maxima(const Real* map, Shape places, const Scan& what, Mark* marks) {
   size_t count = 0;
   for (const Mark& peak : peaks) {
     const auto is_near = [&](const Mark& mark) {
-      return std::hypot(mark.top - peak.top, mark.left - peak.left) < what.separation;
+      return std::hypot(mark.top - peak.top, mark.left - peak.left) < request.separation;
     };
     if (std::none_of(marks, marks + count, is_near)) marks[count++] = peak;
-    if (count == what.marks) return;
+    if (count == request.marks) return;
   }
 }
 
 // The transforms find the place, and a plain sum in double precision gives its score.
-double score_at(Stack image, const Scan& what, const Mark& mark) {
+double score_at(Stack image, const Scan& request, const Mark& mark) {
   return with_type(image.type, [&]<class In>(In) {
     const size_t top = static_cast<size_t>(mark.top), left = static_cast<size_t>(mark.left);
     double total = 0;
-    for (size_t row = 0; row < what.window.rows; ++row) {
+    for (size_t row = 0; row < request.window.rows; ++row) {
       const In* pixels = static_cast<const In*>(image.at((top + row) * image.shape.columns + left));
       double sum = 0;
-      for (size_t i = 0; i < what.window.columns; ++i)
-        sum += pixels[i] * what.weights[row * what.window.columns + i];
+      for (size_t i = 0; i < request.window.columns; ++i)
+        sum += pixels[i] * request.weights[row * request.window.columns + i];
       total += sum;
     }
     return total;
@@ -93,20 +94,20 @@ double score_at(Stack image, const Scan& what, const Mark& mark) {
 }
 
 template <class Real>
-void mark_best(Real* map, Shape places, const Scan& what, Mark* marks) {
-  for (size_t i = 0; i < what.allowed.size(); ++i)
-    map[i] = what.allowed[i] ? map[i] : Real(kNoScore);
-  std::fill_n(marks, what.marks, Mark{kNoScore, NAN, NAN});
-  if (what.marks > 1) return list_maxima(map, places, what, marks);
+void mark_best(Real* map, Shape places, const Scan& request, Mark* marks) {
+  for (size_t i = 0; i < request.allowed.size(); ++i)
+    map[i] = request.allowed[i] ? map[i] : Real(kNoScore);
+  std::fill_n(marks, request.marks, Mark{kNoScore, NAN, NAN});
+  if (request.marks > 1) return list_maxima(map, places, request, marks);
   const size_t best = real_kernels<Real>().place_of_largest(map, places.pixels());
   if (map[best] > kNoScore)
     *marks = {map[best], 1.0 * (best / places.columns), 1.0 * (best % places.columns)};
 }
 
 template <class Real>
-void scan_in(Stack images, const Scan& what, Shape places, Mark* out, unsigned threads) {
+void scan_in(Stack images, const Scan& request, Shape places, Mark* out, unsigned threads) {
   const Shape grid{grid_length(images.shape.rows), grid_length(images.shape.columns)};
-  const Buffer<Real> gains = gains_of<Real>(what, grid);
+  const Buffer<Real> gains = gains_of<Real>(request, grid);
   threads = worthwhile(threads, 3.0 * static_cast<double>(images.size()));
   run_workers(images.count, threads, [&](Tasks& tasks) {
     Plane<Real> plane(grid, grid.rows);
@@ -117,29 +118,29 @@ void scan_in(Stack images, const Scan& what, Shape places, Mark* out, unsigned t
       plane.read_rows(grid == images.shape ? image : padded(image, grid, zeros));
       plane.filter_columns(gains.data(), true);
       plane.write_rows(places, map.data());
-      Mark* marks = out + *index * what.marks;
-      mark_best(map.data(), places, what, marks);
-      for (Mark& mark : std::span(marks, what.marks))
-        if (mark.score > kNoScore) mark.score = score_at(image, what, mark);
+      Mark* marks = out + *index * request.marks;
+      mark_best(map.data(), places, request, marks);
+      for (Mark& mark : std::span(marks, request.marks))
+        if (mark.score > kNoScore) mark.score = score_at(image, request, mark);
     }
   });
 }
 
 }  // namespace
 
-void scan(Stack images, const Scan& what, Mark* out, unsigned threads) {
-  const Shape window = what.window, shape = images.shape;
+void scan(Stack images, const Scan& request, Mark* out, unsigned threads) {
+  const Shape window = request.window, shape = images.shape;
   require(window.pixels() > 0 && window.rows <= shape.rows && window.columns <= shape.columns,
           "the template must fit in the images");
   const Shape places{shape.rows - window.rows + 1, shape.columns - window.columns + 1};
-  require(what.weights.size() == window.pixels(), "the weights must fill the window");
-  require(what.allowed.empty() || what.allowed.size() == places.pixels(),
+  require(request.weights.size() == window.pixels(), "the weights must fill the window");
+  require(request.allowed.empty() || request.allowed.size() == places.pixels(),
           "the mask must have a flag for each place");
-  require(what.marks > 0, "there must be at least one mark");
+  require(request.marks > 0, "there must be at least one mark");
   if (images.type == PixelType::float64)
-    scan_in<double>(images, what, places, out, threads);
+    scan_in<double>(images, request, places, out, threads);
   else
-    scan_in<float>(images, what, places, out, threads);
+    scan_in<float>(images, request, places, out, threads);
 }
 
 }  // namespace dprime

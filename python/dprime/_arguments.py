@@ -197,10 +197,11 @@ def frozen_floats(name: str, values: ArrayLike, *, dimensions: int | None = None
     return array
 
 
-def require_same_shape(name: str, shape: Shape, other: str, of: Shape) -> None:
+def require_same_shape(name: str, shape: Shape, other: str, wanted: Shape) -> None:
     """Of one image or volume each."""
-    if shape != of:
-        axes = "slices, rows" if max(len(shape), len(of)) > 2 else "rows"
+    if shape != wanted:
+        axes = "slices, rows" if max(len(shape), len(wanted)) > 2 else "rows"
         raise InputError(
-            f"{name} and {other} must have the same {axes} and columns, but have {shape} and {of}"
+            f"{name} and {other} must have the same {axes} and columns, but have {shape} and "
+            f"{wanted}"
         )

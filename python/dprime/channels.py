@@ -16,7 +16,7 @@ from dprime import _arguments as check
 from dprime import limits
 from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels import offsets, squared_radii
+from dprime.pixels import offsets, radial_frequencies, squared_radii
 
 __all__ = [
     "PRESETS",
@@ -101,7 +101,7 @@ def difference_of_gaussians(
 ) -> Floats:
     """exp(-f² / 2(q s)²) - exp(-f² / 2s²) with s = sigma alpha^j, for j from `first`."""
     y, x = offsets(shape, center, axes=2)
-    bank, f = _empty_bank(count, y, x), _radial_frequency(y, x)
+    bank, f = _empty_bank(count, y, x), radial_frequencies((y.size, x.size), (1, 1))
     check.positive("q", q)
     for index, j in enumerate(range(check.integer("first", first), first + count)):
         s = check.positive("sigma", sigma) * check.positive("alpha", alpha) ** j
@@ -117,7 +117,7 @@ def square_bands(
     """Gain 1 above one edge and up to the next, and 0 elsewhere."""
     y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)
-    bank, f = _empty_bank(len(bands), y, x), _radial_frequency(y, x)
+    bank, f = _empty_bank(len(bands), y, x), radial_frequencies((y.size, x.size), (1, 1))
     for index, (low, high) in enumerate(bands):
         bank[index] = _in_space(1.0 * ((f > low) & (f <= high)), y, x)
     return bank
@@ -161,10 +161,6 @@ def _bands(edges: Sequence[float]) -> list[tuple[float, float]]:
     if len(values) < 2 or values[0] < 0 or (np.diff(values) <= 0).any():
         raise InputError(f"edges is {edges}; give two or more rising frequencies")
     return list(itertools.pairwise(values.tolist()))
-
-
-def _radial_frequency(y: Floats, x: Floats) -> Floats:
-    return np.asarray(np.hypot(np.fft.fftfreq(y.size)[:, None], np.fft.fftfreq(x.size)))
 
 
 def _in_space(gain: Floats, y: Floats, x: Floats) -> Floats:

@@ -115,6 +115,14 @@ def new(name: Annotated[str, typer.Argument(metavar="KIND_OR_PRESET")]) -> None:
 
 
 @app.command()
+def examples(folder: Annotated[Path, typer.Argument(help="Where to write the files.")]) -> None:
+    """Write simulated data on which to try the other commands."""
+    from dprime.examples import write_examples
+
+    typer.echo("\n".join(str(folder / name) for name in write_examples(folder)))
+
+
+@app.command()
 def roc(
     context: typer.Context,
     ratings: Annotated[Path, typer.Argument(help="A CSV file, a workbook, or iMRMC's file.")],

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from dprime.errors import TooLargeError
 
+__all__ = ["CHANNELS", "CONDITIONS", "IMAGES_PER_CONDITION", "IMAGE_SIDE", "PIECES", "SPEC_BYTES"]
+
 IMAGE_SIDE = 32_768
 CHANNELS = 1_024
 CONDITIONS = 10_000

@@ -175,3 +175,9 @@ def squared_radii(shape: int | Shape, center: Point | None, spacing: float | Poi
 def frequencies(shape: Shape) -> tuple[Floats, ...]:
     """Those along each axis of the rfft2 or rfftn grid, as arrays that broadcast."""
     return np.ix_(*map(np.fft.fftfreq, shape[:-1]), np.fft.rfftfreq(shape[-1]))
+
+
+def radial_frequencies(shape: Shape, spacing: Point) -> Floats:
+    """On the grid of fft2, in cycles per unit of `spacing`."""
+    rows, columns = (np.fft.fftfreq(n, pitch) for n, pitch in zip(shape, spacing, strict=True))
+    return np.asarray(np.hypot(rows[:, None], columns))

@@ -157,7 +157,7 @@ class Cases:
             return None
         for count in (4, None):  # a few images show most stacks to be unmasked
             stacks = [each.pixels[:count] for each in self.classes]
-            varying = np.logical_or(*(of.max(axis=0) > of.min(axis=0) for of in stacks))
+            varying = np.logical_or(*(stack.max(axis=0) > stack.min(axis=0) for stack in stacks))
             if varying.all():
                 return None
         return varying if varying.sum() > 1 else None
@@ -175,7 +175,9 @@ class Cases:
     def dependence(self) -> DependenceMeter:
         stacks = [each.pixels for each in self.classes]
         links = find_links(stacks, [each.summary for each in self.classes])
-        return DependenceMeter(stacks, Structure.of([len(of) for of in stacks], links, self.groups))
+        return DependenceMeter(
+            stacks, Structure.of([len(stack) for stack in stacks], links, self.groups)
+        )
 
 
 def _require_distinct(absent: Regions, present: Regions) -> None:

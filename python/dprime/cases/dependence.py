@@ -75,7 +75,7 @@ class DependenceMeter:
     """
 
     def __init__(self, images: Sequence[Array], structure: Structure) -> None:
-        self.structure, self._counts = structure, [len(of) for of in images]
+        self.structure, self._counts = structure, [len(stack) for stack in images]
         # A long stack measures the correlation as well from fewer pixels of each image.
         kept = min(_MOST_PIXELS, max(16, _MOST_SAMPLES // max(self._counts)))
         pixels, labels = [_pixel_residuals(stack, kept) for stack in images], self.structure.groups
@@ -114,7 +114,7 @@ class DependenceMeter:
                 along = _serial([each @ mixes[:, -1:] for each in ordered])
                 yield self._along(along._replace(significant=False), along)
         if groups := self.structure.groups:
-            between, df = 0.0, sum(len(np.unique(of)) - 1 for of in groups)
+            between, df = 0.0, sum(len(np.unique(labels)) - 1 for labels in groups)
             for values, labels in zip(channels, groups, strict=True):
                 sums, sizes = group_sums(values, labels)
                 between += np.einsum("gi,gj,g->ij", sums, sums, 1 / sizes)
@@ -128,7 +128,11 @@ class DependenceMeter:
     def pixel_inflation(self) -> float:
         """The factor on the variance of a mean that the pixels alone show."""
         groups, count = self.structure.groups, max(self._counts)
-        factors = [_inflation(_correlations(of), count) for of in self._by_pixel if of.significant]
+        factors = [
+            _inflation(_correlations(serial), count)
+            for serial in self._by_pixel
+            if serial.significant
+        ]
         return max([1.0, *factors, *_raised(groups or [], self._in_groups)])
 
     def _along(self, by_pixel: _Serial, by_response: _Serial) -> Dependence:
@@ -166,7 +170,7 @@ def _ordered(values: Sequence[Floats], order: Sequence[Array]) -> list[Floats]:
 
 def _raised(groups: Sequence[Array], correlation: float) -> tuple[float, ...]:
     """The factor on the variance of each class's mean, for this correlation within groups."""
-    others = [float((np.bincount(of) ** 2).sum()) / len(of) - 1 for of in groups]
+    others = [float((np.bincount(labels) ** 2).sum()) / len(labels) - 1 for labels in groups]
     return tuple(1 + count * correlation for count in others)
 
 
@@ -178,14 +182,17 @@ def _pixel_residuals(stack: Array, kept: int) -> Floats:
 
 
 def _whitened(responses: Sequence[Floats]) -> list[Floats]:
-    residuals = [of - of.mean(axis=0) for of in responses]
+    residuals = [values - values.mean(axis=0) for values in responses]
     pooled = np.concatenate(residuals)
     if pooled.shape[1] * 4 > len(pooled):  # so few images would be whitened into independence
         # About zero, since a constant response leaves a constant rounding error, with an SD of 0.
-        return [of / np.maximum(np.sqrt((pooled**2).mean(axis=0)), 1e-300) for of in residuals]
+        return [
+            values / np.maximum(np.sqrt((pooled**2).mean(axis=0)), 1e-300) for values in residuals
+        ]
     spread, axes = np.linalg.eigh(scatter(pooled))
     return [
-        of @ axes / np.sqrt(np.maximum(spread, 1e-14 * spread[-1] + 1e-300)) for of in residuals
+        values @ axes / np.sqrt(np.maximum(spread, 1e-14 * spread[-1] + 1e-300))
+        for values in residuals
     ]
 
 
@@ -257,6 +264,6 @@ def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> floa
 
 def grouped_variance(parts: Sequence[Floats], groups: Sequence[Array]) -> tuple[float, float]:
     """Of the sum of all parts, which are centred in each class, with its degrees of freedom."""
-    sums = [group_sums(of, labels)[0] for of, labels in zip(parts, groups, strict=True)]
-    variance = sum(float(of @ of) * len(of) / (len(of) - 1) for of in sums)
-    return variance, sum(len(of) - 1 for of in sums)
+    sums = [group_sums(part, labels)[0] for part, labels in zip(parts, groups, strict=True)]
+    variance = sum(float(totals @ totals) * len(totals) / (len(totals) - 1) for totals in sums)
+    return variance, sum(len(totals) - 1 for totals in sums)

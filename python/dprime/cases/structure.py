@@ -30,7 +30,7 @@ class Structure:
     @classmethod
     def of(cls, sizes: Sequence[int], links: Links, given: Sequence[Array] | None) -> "Structure":
         in_order = [[np.arange(size) for size in sizes]]
-        if given is not None and all(len(np.unique(of)) == len(of) for of in given):
+        if given is not None and all(len(np.unique(labels)) == len(labels) for labels in given):
             given = None  # groups of one image say nothing of its neighbours
         if not len(links.first):
             return cls(None, in_order) if given is None else cls(list(given), [])
@@ -72,8 +72,8 @@ def _as_groups(labels: Array, links: Links, sides: Array) -> Array | None:
     graph = coo_array((np.ones(len(sure.first)), ends), shape=(nodes, nodes))
     joined = connected_components(graph, directed=False)[1][labels]
 
-    def pairs(of: Array) -> float:
-        return float((np.bincount(of) ** 2).sum()) / 2
+    def pairs(groups: Array) -> float:
+        return float((np.bincount(groups) ** 2).sum()) / 2
 
     new = (joined[links.first] == joined[links.second]) & (
         labels[links.first] != labels[links.second]

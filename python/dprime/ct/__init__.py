@@ -1,17 +1,14 @@
 """Parallel-beam CT: projection, reconstruction, and the images of Judy and Swensson (1987)."""
 
-from dprime.ct.pedestals import PedestalImages, PedestalPhantom, draw_truth
-from dprime.ct.projection import Disk, Geometry, project
-from dprime.ct.reconstruction import FILTERS, filter_kernel, reconstruct
+from dprime._exports import exported
+from dprime.ct.pedestals import PedestalImages as PedestalImages
+from dprime.ct.pedestals import PedestalPhantom as PedestalPhantom
+from dprime.ct.pedestals import draw_truth as draw_truth
+from dprime.ct.projection import Disk as Disk
+from dprime.ct.projection import Geometry as Geometry
+from dprime.ct.projection import project as project
+from dprime.ct.reconstruction import FILTERS as FILTERS
+from dprime.ct.reconstruction import filter_kernel as filter_kernel
+from dprime.ct.reconstruction import reconstruct as reconstruct
 
-__all__ = [
-    "FILTERS",
-    "Disk",
-    "Geometry",
-    "PedestalImages",
-    "PedestalPhantom",
-    "draw_truth",
-    "filter_kernel",
-    "project",
-    "reconstruct",
-]
+__all__ = exported(globals())

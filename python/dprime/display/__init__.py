@@ -1,27 +1,16 @@
 """From pixel values to grey levels and luminance."""
 
-from dprime.display.greyscale import gsdf, gsdf_table
-from dprime.display.profile import expected_output, expected_profile
-from dprime.display.transforms import (
-    Clipped,
-    Display,
-    LookupTable,
-    Luminance,
-    Transform,
-    Window,
-    correlate_displayed,
-)
+from dprime._exports import exported
+from dprime.display.greyscale import gsdf as gsdf
+from dprime.display.greyscale import gsdf_table as gsdf_table
+from dprime.display.profile import expected_output as expected_output
+from dprime.display.profile import expected_profile as expected_profile
+from dprime.display.transforms import Clipped as Clipped
+from dprime.display.transforms import Display as Display
+from dprime.display.transforms import LookupTable as LookupTable
+from dprime.display.transforms import Luminance as Luminance
+from dprime.display.transforms import Transform as Transform
+from dprime.display.transforms import Window as Window
+from dprime.display.transforms import correlate_displayed as correlate_displayed
 
-__all__ = [
-    "Clipped",
-    "Display",
-    "LookupTable",
-    "Luminance",
-    "Transform",
-    "Window",
-    "correlate_displayed",
-    "expected_output",
-    "expected_profile",
-    "gsdf",
-    "gsdf_table",
-]
+__all__ = exported(globals())

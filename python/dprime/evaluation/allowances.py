@@ -28,7 +28,7 @@ def for_the_mean_difference(
         return _with_shared_backgrounds(pivot, moments, weights, dependence)
     if not len(moments.others):
         pivot = _with_unequal_variances(pivot, moments, dependence)
-    scores = [np.einsum("ni,i->n", of, weights) for of in moments.residuals]
+    scores = [np.einsum("ni,i->n", residuals, weights) for residuals in moments.residuals]
     peak = max(dependence.peak, _few_groups(scores, dependence, moments.df))
     if (drift := _slow_drift(scores, dependence)) > 1:
         return replace(pivot, scale=pivot.scale * max(peak, drift))
@@ -54,9 +54,9 @@ def _slow_drift(scores: Sequence[Floats], dependence: Dependence) -> float:
     A class's mean is the slowest wave of all. Joined scans show here, and hardly in neighbours.
     """
     powers = [
-        _slow_waves(of) ** 2 / factor
-        for of, factor in zip(scores, dependence.of_mean, strict=True)
-        if len(of) >= 4 * _SLOW_WAVES
+        _slow_waves(values) ** 2 / factor
+        for values, factor in zip(scores, dependence.of_mean, strict=True)
+        if len(values) >= 4 * _SLOW_WAVES
     ]
     df, total = _SLOW_WAVES * len(powers), float(np.sum(powers))
     suspected = dependence.rough or dependence.peak > 1
@@ -69,8 +69,8 @@ def _few_groups(scores: Sequence[Floats], dependence: Dependence, allowed_df: fl
     """The error that the groups' means show, with Student's allowance, over that allowed for."""
     if dependence.groups is None:
         return 1.0
-    variance, df = grouped_variance([of / len(of) for of in scores], dependence.groups)
-    sizes = [len(of) for of in scores]
+    variance, df = grouped_variance([values / len(values) for values in scores], dependence.groups)
+    sizes = [len(values) for values in scores]
     if df > _FEW_GROUPS or variance * df < chdtri(df, 0.05) * sum(1 / size for size in sizes):
         return 1.0
     return max(1.0, variance / dependence.scale(sizes)) * _student(df) / _student(allowed_df)
@@ -82,17 +82,17 @@ def _student(df: float) -> float:
 
 def variance_of_sum(parts: Sequence[Floats], groups: Sequence[Array] | None) -> float:
     """Of each class's centred parts, allowing for groups or order where they show dependence."""
-    squares = [float(of @ of) for of in parts]
+    squares = [float(part @ part) for part in parts]
     found = [sum(squares)]
     if groups is not None:
         variance, df = grouped_variance(parts, groups)
         if variance * df > chdtri(df, 0.2) * sum(squares):
             found.append(variance * _student(df))
     if min(map(len, parts)) >= 4 * _SLOW_WAVES and any(
-        of[1:] @ of[:-1] > 2.3 * square / math.sqrt(len(of))
-        for of, square in zip(parts, squares, strict=True)
+        part[1:] @ part[:-1] > 2.3 * square / math.sqrt(len(part))
+        for part, square in zip(parts, squares, strict=True)
     ):
-        slow = sum(len(of) * float(np.mean(_slow_waves(of) ** 2)) for of in parts)
+        slow = sum(len(part) * float(np.mean(_slow_waves(part) ** 2)) for part in parts)
         found.append(slow * _student(_SLOW_WAVES))
     return max(found)
 
@@ -117,12 +117,16 @@ def _with_shared_backgrounds(
 
 def _with_unequal_variances(pivot: Pivot, moments: Moments, dependence: Dependence) -> Pivot:
     """Welch's allowance, which matters only where the smaller class is the noisier."""
-    sizes, factors = np.array([len(of) for of in moments.residuals]), np.array(dependence.of_mean)
+    sizes, factors = (
+        np.array([len(residuals) for residuals in moments.residuals]),
+        np.array(dependence.of_mean),
+    )
     few, many = np.argsort(sizes)
     if sizes[many] < 1.5 * sizes[few]:
         return pivot
     squares = [
-        np.trace(np.linalg.solve(moments.covariance, scatter(of))) for of in moments.residuals
+        np.trace(np.linalg.solve(moments.covariance, scatter(residuals)))
+        for residuals in moments.residuals
     ]
     variances = np.array(squares) / (pivot.channels * (sizes - factors))
     dfs = pivot.channels * (sizes - factors) / dependence.of_variance

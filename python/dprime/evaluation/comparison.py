@@ -14,7 +14,7 @@ from dprime.evaluation.searching.result import Search
 from dprime.pixels import correlate
 from dprime.verdicts import Verdict, verdict
 
-Found = Evaluation | Search
+Performance = Evaluation | Search
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,8 @@ class Comparison:
     confidence: float
     paired: bool
     correlation: float
-    first: Found = field(repr=False)
-    second: Found = field(repr=False)
+    first: Performance = field(repr=False)
+    second: Performance = field(repr=False)
 
     def among(self, count: int) -> "Comparison":
         """The same comparison, with Bonferroni's correction for being one of `count`."""
@@ -55,8 +55,8 @@ class Comparison:
 
 
 def compare(
-    a: Found,
-    b: Found,
+    a: Performance,
+    b: Performance,
     *,
     paired: bool = False,
     margin: float | None = None,
@@ -110,8 +110,8 @@ def _require_one_task(a: Search, b: Search) -> None:
 
 
 def _compared(
-    a: Found,
-    b: Found,
+    a: Performance,
+    b: Performance,
     measure: Measure,
     margin: float,
     level: float,
@@ -136,7 +136,7 @@ def _compared(
     )
 
 
-def why_not_comparable(evaluations: Sequence[Found], *, linear: bool) -> str | None:
+def why_not_comparable(evaluations: Sequence[Performance], *, linear: bool) -> str | None:
     """The first status that bars a claim about these evaluations."""
     for each in evaluations:
         # Hotelling's d' does not need the sign, as long as the sets agree on it.
@@ -146,7 +146,7 @@ def why_not_comparable(evaluations: Sequence[Found], *, linear: bool) -> str | N
     return "inserted" if not linear and any(each.inserted for each in evaluations) else None
 
 
-def _opposed(a: Found, b: Found) -> bool:
+def _opposed(a: Performance, b: Performance) -> bool:
     """Whether each set's template responds the wrong way to the other's signal."""
     if a.status != b.status and min(a.low, b.low) > 0:
         return True
@@ -182,7 +182,7 @@ def recover_limits(a: Limits, b: Limits, correlation: float) -> Limits:
     )
 
 
-def _correlation(a: Found, b: Found) -> float:
+def _correlation(a: Performance, b: Performance) -> float:
     if a.sizes != b.sizes:
         raise InputError(
             f"paired sets need the same images, but one has {a.sizes} (absent, present) and the "
@@ -195,7 +195,7 @@ def _correlation(a: Found, b: Found) -> float:
     # Pairing cancels the shared noise. What is left can be far more dependent than either set.
     left = np.split(b.influence - a.influence, a.sizes[:-1])
     needed = variance_of_sum(left, a.groups or b.groups)
-    if needed <= sum(float(of @ of) for of in left):
+    if needed <= sum(float(part @ part) for part in left):
         return plain
     first, second = a.variance, b.variance
     return max(-1.0, min(plain, (first + second - needed) / (2 * math.sqrt(first * second))))

@@ -52,7 +52,10 @@ def estimate(
     sd = math.sqrt(weights @ moments.covariance @ weights)
     weights = weights / sd
     plug_in = float(weights @ moments.difference)
-    u, v, others = (np.einsum("...i,i", of, weights) for of in (*moments.residuals, moments.others))
+    u, v, others = (
+        np.einsum("...i,i", residuals, weights)
+        for residuals in (*moments.residuals, moments.others)
+    )
 
     pivot = Pivot("chi-square", plug_in, len(weights), moments.df, moments.scale)
     if dependence.inserted:
@@ -87,14 +90,14 @@ def _influence(
     else:
         absent = np.einsum("ni,i->n", moments.absent, weights) / len(u)
         parts = [-absent - through_sd * (u**2 + elsewhere), v / len(v) - through_sd * v**2]
-    influence = np.concatenate([of - of.mean() for of in parts])
+    influence = np.concatenate([part - part.mean() for part in parts])
     if (clusters := dependence.clusters) is None:
         return influence
     return np.asarray(np.bincount(clusters, influence)[clusters] / np.bincount(clusters)[clusters])
 
 
 def _require_enough(responses: Sequence[Floats], df: float, dependence: Dependence) -> None:
-    if all(np.ptp(of, axis=0).max() <= 1e-14 * np.abs(of).max() for of in responses):
+    if all(np.ptp(values, axis=0).max() <= 1e-14 * np.abs(values).max() for values in responses):
         raise NoVarianceError(
             "the observer's responses do not vary, so there is no d': the images are copies of "
             "each other, or the display clips them flat"

@@ -54,7 +54,7 @@ def require_signal_throughout(cases: Cases, found: Estimate) -> None:
 
     ratio, dfs = float(np.var(present, ddof=1)) / noise, (len(present) - 1, len(absent) - 1)
     scattered = fdtrc(dfs[0] / inflation, dfs[1] / inflation, ratio) < _FALSE_ALARMS
-    waves = [_strongest_wave(of, noise, len(absent), inflation) for of in (absent, present)]
+    waves = [_strongest_wave(scores, noise, len(absent), inflation) for scores in (absent, present)]
     if (waves[1] > 0.7 * mean and not waves[0]) or (
         scattered and (ratio - 1) * noise > mean**2 and np.mean(present**3) * pivot.estimate > 0
     ):
@@ -84,7 +84,7 @@ class Likeness:
         self, responses: Sequence[Floats], bank: Floats, signal: Floats, pivot: Pivot
     ) -> None:
         absent, present = responses
-        residuals = np.concatenate([of - of.mean(axis=0) for of in responses])
+        residuals = np.concatenate([values - values.mean(axis=0) for values in responses])
         self._covariance = scatter(residuals) / (len(residuals) - 2)
         self._difference = present.mean(axis=0) - absent.mean(axis=0)
         self._bank, self._signal, self._pivot = bank, signal, pivot

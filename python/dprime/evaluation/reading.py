@@ -48,7 +48,7 @@ def read(observer: Observer, task: Task, seed: int) -> tuple[Reading, Dependence
     reading = (_linear if observer.linear else _nonlinear)(observer, task, target)
     responses, combination = reading.responses, reading.combination
     if not combination.fitted:
-        return reading, cases.dependence.measure(responses), [of[:, 0] for of in responses]
+        return reading, cases.dependence.measure(responses), [values[:, 0] for values in responses]
     channels = responses[0].shape[1]
     if (count := sum(map(len, cases.classes))) < (needed := channels + len(cases.classes)):
         raise InputError(
@@ -66,7 +66,7 @@ def with_channel_noise(
     responses: tuple[Floats, Floats], combination: Combination, seed: int, *, inserted: bool
 ) -> tuple[Floats, Floats]:
     """An image has the same internal noise with and without an inserted signal."""
-    pooled = sum((len(of) - 1) * sample_covariance(of) for of in responses)
+    pooled = sum((len(values) - 1) * sample_covariance(values) for values in responses)
     added = combination.channel_noise(np.asarray(pooled) / (sum(map(len, responses)) - 2))
     if not added.any():
         return responses
@@ -134,8 +134,12 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
     if step := float(levels[0].std()):
         raised = task.through(absent[:64], functools.partial(respond, shift=-step))
         gain = (raised - responses[0][:64]).mean(axis=0) / step
-        levelled = [of - np.outer(level, gain) for of, level in zip(responses, levels, strict=True)]
-        after, before = (sum(of.var(axis=0) for of in each) for each in (levelled, responses))
+        levelled = [
+            values - np.outer(level, gain) for values, level in zip(responses, levels, strict=True)
+        ]
+        after, before = (
+            sum(values.var(axis=0) for values in each) for each in (levelled, responses)
+        )
         added_error = max(0.0, float(np.max(after / np.maximum(before, 1e-300))) - 1)
     spare = _spare(task, *by_class)
     return Reading(responses, observer.combination(responses[0].shape[1]), spare, None, added_error)
@@ -158,10 +162,12 @@ def _cross_validated(observer: Observer, task: Task) -> tuple[Reading, Dependenc
     cases, levelled = task.cases, functools.partial(without_mean, inside=task.cases.inside)
     images = task.seen(levelled if task.ignores_mean(observer) else np.asarray)
     scores = observer.held_out_scores(images, Folds.of(cases, 0))
-    dependence = cases.dependence.measure([of[:, None] for of in scores])
+    dependence = cases.dependence.measure([values[:, None] for values in scores])
     if (folds := Folds.of(cases, dependence.reach)).gap:
         scores = observer.held_out_scores(images, folds)
-    share = observer.training_noise(images, dependence.scale([len(of) for of in cases.classes]))
+    share = observer.training_noise(
+        images, dependence.scale([len(regions) for regions in cases.classes])
+    )
     responses = scores[0][:, None], scores[1][:, None]
     return Reading(responses, observer.combination(1), added_error=share), dependence, scores
 
@@ -170,8 +176,8 @@ def with_decision_noise(scores: list[Floats], factor: float, seed: int) -> list[
     """Scores whose d' is lower by `factor`."""
     if factor == 1:
         return scores
-    spread = math.sqrt((factor**-2 - 1) * sum(of.var(ddof=1) for of in scores) / 2)
+    spread = math.sqrt((factor**-2 - 1) * sum(values.var(ddof=1) for values in scores) / 2)
     return [
-        of + spread * normals(len(of), seed=seed, stream=Stream.DECISION_NOISE, start=side)
-        for side, of in enumerate(scores)
+        values + spread * normals(len(values), seed=seed, stream=Stream.DECISION_NOISE, start=side)
+        for side, values in enumerate(scores)
     ]

@@ -59,7 +59,7 @@ def sweep(
             templates = np.concatenate([checked_templates(observer, each) for each in shown])
             if task.ignores_mean(observer):
                 plain, templates = (
-                    without_mean(of, task.cases.inside) for of in (plain, templates)
+                    without_mean(bank, task.cases.inside) for bank in (plain, templates)
                 )
             without, with_signal = task.seen(
                 lambda images: np.column_stack(

@@ -22,13 +22,13 @@ _LEAST_SIDE = 5  # an affine matrix or a list of positions is no image
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
-class Named(NamedTuple):
+class NamedArray(NamedTuple):
     """An array of real numbers, with its `shape` as the file's own program shows it."""
 
     path: Path
     name: str
     shape: tuple[int, ...]
-    reader: Callable[["Named"], Reader]
+    reader: Callable[["NamedArray"], Reader]
     from_matlab: bool = False
     #: SciPy writes MATLAB's format, with the axes in whichever order its user had them.
     from_scipy: bool = False
@@ -55,10 +55,10 @@ class Named(NamedTuple):
         return Volume((self.path,), count, shape, None, self.reader(self), places=places)
 
 
-def as_series(files: Sequence[list[Named]], *, by_name: bool) -> list[Series]:
+def as_series(files: Sequence[list[NamedArray]], *, by_name: bool) -> list[Series]:
     """The arrays of one name make a series, and so do files that hold one stack each."""
     stacks = [[each for each in own if min(each.sides[-2:]) >= _LEAST_SIDE] or own for own in files]
-    groups: dict[str, list[Named]] = {}
+    groups: dict[str, list[NamedArray]] = {}
     lone = not by_name and all(len(own) == 1 for own in stacks)
     for each in (each for own in stacks for each in own):
         groups.setdefault(stacks[0][0].name if lone else each.name, []).append(each)
@@ -75,7 +75,7 @@ def as_series(files: Sequence[list[Named]], *, by_name: bool) -> list[Series]:
     ]
 
 
-def _images(path: Path, found: Sequence[Named], everything: Sequence[str]) -> list[Named]:
+def _images(path: Path, found: Sequence[NamedArray], everything: Sequence[str]) -> list[NamedArray]:
     images = [each for each in found if sum(side > 1 for side in each.shape) >= 2]
     if not images:
         raise FileFormatError(
@@ -85,7 +85,7 @@ def _images(path: Path, found: Sequence[Named], everything: Sequence[str]) -> li
     return images
 
 
-def _read_whole(load: Callable[[Named], Array], array: Named) -> Reader:
+def _read_whole(load: Callable[[NamedArray], Array], array: NamedArray) -> Reader:
     limits.require_memory(16 * math.prod(array.shape), str(array.path), "save it as .npy or HDF5")
 
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
@@ -98,8 +98,8 @@ def _read_whole(load: Callable[[Named], Array], array: Named) -> Reader:
     return read
 
 
-def in_npz(path: Path) -> list[Named]:
-    def load(array: Named) -> Array:
+def in_npz(path: Path) -> list[NamedArray]:
+    def load(array: NamedArray) -> Array:
         with np.load(path, allow_pickle=False) as archive:
             return np.asarray(archive[array.name])
 
@@ -109,17 +109,17 @@ def in_npz(path: Path) -> list[Named]:
             with archive.open(member) as stream:
                 headers[member.removesuffix(".npy")] = reading.npy_header(stream)
     found = [
-        Named(path, name, shape, functools.partial(_read_whole, load))
+        NamedArray(path, name, shape, functools.partial(_read_whole, load))
         for name, (shape, dtype) in headers.items()
         if dtype.kind in "biuf"
     ]
     return _images(path, found, [f"{name} ({dtype})" for name, (_, dtype) in headers.items()])
 
 
-def in_matlab(path: Path) -> list[Named]:
+def in_matlab(path: Path) -> list[NamedArray]:
     from scipy.io import matlab
 
-    def load(array: Named) -> Array:
+    def load(array: NamedArray) -> Array:
         return np.asarray(matlab.loadmat(str(path), variable_names=[array.name])[array.name])
 
     with blaming(path), path.open("rb") as stream:
@@ -130,14 +130,14 @@ def in_matlab(path: Path) -> list[Named]:
         listed = matlab.whosmat(str(path))
     reader, scipy = functools.partial(_read_whole, load), re.search(b"Platform: (posix|nt)", title)
     found = [
-        Named(path, name, shape, reader, from_matlab=True, from_scipy=bool(scipy))
+        NamedArray(path, name, shape, reader, from_matlab=True, from_scipy=bool(scipy))
         for name, shape, kind in listed
         if kind.startswith(_MATLAB_NUMBERS)
     ]
     return _images(path, found, [f"{name} ({kind})" for name, _, kind in listed])
 
 
-def in_hdf5(path: Path) -> list[Named]:
+def in_hdf5(path: Path) -> list[NamedArray]:
     h5py, found, everything = reading.package_for(path, "h5py"), [], []
 
     def note(name: str, item: Any) -> None:
@@ -146,7 +146,7 @@ def in_hdf5(path: Path) -> list[Named]:
             kind = item.attrs.get("MATLAB_class")
             if item.dtype.kind in "biuf" and item.shape and kind != b"char":
                 shape = item.shape[::-1] if kind else item.shape
-                found.append(Named(path, name, shape, _read_hdf5, from_matlab=bool(kind)))
+                found.append(NamedArray(path, name, shape, _read_hdf5, from_matlab=bool(kind)))
 
     with blaming(path):
         if not h5py.is_hdf5(path):
@@ -156,7 +156,7 @@ def in_hdf5(path: Path) -> list[Named]:
     return _images(path, found, everything)
 
 
-def _read_hdf5(array: Named) -> Reader:
+def _read_hdf5(array: NamedArray) -> Reader:
     h5py, sides = reading.package_for(array.path, "h5py"), array.sides
     # MATLAB writes the axes in reverse.
     order = [len(sides) - 1 - axis for axis in array.axes] if array.from_matlab else array.axes

@@ -40,7 +40,7 @@ class Volumes:
         return len(self.pixels)
 
 
-class Stacked(NamedTuple):
+class CaseSlices(NamedTuple):
     """All the slices in turn, with the numbers of those of each scan and of each case."""
 
     volume: Volume
@@ -104,7 +104,7 @@ def read_volumes(
     return Volumes(pixels, pitch or voxel, volume.inverted, volume.padding)
 
 
-def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Stacked:
+def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> CaseSlices:
     """`options` are for `open_images`."""
     folders = sorted(case_folders(source), key=natural) if isinstance(source, Path) else []
     skip = options.pop("skip", ())
@@ -121,7 +121,7 @@ def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Stac
     if slices_per_case is None:
         if min(map(len, scans)) < 2:
             raise FileFormatError(f"{volume.name} holds a single image where a volume is wanted")
-        return Stacked(volume, scans, scans)
+        return CaseSlices(volume, scans, scans)
     step = check.integer("slices_per_case", slices_per_case, least=2)
     kept = [[n for n in scan if n not in skipped] for scan in scans]
     runs = [
@@ -132,7 +132,7 @@ def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Stac
     ]
     if not runs:
         raise InputError(f"slices_per_case is {step}, and no scan in {volume.name} has so many")
-    return Stacked(volume, scans, runs)
+    return CaseSlices(volume, scans, runs)
 
 
 def _scans(volume: Volume) -> list[range]:

@@ -24,7 +24,7 @@ _FORMATS: dict[Suffixes, Callable[[Path], Volume]] = {
     (".mhd", ".mha", ".nrrd", ".nhdr"): itk.open_itk,
 }
 # Beside other images, these are more likely to hold labels or settings.
-_CONTAINERS: dict[Suffixes, Callable[[Path], list[arrays.Named]]] = {
+_CONTAINERS: dict[Suffixes, Callable[[Path], list[arrays.NamedArray]]] = {
     (".npz",): arrays.in_npz,
     (".mat",): arrays.in_matlab,
     (".h5", ".hdf5", ".hdf", ".he5"): arrays.in_hdf5,

@@ -8,7 +8,7 @@ import pandas as pd
 from dprime._arguments import Point
 from dprime._messages import tidy
 from dprime.errors import InputError
-from dprime.files.tables import Header, Saved, column, measures, numbers, read_cells, refuse
+from dprime.files.tables import Header, TableOptions, column, measures, numbers, read_cells, refuse
 from dprime.files.volume import Volume
 
 _SYNONYMS = dict.fromkeys(("filename", "file name", "file_name", "path"), "file")
@@ -23,7 +23,7 @@ class Positions:
     """
 
     def __init__(self, source: Path | pd.DataFrame) -> None:
-        cells = read_cells(source, _HEADER, Saved()).rename(columns=_SYNONYMS)
+        cells = read_cells(source, _HEADER, TableOptions()).rename(columns=_SYNONYMS)
         if cells.empty or not ("file" in cells or "slice" in cells):
             raise InputError("the table needs a row for each lesion, with its file, slice or both")
         blank = pd.Series("", cells.index)

@@ -12,7 +12,7 @@ from dprime._messages import tidy
 from dprime.errors import FileFormatError, InputError
 from dprime.files import peers, tables
 from dprime.files.columns import found_columns, reader_columns
-from dprime.files.tables import Header, Saved, column, refuse
+from dprime.files.tables import Header, TableOptions, column, refuse
 from dprime.roc.table import DuplicateError, Table
 
 COLUMNS = ("reader", "modality", "case", "cluster", "truth", "rating", "correct", "located")
@@ -53,7 +53,7 @@ def read_ratings(
     source = path if isinstance(path, pd.DataFrame) else Path(path)
     patterns = tables.names_of([readers] if isinstance(readers, str) else readers)
     try:
-        cells = _cells(source, _header(given, patterns), Saved(separator, encoding, sheet))
+        cells = _cells(source, _header(given, patterns), TableOptions(separator, encoding, sheet))
         layout = _Layout(
             cells.drop(columns=tables.names_of(ignore), errors="ignore"), given, patterns
         )
@@ -63,7 +63,7 @@ def read_ratings(
         raise FileFormatError(f"{name}: {str(error).removeprefix(f'{name} ')}") from None
 
 
-def _cells(source: Path | pd.DataFrame, header: Header, saved: Saved) -> pd.DataFrame:
+def _cells(source: Path | pd.DataFrame, header: Header, saved: TableOptions) -> pd.DataFrame:
     if isinstance(source, pd.DataFrame):
         return tables.read_cells(source, header, saved)
     if source.suffix.lower() in tables.WORKBOOKS:

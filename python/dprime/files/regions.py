@@ -71,7 +71,9 @@ def read_pixels(
             shapes = [(len(cut.numbers), *cut.size) for cut in cuts]
             size = sum(map(math.prod, shapes)) * dtype.itemsize
             limits.require_memory(size, f"the images of {volume.name}", "read fewer, or regions")
-            stacks = [of.astype(dtype) for of in stacks] or [np.zeros(s, dtype) for s in shapes]
+            stacks = [stack.astype(dtype) for stack in stacks] or [
+                np.zeros(s, dtype) for s in shapes
+            ]
         for stack, cut in zip(stacks, cuts, strict=True):
             *depth, rows, columns = cut.size
             for index in range(

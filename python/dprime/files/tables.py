@@ -31,7 +31,7 @@ class Header(NamedTuple):
     described: str
 
 
-class Saved(NamedTuple):
+class TableOptions(NamedTuple):
     """How a file was saved, where that cannot be seen."""
 
     separator: str | None = None
@@ -39,7 +39,7 @@ class Saved(NamedTuple):
     sheet: str | None = None
 
 
-def read_cells(source: Path | pd.DataFrame, header: Header, saved: Saved) -> pd.DataFrame:
+def read_cells(source: Path | pd.DataFrame, header: Header, saved: TableOptions) -> pd.DataFrame:
     """The rows below the header, indexed by the file's lines, under names in lower case."""
     if isinstance(source, pd.DataFrame):
         cells = source.astype(str).mask(source.isna(), "")

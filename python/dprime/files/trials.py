@@ -9,7 +9,7 @@ from dprime.errors import FileFormatError, InputError
 from dprime.files import tables
 from dprime.files.columns import found_columns, plain_name
 from dprime.files.ratings import as_names, truths
-from dprime.files.tables import Header, Saved, column
+from dprime.files.tables import Header, TableOptions, column
 
 _ROLES = ("correct", "amplitude", "reader", "modality")
 #: What logs of trials hold besides their conditions.
@@ -25,7 +25,7 @@ def read_trials(
     given: Mapping[str, str],
     by: Sequence[str],
     ignore: Sequence[str],
-    saved: Saved,
+    saved: TableOptions,
     decimal: str | None,
 ) -> pd.DataFrame:
     """The columns reader, condition, amplitude and correct. `by` are further conditions."""

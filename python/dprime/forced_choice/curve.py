@@ -30,7 +30,7 @@ class Steps(NamedTuple):
     right: Floats
 
 
-class Curve(NamedTuple):
+class PsychometricCurve(NamedTuple):
     threshold: float
     intercept: float
     lapse: float
@@ -72,17 +72,18 @@ class Family:
 
     def _likelihoods(self, log_threshold: float) -> Floats:
         amplitudes, trials, right = self._steps
-        share = Curve(math.exp(log_threshold), *self._grids, *self._fixed).at(amplitudes)  # type: ignore[arg-type,call-arg]
+        curves = PsychometricCurve._make([math.exp(log_threshold), *self._grids, *self._fixed])
+        share = curves.at(amplitudes)
         return np.asarray(np.log(share) @ right + np.log1p(-share) @ (trials - right))
 
     def profile(self, log_threshold: float) -> float:
         return float(self._likelihoods(log_threshold).max())
 
     @property
-    def best(self) -> Curve:
+    def best(self) -> PsychometricCurve:
         place = int(self._likelihoods(self._best).round(9).argmax())
         intercept, lapse, exponent = (float(each[place, 0]) for each in self._grids)
-        return Curve(math.exp(self._best), intercept, lapse, exponent, *self._fixed)
+        return PsychometricCurve(math.exp(self._best), intercept, lapse, exponent, *self._fixed)
 
     def limits(self, z: float) -> tuple[float, float]:
         def excess(each: float) -> float:
@@ -97,7 +98,7 @@ class Family:
 
 def fit_curve(
     steps: Steps, criterion: float, alternatives: int, intercept: float | None, z: float
-) -> tuple[Curve, float, float]:
+) -> tuple[PsychometricCurve, float, float]:
     """The simplest curve that the answers allow, and the limits of its threshold.
 
     Lapses and an exponent are added where a likelihood-ratio test asks for them. The limits allow
@@ -126,7 +127,7 @@ def fit_curve(
     return best, min(low, best.threshold), max(high, best.threshold)
 
 
-def goodness(steps: Steps, curve: Curve, fitted: int) -> float:
+def goodness(steps: Steps, curve: PsychometricCurve, fitted: int) -> float:
     """Pearson's p, with neighbouring steps joined until each group expects a few errors."""
     expected = steps.trials * curve.at(steps.amplitudes)
     terms = np.transpose([steps.right - expected, expected * (1 - expected / steps.trials)])

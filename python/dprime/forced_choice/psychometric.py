@@ -12,7 +12,7 @@ from dprime import _normal
 from dprime.contrast_detail import CRITERION
 from dprime.errors import InputError
 from dprime.forced_choice import line
-from dprime.forced_choice.curve import Curve, Steps, fit_curve, goodness
+from dprime.forced_choice.curve import PsychometricCurve, Steps, fit_curve, goodness
 
 Method = Literal["likelihood", "regression"]
 
@@ -33,7 +33,7 @@ class Threshold:
     trials: int
     status: str
     confidence: float
-    curve: Curve | None = None
+    curve: PsychometricCurve | None = None
     fit_p: float = math.nan
 
     @property
@@ -115,7 +115,9 @@ def steps_of(amplitudes: ArrayLike, correct: ArrayLike) -> Steps:
     if not np.isin(answers, (0, 1)).all():
         raise InputError("correct must hold only true and false, or 1 and 0")
     distinct, step = np.unique(levels, return_inverse=True)
-    return Steps(distinct, *(np.bincount(step, of).astype(np.float64) for of in (None, answers)))
+    return Steps(
+        distinct, *(np.bincount(step, weights).astype(np.float64) for weights in (None, answers))
+    )
 
 
 def on_a_line(
@@ -137,7 +139,7 @@ def on_a_line(
     threshold, low, high = (unit * rise / s if s > 0 else math.inf for s in (slope, most, least))
     if status != "ok":
         return Threshold(math.nan, low, high, len(every), status, confidence)
-    curve = Curve(threshold, intercept, 0, 1, criterion, 2)
+    curve = PsychometricCurve(threshold, intercept, 0, 1, criterion, 2)
     return Threshold(threshold, low, high, len(every), status, confidence, curve)
 
 
@@ -147,7 +149,7 @@ def _fewer(steps: Steps) -> Steps:
         return steps
     group = np.arange(len(steps.amplitudes)) * _MOST_STEPS // len(steps.amplitudes)
     weighted, trials, right = (
-        np.bincount(group, of) for of in (steps.amplitudes * steps.trials, *steps[1:])
+        np.bincount(group, weights) for weights in (steps.amplitudes * steps.trials, *steps[1:])
     )
     return Steps(weighted / trials, trials.astype(float), right.astype(float))
 

@@ -33,7 +33,9 @@ class Folds:
             labels = np.split(structure.clusters, [sizes[0]])
         if labels is None or reach:
             count, order = min(*sizes, _MOST_FOLDS), structure.orders[-1]
-            absent, present = (np.argsort(of) * count // len(of) for of in (order[0], order[-1]))
+            absent, present = (
+                np.argsort(places) * count // len(places) for places in (order[0], order[-1])
+            )
             if structure.clusters is not None:  # a background is held out of both classes at once
                 fold = np.full(structure.clusters.max() + 1, -1)
                 fold[structure.clusters[: sizes[0]]] = absent
@@ -41,12 +43,12 @@ class Folds:
                 present = np.where(twins < 0, present, twins)
             return cls((absent, present), count, -(-reach // (min(sizes) // count)))
         groups = labels[0], labels[-1]
-        count = min(*(len(np.unique(of)) for of in groups), _MOST_FOLDS)
-        fold = np.zeros(max(of.max() for of in groups) + 1, np.intp)
+        count = min(*(len(np.unique(members)) for members in groups), _MOST_FOLDS)
+        fold = np.zeros(max(members.max() for members in groups) + 1, np.intp)
         # A group that is in both classes must be held out of both at once.
         shared = np.intersect1d(*groups)
-        for of in groups:
-            ordered = np.concatenate([shared, np.setdiff1d(of, shared)])
+        for members in groups:
+            ordered = np.concatenate([shared, np.setdiff1d(members, shared)])
             fold[ordered] = np.arange(len(ordered)) % count
         return cls((fold[groups[0]], fold[groups[1]]), count, 0)
 
@@ -107,8 +109,8 @@ def learnt_scores(
     for fold, training in enumerate(folds.training_on_pixels()):
         held = [labels == fold for labels in folds.labels]
         absent, present = (
-            of[training].sum(axis=0) / size[training].sum()
-            for of, size in zip(sums, sizes, strict=True)
+            by_fold[training].sum(axis=0) / size[training].sum()
+            for by_fold, size in zip(sums, sizes, strict=True)
         )
         template = template_of(present - absent)
         length = float(np.sqrt((template**2).sum())) or 1

@@ -1,19 +1,14 @@
 """Noise, resolution and Fourier detectability from phantom scans (AAPM TG-233)."""
 
-from dprime.cases.outliers import outlying_slices
-from dprime.quality.fourier import fourier_d_prime
-from dprime.quality.spectrum import NoisePowerSpectrum, nps, power_law_exponent
-from dprime.quality.surveying import Survey, survey
-from dprime.quality.transfer import TaskTransferFunction, ttf
+from dprime._exports import exported
+from dprime.cases.outliers import outlying_slices as outlying_slices
+from dprime.quality.fourier import fourier_d_prime as fourier_d_prime
+from dprime.quality.spectrum import NoisePowerSpectrum as NoisePowerSpectrum
+from dprime.quality.spectrum import nps as nps
+from dprime.quality.spectrum import power_law_exponent as power_law_exponent
+from dprime.quality.surveying import Survey as Survey
+from dprime.quality.surveying import survey as survey
+from dprime.quality.transfer import TaskTransferFunction as TaskTransferFunction
+from dprime.quality.transfer import ttf as ttf
 
-__all__ = [
-    "NoisePowerSpectrum",
-    "Survey",
-    "TaskTransferFunction",
-    "fourier_d_prime",
-    "nps",
-    "outlying_slices",
-    "power_law_exponent",
-    "survey",
-    "ttf",
-]
+__all__ = exported(globals())

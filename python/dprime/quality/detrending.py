@@ -14,13 +14,9 @@ from scipy import fft
 from scipy.optimize import nnls
 
 from dprime._arguments import Array, Floats, Point, Shape
+from dprime.pixels import radial_frequencies
 
 _FIRST_KNOT = 3.5  # in cycles across the square; below it, the spectrum is taken to be straight
-
-
-def radial_frequencies(shape: tuple[int, ...], spacing: Point) -> Floats:
-    rows, columns = (np.fft.fftfreq(n, pitch) for n, pitch in zip(shape, spacing, strict=True))
-    return np.asarray(np.hypot(rows[:, None], columns))
 
 
 @dataclass(frozen=True)
@@ -86,7 +82,7 @@ class Detrending:
         counts = np.bincount(ring)
         used = np.flatnonzero(counts)[1:]
         measured, *each = (
-            np.bincount(ring, of.ravel())[used] / counts[used] for of in (power, *seen)
+            np.bincount(ring, spectrum.ravel())[used] / counts[used] for spectrum in (power, *seen)
         )
         design, usual = np.transpose(each), measured
         for _ in range(3):  # a ring's scatter is in proportion to its power

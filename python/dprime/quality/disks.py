@@ -28,7 +28,7 @@ class Disk:
         return cls(center, radius, min(max(0.6, 0.6 * max(pitch)), 0.3 * radius))
 
 
-class Window:
+class FitArea:
     """The pixels in which a disk is fitted, as `values` of (..., pixels)."""
 
     def __init__(self, grid: Grid, disk: Disk) -> None:
@@ -74,7 +74,7 @@ def fit(image: Grid, start: Disk) -> Disk | None:
     """By Gauss-Newton steps. None if they lead away from any disk near `start`."""
     disk, usual = start, Disk.guess(start.center, start.radius, image.pitch).blur
     for count in range(20):
-        if count % 3 == 0 and not (window := Window(image, disk)).complete:
+        if count % 3 == 0 and not (window := FitArea(image, disk)).complete:
             return None
         terms = window.terms(disk)
         weights = solved(terms[:4], window.values)
@@ -110,7 +110,7 @@ class Roundness:
     """How well an image bears out a fitted disk."""
 
     def __init__(self, image: Grid, disk: Disk) -> None:
-        self._disk, self._window = disk, Window(image, disk)
+        self._disk, self._window = disk, FitArea(image, disk)
         self._terms = self._window.terms(disk)
         weights = solved(self._terms[:4], self._window.values)
         self._residuals = self._window.values - weights @ self._terms[:4]

@@ -10,7 +10,7 @@ from dprime import _arguments as check
 from dprime._arguments import Array, Floats, Point
 from dprime._shared import shared
 from dprime.observers.eye import EyeFilter
-from dprime.quality.detrending import radial_frequencies
+from dprime.pixels import radial_frequencies
 from dprime.quality.spectrum import NoisePowerSpectrum
 from dprime.quality.transfer import TaskTransferFunction
 

@@ -8,26 +8,28 @@ import numpy as np
 from scipy.special import stdtrit
 
 
-class Error(NamedTuple):
+class StandardError(NamedTuple):
     """A standard error and its degrees of freedom."""
 
     size: float
     df: float
 
     @classmethod
-    def jackknife(cls, without_each: Sequence[float], widened: float = 1) -> "Error":
+    def jackknife(cls, without_each: Sequence[float], widened: float = 1) -> "StandardError":
         count = len(without_each)
         return cls(widened * math.sqrt((count - 1) * np.var(without_each)), count - 1)
 
     @classmethod
-    def of_interval(cls, low: float, high: float, df: float, confidence: float) -> "Error":
+    def of_interval(cls, low: float, high: float, df: float, confidence: float) -> "StandardError":
         return cls((high - low) / 2 / cls(1, df).reach(confidence), df)
 
-    def joined(self, other: "Error") -> "Error":
+    def joined(self, other: "StandardError") -> "StandardError":
         """Of a sum or difference with an independent value, with Welch's degrees of freedom."""
         variance = self.size**2 + other.size**2
         spread = self.size**4 / self.df + other.size**4 / other.df
-        return Error(math.sqrt(variance), variance**2 / spread if spread else self.df + other.df)
+        return StandardError(
+            math.sqrt(variance), variance**2 / spread if spread else self.df + other.df
+        )
 
     def reach(self, confidence: float) -> float:
         return self.size * float(stdtrit(self.df, (1 + confidence) / 2))
@@ -41,6 +43,6 @@ class Error(NamedTuple):
         return min(value / factor, value * factor), max(value / factor, value * factor)
 
 
-def log_error(without_each: Sequence[float], widened: float = 1) -> Error:
+def log_error(without_each: Sequence[float], widened: float = 1) -> StandardError:
     with np.errstate(divide="ignore", invalid="ignore"):
-        return Error.jackknife(np.log(np.abs(without_each)).tolist(), widened)
+        return StandardError.jackknife(np.log(np.abs(without_each)).tolist(), widened)

@@ -13,7 +13,7 @@ from dprime.channels import laguerre_gauss
 from dprime.pixels import correlate, offsets
 from dprime.quality.coarse import Grid
 from dprime.quality.disks import Disk
-from dprime.quality.jackknife import Error
+from dprime.quality.jackknife import StandardError
 
 FEWEST_PLACES = 6
 
@@ -26,7 +26,7 @@ class Detection(NamedTuple):
     """`empty` has the d' that each absent place scores, when it is taken for the rod."""
 
     d_prime: float
-    error: Error
+    error: StandardError
     empty: Floats
 
 
@@ -86,8 +86,10 @@ def detection(scan: Grid, rod: Disk, places: Sequence[Point]) -> Detection:
     )
     sd, means, count = scores.std(), scores.mean(axis=1), len(places)
     d_prime = float(((present @ _template(absent, signal)).mean() - means.mean()) / sd)
-    of_sd = Error.jackknife([np.log(np.delete(scores, i, axis=0).std()) for i in range(count)])
-    of_place = Error(float(means.std(ddof=1) / sd) * math.sqrt(1 + 1 / count), count - 1)
+    of_sd = StandardError.jackknife(
+        [np.log(np.delete(scores, i, axis=0).std()) for i in range(count)]
+    )
+    of_place = StandardError(float(means.std(ddof=1) / sd) * math.sqrt(1 + 1 / count), count - 1)
     error = of_place.joined(of_sd._replace(size=abs(d_prime) * of_sd.size))
     return Detection(d_prime, error, (means - means.mean()) * count / (count - 1) / sd)
 

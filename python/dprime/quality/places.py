@@ -13,7 +13,7 @@ from dprime import _core
 from dprime._arguments import Array, Floats, Point
 from dprime.machine import thread_count
 from dprime.pixels import spans
-from dprime.quality.jackknife import Error, log_error
+from dprime.quality.jackknife import StandardError, log_error
 from dprime.quality.spectrum import NoisePowerSpectrum, nps
 
 _FEWEST_SQUARES = 4
@@ -42,8 +42,10 @@ class Places:
         rest = np.maximum(powers.sum(axis=0) - powers, 0) / (len(powers) - 1)
         return cls(whole, [replace(whole, power=each) for each in rest], means, quartered)
 
-    def mean_error(self) -> Error:
-        return Error(float(self.means.std(ddof=1) / np.sqrt(len(self.means))), len(self.means) - 1)
+    def mean_error(self) -> StandardError:
+        return StandardError(
+            float(self.means.std(ddof=1) / np.sqrt(len(self.means))), len(self.means) - 1
+        )
 
     def sd_interval(self, confidence: float) -> tuple[float, float]:
         """The upper limit allows for the noise that the fitted trend took with it."""
@@ -52,7 +54,7 @@ class Places:
         taken = len(spectrum.method.terms) / spectrum.power.size if spectrum.method else 0
         return low, high / math.sqrt(1 - taken)
 
-    def log_error(self, values: Sequence[float], reach: float = 0) -> Error:
+    def log_error(self, values: Sequence[float], reach: float = 0) -> StandardError:
         """Of a measure that draws on pixels `reach` mm apart.
 
         Quarters then share their noise, and the few lowest frequencies make the error lopsided.

@@ -9,7 +9,7 @@ import numpy as np
 from dprime._arguments import Array, Floats, Point
 from dprime.quality import disks
 from dprime.quality.coarse import Grid, robust_sd, runs_of
-from dprime.quality.disks import Disk, Roundness, Window
+from dprime.quality.disks import Disk, FitArea, Roundness
 
 _RADIUS_STEPS = (1.25, 0.8, 1.6, 0.63, 2, 0.5, 2.5, 0.4)
 
@@ -70,7 +70,7 @@ def rod_near(scan: Grid, center: Point, radius: float) -> Rod | str:
 
 def _likeliest_slabs(scan: Grid, start: Disk) -> Iterator[range]:
     """Those in which the core differs most evenly from each side of its surroundings."""
-    window = Window(scan, start)
+    window = FitArea(scan, start)
     distance, angle = window.polar(start)
     sector = np.where(distance > 1.2 * start.radius, (angle * 4 / np.pi) // 1 % 8, -1)
     parts = [distance < 0.7 * start.radius, *(sector == each for each in range(8))]
@@ -91,7 +91,7 @@ class _Course:
     """What a disk's fit gives in each slice."""
 
     def __init__(self, scan: Grid, disk: Disk) -> None:
-        window = Window(scan, disk)
+        window = FitArea(scan, disk)
         terms, values = window.terms(disk)[:7], window.values.astype(np.float64)
         self._disk, self._weights = disk, disks.solved(terms, values)
         self._level = disks.solved(terms[:4], values)

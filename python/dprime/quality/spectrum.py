@@ -14,7 +14,8 @@ from dprime._arguments import Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.machine import thread_count
 from dprime.noise import TabulatedNoise
-from dprime.quality.detrending import Detrending, radial_frequencies
+from dprime.pixels import radial_frequencies
+from dprime.quality.detrending import Detrending
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
 _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}

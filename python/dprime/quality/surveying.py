@@ -12,7 +12,7 @@ from dprime._arguments import Point
 from dprime.errors import InputError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid
-from dprime.quality.search import find_rods
+from dprime.quality.rod_search import find_rods
 from dprime.quality.uniformity import Slices
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from dprime.errors import InputError
 from dprime.pixels import offsets
 from dprime.quality.coarse import Grid, robust_sd
 from dprime.quality.disks import solved
-from dprime.quality.jackknife import Error, log_error
+from dprime.quality.jackknife import StandardError, log_error
 from dprime.quality.rods import Rod, rod_near
 
 LEAST_CNR = 40
@@ -63,10 +63,10 @@ class TaskTransferFunction:
         return self.contrast_error.about(self.contrast, confidence)
 
     @property
-    def contrast_error(self) -> Error:
+    def contrast_error(self) -> StandardError:
         """From the two slowest waves round the edge: in CT noise, quicker ones overstate it."""
         waves = np.fft.rfft([each.contrast for each in self.without_each])[1:3]
-        return Error(float(np.sqrt(np.mean(np.abs(waves) ** 2))) * (1 - 1 / _SECTORS), 4)
+        return StandardError(float(np.sqrt(np.mean(np.abs(waves) ** 2))) * (1 - 1 / _SECTORS), 4)
 
 
 def ttf(
@@ -234,8 +234,8 @@ class _Edge:
     def _profile(self, kept: Array) -> Floats:
         counts = np.bincount(bins := self._bins[kept])
         radii, values = (
-            np.bincount(bins, of[kept])[counts > 0] / counts[counts > 0]
-            for of in (self._distance, self._values)
+            np.bincount(bins, quantity[kept])[counts > 0] / counts[counts > 0]
+            for quantity in (self._distance, self._values)
         )
         return np.asarray(
             np.interp(self._grid, radii, (values - self._background) / self._contrast)

@@ -48,8 +48,10 @@ def scored(table: Table, endpoint: Endpoint, threshold: float | None) -> Table:
             raise InputError("the LROC area needs a column located, with 1 for each right mark")
         counted = table.located | ~table.truth
         return replace(table, rating=with_misses_last(table.rating, counted, table.rating.min()))
-    if table.trials or endpoint == "area":
-        return table
+    return table if table.trials or endpoint == "area" else _as_calls(table, endpoint, threshold)
+
+
+def _as_calls(table: Table, endpoint: Endpoint, threshold: float | None) -> Table:
     values = np.unique(table.rating)
     if threshold is None and len(values) > 2:
         raise InputError(

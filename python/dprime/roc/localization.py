@@ -91,7 +91,7 @@ def efroc(
         np.bincount(holders, worth - area, len(present)) / len(y),
     )
     thresholds = np.append(np.inf, np.unique(np.concatenate([x, y[y > -np.inf]]))[::-1])
-    false, found = (len(of) - np.sort(of).searchsorted(thresholds) for of in (x, y))
+    false, found = (len(scores) - np.sort(scores).searchsorted(thresholds) for scores in (x, y))
     fpf, tpf = np.append(-np.expm1(-false / images), 1), np.append(found, found[-1]) / len(y)
     shown = Curve(fpf, tpf, np.append(thresholds, -np.inf))
     return _with_interval(area, influence, _TRIALS_TO_A_SIGNAL * len(y), shown, confidence)
@@ -114,7 +114,8 @@ def _joined(name: str, images: Sequence[ArrayLike]) -> tuple[Floats, Array]:
 def variance_of(influence: Sequence[Floats]) -> float:
     """Of an estimate from independent images."""
     return sum(
-        float(of @ of) * len(of) / (len(of) - 1) if len(of) > 1 else math.nan for of in influence
+        float(part @ part) * len(part) / (len(part) - 1) if len(part) > 1 else math.nan
+        for part in influence
     )
 
 

@@ -18,7 +18,7 @@ from dprime.specs.sections import OrObject, Section, form
 from dprime.specs.signals import Profile
 from dprime.specs.sources import PythonObject
 from dprime.specs.textures import Texture
-from dprime.specs.values import Both, NonNegative, Positive, Several, Side
+from dprime.specs.values import NonNegative, PerAxis, Positive, Several, Side
 
 _FEWEST_REGIONS, _USUAL_SIZE = 16, (128, 128)
 
@@ -31,8 +31,8 @@ class PowerLaw(Section):
     """
 
     betas: Several[Beta] = (1.5, 2, 2.5, 3, 3.5)
-    shape: Both[Side] = (512, 512)
-    parent: Both[Side] | None = None
+    shape: PerAxis[Side] = (512, 512)
+    parent: PerAxis[Side] | None = None
     dc_factor: NonNegative = PowerLawNoise.dc_factor
     k: Positive | None = None
     reference_beta: Beta = 3
@@ -66,7 +66,7 @@ class OwnBackgrounds(Scan):
     """A region about each centre of each image. With neither centres nor size, the whole images."""
 
     centers: tuple[tuple[float, float], ...] = ()
-    size: Both[Side] | None = None
+    size: PerAxis[Side] | None = None
     whole: bool = False
 
     @classmethod

@@ -20,8 +20,8 @@ from dprime.files.volume import Volume, require_one_polarity
 from dprime.specs.sections import Section
 from dprime.specs.sources import ImageSource, TableSource, opened
 from dprime.specs.values import (
-    Both,
     Count,
+    PerAxis,
     Positive,
     SeriesChoice,
     Slices,
@@ -75,7 +75,7 @@ class WithPositions(Section):
 class FileOptions(Selection):
     """How to read a set of image files."""
 
-    spacing_mm: Both[Positive] | None = None
+    spacing_mm: PerAxis[Positive] | None = None
     offset: float = 0
     raw_shape: tuple[int, ...] | None = None
     raw_dtype: str | None = None
@@ -133,7 +133,7 @@ class Scan(FileOptions):
         return volume.only(numbers)
 
 
-class Reading(NamedTuple):
+class SiteCases(NamedTuple):
     """The cases of each site, and each class's mean image."""
 
     cases: list[Cases]
@@ -192,17 +192,19 @@ class ImageClasses(FileOptions):
 
     def read(
         self, sites: Sequence[list[Cut]], spare: Sequence[Sequence[list[Cut]]] = ()
-    ) -> Reading:
+    ) -> SiteCases:
         """Each image is read once, for the `cuts` of all the sites and their spare places."""
         volumes = self.volumes()
         every = [*sites, *(cuts for places in spare for cuts in places)]
-        found = [read_regions(of, [cuts[i] for cuts in every]) for i, of in enumerate(volumes)]
+        found = [
+            read_regions(volume, [cuts[i] for cuts in every]) for i, volume in enumerate(volumes)
+        ]
         classes = zip(*(regions for regions, _ in found), strict=True)
         cases = [Cases.of(self._grouped(each), volumes[0].spacing) for each in classes]
         rest = iter(cases[len(sites) :])
         for index, places in enumerate(spare):
             cases[index] = replace(cases[index], spare=[next(rest) for _ in places])
-        return Reading(cases[: len(sites)], [mean for _, mean in found])
+        return SiteCases(cases[: len(sites)], [mean for _, mean in found])
 
     def _grouped(self, classes: Sequence[Regions]) -> Sequence[Regions]:
         """The regions of one scan, or of one image, share noise. Each class has its own."""

@@ -117,18 +117,18 @@ def surveyed(scan: PhantomScan) -> dict[str, Any]:
     noise, inserts = scan.noise, scan.inserts
     size = noise.size if "size" in noise.model_fields_set else None
 
-    def of(images: Scan, volume: Volume) -> Survey:
+    def survey_of(images: Scan, volume: Volume) -> Survey:
         spacing = images.spacing()
         return survey(loaded(volume), spacing=spacing, square_size=size)
 
     source = noise.images or scan.images
-    found = of(source, volume := source.within(noise.slices))
+    found = survey_of(source, volume := source.within(noise.slices))
     keys: dict[str, Any] = {"centers": tuple(found.squares), "size": found.square_size}
     if found.squares:
         keys["slices"] = slice_text(volume.numbers[found.noise_slices].tolist())
     if inserts is None:
         if noise.images or noise.slices:
-            found = of(scan.images, volume := scan.images.within(None))
+            found = survey_of(scan.images, volume := scan.images.within(None))
         inserts = _inserts(found, volume)
     if not (keys["centers"] or inserts):
         raise NoPhantomError(

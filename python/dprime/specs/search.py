@@ -10,14 +10,14 @@ from dprime._arguments import Array, Shape
 from dprime.evaluation.searching.task import Endpoint
 from dprime.pixels import middle, region_box
 from dprime.specs.images import WithFile
-from dprime.specs.values import Both, Positive, Side
+from dprime.specs.values import PerAxis, Positive, Side
 
 
 class SearchKeys(WithFile):
     """The area to search is a rectangle, the pixels that are not zero in `file`, or both."""
 
     center: tuple[float, float] | None = None
-    size: Both[Side] | None = None
+    size: PerAxis[Side] | None = None
     radius: Positive | None = None
     signals: Annotated[int, Field(ge=1, le=100)] = 1
     endpoint: Endpoint | None = None

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_val
 from dprime._messages import suggestion
 from dprime._shared import CACHES, shared
 from dprime.files.volume import Volume, require_one_polarity
-from dprime.specs.sources import Held, PythonObject, stands_for_object
+from dprime.specs.sources import FromPython, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share
 from dprime.storage import writing
 from dprime.storage.records import FORMAT
@@ -55,12 +55,14 @@ class Section(BaseModel):
     @shared(keep=8)
     def checksum(self, key: str) -> str:
         value = getattr(self, key)
-        return value.checksum() if isinstance(value, Held) else writing.checksum(self.files(key))
+        return (
+            value.checksum() if isinstance(value, FromPython) else writing.checksum(self.files(key))
+        )
 
     def sources(self) -> Iterator[tuple[str, "Section", str]]:
         """The dotted name, section and key of every path, and every object from Python."""
         for key in type(self).model_fields:
-            if isinstance(value := getattr(self, key), Path | Held):
+            if isinstance(value := getattr(self, key), Path | FromPython):
                 yield key, self, key
             inners = enumerate(value) if isinstance(value, tuple) else [(None, value)]
             for index, inner in inners:
@@ -147,7 +149,7 @@ class Spec(Section):
     def holds_code(self) -> bool:
         """Whether it has an object from Python whose behaviour no record can capture."""
         values = (getattr(section, key) for _, section, key in self.sources())
-        return any(isinstance(value, Held) and not value.is_data for value in values)
+        return any(isinstance(value, FromPython) and not value.is_data for value in values)
 
     def meaning(self) -> dict[str, Any]:
         """What decides the results. Inputs count by their checksums, so that a project can move."""
@@ -161,4 +163,4 @@ def plain(value: Any, *, stated: bool, inputs: bool = True) -> Any:
         return {key: plain(getattr(value, key), stated=stated, inputs=inputs) for key in keys}
     if isinstance(value, tuple):
         return [plain(each, stated=stated, inputs=inputs) for each in value]
-    return "input" if isinstance(value, Path | Held) and not inputs else value
+    return "input" if isinstance(value, Path | FromPython) and not inputs else value

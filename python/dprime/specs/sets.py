@@ -12,7 +12,7 @@ from dprime._arguments import Array, Point, Shape
 from dprime._shared import CACHES, shared
 from dprime.backgrounds import Generated
 from dprime.errors import InputError
-from dprime.files.cases import Stacked, open_cases
+from dprime.files.cases import CaseSlices, open_cases
 from dprime.files.positions import Positions
 from dprime.files.reading import in_slabs
 from dprime.files.regions import Cut
@@ -82,13 +82,13 @@ class ImageSet(ImageClasses):
         )
 
     @shared(keep=2)
-    def stacked(self, key: str) -> Stacked:
+    def stacked(self, key: str) -> CaseSlices:
         if self.background is not None:
             return self._simulated(Generated(self.background.value))
         each = None if self.slices_per_case == "all" else self.slices_per_case
         return open_cases(opened(getattr(self, key)), each, **self.options(key))
 
-    def _simulated(self, source: Generated) -> Stacked:
+    def _simulated(self, source: Generated) -> CaseSlices:
         *depth, rows, columns = source.shape
         step, total = math.prod(depth), self.images * math.prod(depth)
 
@@ -114,7 +114,7 @@ class ImageSet(ImageClasses):
             slice_mm=sides[0] if sides and depth else None,
         )
         runs = [range(start, start + step) for start in range(0, total, step)]
-        return Stacked(volume, runs, runs)
+        return CaseSlices(volume, runs, runs)
 
     def voxel(self) -> Point:
         """Its sides in pixel widths. Where no spacing at all is known, it is a cube."""
@@ -127,7 +127,7 @@ class ImageSet(ImageClasses):
             raise InputError(f"{volume.name} has no even step between its slices; give slice_mm")
         return through / volume.spacing[1], volume.spacing[0] / volume.spacing[1], 1.0
 
-    def classes(self) -> list[Stacked]:
+    def classes(self) -> list[CaseSlices]:
         return [self.stacked(key) for key in ("absent", "present")[: len(self.volumes())]]
 
     def cuts(self, place: Point | Positions, size: Shape) -> list[Cut]:

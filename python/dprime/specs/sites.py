@@ -22,7 +22,7 @@ from dprime.specs.observers import AnyObserver
 from dprime.specs.observers.templates import CrossCorrelatorSpec
 from dprime.specs.sections import Section
 from dprime.specs.signals import Profile, ProfileName
-from dprime.specs.values import Both, Name, NonNegative, Positive, Several, Side
+from dprime.specs.values import Name, NonNegative, PerAxis, Positive, Several, Side
 
 #: What stands in the place of a filter's name for the user's own images.
 OWN_IMAGES = "images"
@@ -62,8 +62,8 @@ class Simulation(Section):
         return self
 
     def phantom(self) -> PedestalPhantom:
-        def values(of: Any) -> dict[str, Any]:
-            return self.model_dump(include={field.name for field in dataclasses.fields(of)})
+        def values(model: Any) -> dict[str, Any]:
+            return self.model_dump(include={field.name for field in dataclasses.fields(model)})
 
         return PedestalPhantom(Geometry(**values(Geometry)), **values(PedestalPhantom))
 
@@ -90,7 +90,7 @@ class OwnSites(ImageClasses, WithPositions):
     """One site in each image. Without present images, the signal is inserted."""
 
     center: tuple[float, float] | None = None
-    size: Both[Side] | None = None
+    size: PerAxis[Side] | None = None
     signal: OwnSignal | None = None
 
     @model_validator(mode="after")

@@ -18,7 +18,7 @@ _MARK = "<from Python: "
 _PASS_AGAIN = "pass it from Python, as in dp.load_spec(path, {'observers.0.function': network})"
 
 
-class Held:
+class FromPython:
     """A value from Python. A record keeps only its `label`, and so is loaded without it."""
 
     def __init__(self, value: Any, label: str | None = None) -> None:
@@ -57,11 +57,11 @@ def stands_for_object(value: Any) -> bool:
     return isinstance(value, str) and value.startswith(_MARK)
 
 
-def _held(value: Any, info: ValidationInfo) -> Held:
+def _held(value: Any, info: ValidationInfo) -> FromPython:
     if not isinstance(value, str):
-        return value if isinstance(value, Held) else Held(value)
+        return value if isinstance(value, FromPython) else FromPython(value)
     if (info.context or {}).get("stored"):
-        return Held(None, value)
+        return FromPython(None, value)
     raise ValueError(f"a spec file never runs code, and holds no arrays; {_PASS_AGAIN}")
 
 
@@ -72,8 +72,8 @@ def _path(value: Any, info: ValidationInfo) -> Path | None:
     return (folder / Path(value).expanduser()).resolve()
 
 
-def _images(value: Any, info: ValidationInfo) -> Path | Held:
-    if not isinstance(value, str | os.PathLike | Held | Images):
+def _images(value: Any, info: ValidationInfo) -> Path | FromPython:
+    if not isinstance(value, str | os.PathLike | FromPython | Images):
         try:
             value = Images(check.as_stack("the array", check.real_array("the array", value)), None)
         except InputTypeError:
@@ -81,8 +81,8 @@ def _images(value: Any, info: ValidationInfo) -> Path | Held:
     return _path(value, info) or _held(value, info)
 
 
-def _table(value: Any, info: ValidationInfo) -> Path | Held:
-    if not isinstance(value, str | os.PathLike | Held | pd.DataFrame):
+def _table(value: Any, info: ValidationInfo) -> Path | FromPython:
+    if not isinstance(value, str | os.PathLike | FromPython | pd.DataFrame):
         raise ValueError("give a path, or from Python a DataFrame")
     return _path(value, info) or _held(value, info)
 
@@ -93,13 +93,13 @@ def _file(value: Any, info: ValidationInfo) -> Path:
     return path
 
 
-def opened(source: Path | Held) -> Any:
+def opened(source: Path | FromPython) -> Any:
     """The path, or the value itself."""
-    return source.value if isinstance(source, Held) else source
+    return source.value if isinstance(source, FromPython) else source
 
 
 _AS_TEXT = PlainSerializer(str, when_used="json")
 File = Annotated[Path, PlainValidator(_file), _AS_TEXT]
-ImageSource = Annotated[Path | Held, PlainValidator(_images), _AS_TEXT]
-TableSource = Annotated[Path | Held, PlainValidator(_table), _AS_TEXT]
-PythonObject = Annotated[Held, PlainValidator(_held), _AS_TEXT]
+ImageSource = Annotated[Path | FromPython, PlainValidator(_images), _AS_TEXT]
+TableSource = Annotated[Path | FromPython, PlainValidator(_table), _AS_TEXT]
+PythonObject = Annotated[FromPython, PlainValidator(_held), _AS_TEXT]

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from dprime.files.tables import Saved
+from dprime.files.tables import TableOptions
 from dprime.specs.sections import Section
 from dprime.specs.values import Name, Names
 
@@ -12,8 +12,8 @@ class TableKeys(Section):
     sheet: Name | None = None
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
-    encoding: str = Saved().encoding
+    encoding: str = TableOptions().encoding
 
     @property
-    def saved(self) -> Saved:
-        return Saved(self.separator, self.encoding, self.sheet)
+    def saved(self) -> TableOptions:
+        return TableOptions(self.separator, self.encoding, self.sheet)

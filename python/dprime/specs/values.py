@@ -96,7 +96,7 @@ Several = Annotated[
     AfterValidator(_distinct),
 ]
 #: (row, column), or one value for both.
-Both = Annotated[tuple[T, T], BeforeValidator(doubled)]
+PerAxis = Annotated[tuple[T, T], BeforeValidator(doubled)]
 #: Numbers of slices, counted from 0, which are kept as a text such as "3, 16-30".
 Slices = Annotated[str, BeforeValidator(_as_slice_text)]
 #: A series' number, name or description, a list of them, or "all".

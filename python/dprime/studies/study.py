@@ -56,5 +56,11 @@ def tables_of(rows: Mapping[str, Sequence[Row]]) -> dict[str, pd.DataFrame]:
     return {name: pd.DataFrame(found) for name, found in rows.items() if found}
 
 
+def records(tables: Mapping[str, pd.DataFrame], name: str, **wanted: Any) -> list[Row]:
+    """The rows of a table, if there is one, that have the wanted values."""
+    rows: list[Any] = tables[name].to_dict("records") if name in tables else []
+    return [row for row in rows if all(row[key] == value for key, value in wanted.items())]
+
+
 def interval(name: str, value: float, reach: float) -> Row:
     return {name: value, "low": value - reach, "high": value + reach}

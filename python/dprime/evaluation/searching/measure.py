@@ -140,7 +140,7 @@ def search_task(observer: Observer, task: SearchTask, confidence: float) -> Sear
     parts = list(found.influence) if task.present else [found.influence[0] + found.influence[1]]
     cases = task.checked.at_one_place
     dependence = cases.dependence.measure(
-        [part[: len(of), None] for part, of in zip(parts, cases.classes, strict=True)]
+        [part[: len(regions), None] for part, regions in zip(parts, cases.classes, strict=True)]
     )
     factors = zip(dependence.of_mean, parts, strict=True)
     se = math.sqrt(sum(factor * localization.variance_of([part]) for factor, part in factors))

@@ -54,7 +54,7 @@ class Scenes(NamedTuple):
         return cls(regions.name, regions.numbers, shape, batches, regions.groups, regions.padding)
 
 
-class Checked(NamedTuple):
+class CheckedRegions(NamedTuple):
     """Regions about the lesions' places, and regions at one place, which show shared noise."""
 
     at_lesions: Cases
@@ -146,7 +146,7 @@ class SearchTask:
         return Task(self.checked.at_lesions, self.target, self.display, self.region_mean)
 
     @cached_property
-    def checked(self) -> Checked:
+    def checked(self) -> CheckedRegions:
         lesions, patches, means = zip(*map(self._surveyed, self.classes), strict=True)
         # What all the images share would make the regions at different places unalike.
         shared = means[0] - means[0].mean()
@@ -154,7 +154,7 @@ class SearchTask:
             replace(each, pixels=each.pixels - [shared[box] for box in self._windows(len(each))])
             for each in lesions
         ]
-        return Checked(Cases.of(levelled), Cases.of(patches))
+        return CheckedRegions(Cases.of(levelled), Cases.of(patches))
 
     def _windows(self, count: int) -> list[tuple[slice, ...]]:
         """Absent images take the lesions' places in turn."""

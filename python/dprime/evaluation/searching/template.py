@@ -93,7 +93,9 @@ def _as_rendered(
 def _polarity(task: SearchTask, bank: Floats, weights: Floats) -> float:
     """Channels are told the signal before the display, which may invert it."""
     absent = task.checked.at_lesions.absent.pixels
-    without, added = (displayed(task.display, of) for of in (absent, absent + task.target.signal))
+    without, added = (
+        displayed(task.display, regions) for regions in (absent, absent + task.target.signal)
+    )
     change = added - without.astype(float)
     return math.copysign(1, correlate(change.mean(axis=0), bank) @ weights)
 

@@ -175,7 +175,7 @@ def _normal(axes: tuple[float, ...]) -> Array:
 
 def _contrast(header: _Attributes, index: int) -> dict[str, Any]:
     """What a pixel's value stands for."""
-    kinds = (header.get("FrameType", f"{of}ImageFrameType") for of in ("CT", "MR"))
+    kinds = (header.get("FrameType", f"{modality}ImageFrameType") for modality in ("CT", "MR"))
     kind = _values(next(filter(None, kinds), None) or header.get("ImageType"))[2:4]
     windows = _values(header.get("EnergyWindowVector"))
     energy = header.get("MultienergyCTCharacteristicsSequence")

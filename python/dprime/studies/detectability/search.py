@@ -28,7 +28,7 @@ _EXAMPLES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Searched:
+class SearchedArea:
     """The part of the images that was read begins at `origin`. `numbers` are the present ones'."""
 
     origin: Floats
@@ -39,7 +39,7 @@ class Searched:
 
 def search_of(
     spec: DetectabilitySpec, images: ImageSet, site: Site, sites: Sequence[Site], seed: int
-) -> tuple[SearchTask, Searched]:
+) -> tuple[SearchTask, SearchedArea]:
     assert spec.search is not None
     volumes, target = images.volumes(), site.target
     mask = spec.search.area(volumes[0].shape)
@@ -78,7 +78,7 @@ def search_of(
     if target.signal is None:
         task = task.with_target(assumed_bright(target, site.profile, task.checked.at_lesions))
     rows, shown = (each[:_EXAMPLES] for each in next(task.shown(with_signal=True)))
-    return task, Searched(origin, numbers[-1], shown.astype(np.float32), numbers[-1][rows])
+    return task, SearchedArea(origin, numbers[-1], shown.astype(np.float32), numbers[-1][rows])
 
 
 def _around(mask: Array, window: tuple[int, ...]) -> Box:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dprime.evaluation import Search
-from dprime.studies.detectability.search import Searched
+from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.study import Row
 
 _FIELDS = (
@@ -26,7 +26,7 @@ def search_rows(keys: Row, found: Search) -> Iterator[tuple[str, Row]]:
         yield "curves", keys | {"endpoint": found.endpoint} | point
 
 
-def mark_table(keys: Row, found: Search, searched: Searched) -> pd.DataFrame:
+def mark_table(keys: Row, found: Search, searched: SearchedArea) -> pd.DataFrame:
     """A row for each signal, with its image's highest mark."""
     holders = np.repeat(range(len(found.lesions)), [len(each) for each in found.lesions])
     lesions, marks = np.concatenate(found.lesions), found.marks[holders]

@@ -9,6 +9,7 @@ import pandas as pd
 from dprime.report import words
 from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.studies.study import records
 
 _MOST_SEARCHES = 8
 _CAUSES = {
@@ -27,7 +28,7 @@ _CAUSES = {
 
 
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    found = [_verdict(spec, row, tables["comparisons"]) for row in _records(tables, "verdicts")]
+    found = [_verdict(spec, row, tables["comparisons"]) for row in records(tables, "verdicts")]
     table, doubts = tables["search" if spec.search else "detectability"], []
     for status, rows in table[table["status"] != "ok"].groupby("status"):
         others = ", as others have" * (len(rows) > 1)
@@ -36,7 +37,7 @@ def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list
             f"{_CAUSES[str(status)]}."
         )
     if spec.search:
-        found += [_search(spec, row) for row in _records(tables, "search")[:_MOST_SEARCHES]]
+        found += [_search(spec, row) for row in records(tables, "search")[:_MOST_SEARCHES]]
     elif not found and len(sound := table[table["status"] == "ok"]):
         found = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
     rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
@@ -66,7 +67,7 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
 
 
 def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    for row in _records(tables, "unseen"):
+    for row in records(tables, "unseen"):
         target, several = words.the_target(row["target"]), len(spec.sets) > 1
         lead = f"No set shows {target}. In {label(row)}," if several else ""
         lead = lead or f"The images do not show {target}, and"
@@ -81,10 +82,6 @@ def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iter
 
 def margin_text(spec: DetectabilitySpec) -> str:
     return f"{spec.margin_area or 0:g} in area" if spec.by_area else f"{spec.margin:g} in d'"
-
-
-def _records(tables: Mapping[str, pd.DataFrame], name: str) -> list[dict[Any, Any]]:
-    return tables[name].to_dict("records") if name in tables else []
 
 
 def label(row: Any) -> str:
@@ -122,7 +119,7 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataF
 
 def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     """The lower limit is the claim."""
-    for row in _records(tables, "dose_reduction"):
+    for row in records(tables, "dose_reduction"):
         if row["observer"] != spec.observers[0].name:
             continue
         low, high, status = row["low"], row["high"], row["status"]
@@ -140,7 +137,7 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
 
 
 def _lost_contrast(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    for row in _records(tables, "targets"):
+    for row in records(tables, "targets"):
         half = row["nominal_contrast"] / 2
         if "high" in row and (row["high"] < half if half > 0 else row["low"] > half):
             kept = words.with_limits(row["measured_contrast"], row["low"], row["high"])

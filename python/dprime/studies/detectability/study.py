@@ -18,7 +18,7 @@ from dprime.pixels import correlate
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.geometry import require_comparable_sets
 from dprime.studies.detectability.search import search_of
-from dprime.studies.detectability.tables import Measured, SetOutput, SetResult, findings
+from dprime.studies.detectability.tables import MeasuredTarget, SetOutput, SetResult, findings
 from dprime.studies.detectability.targets import Site, place_targets
 from dprime.studies.premises import Checks, checks
 from dprime.studies.study import Findings, Study
@@ -64,7 +64,7 @@ class Detectability(Study[DetectabilitySpec]):
                 measured.append(self._measured(site, own, seed))
         return SetOutput(_difference(means), measured)
 
-    def _measured(self, site: Site, cases: Cases, seed: int) -> Measured:
+    def _measured(self, site: Site, cases: Cases, seed: int) -> MeasuredTarget:
         spec, target = self.spec, site.target
         if target.signal is None and not spec.learn_templates:
             target = assumed_bright(target, site.profile, cases)
@@ -75,7 +75,7 @@ class Detectability(Study[DetectabilitySpec]):
         ]
         return _with_pictures(site, cases, evaluations, checks(cases, evaluations))
 
-    def _searched(self, piece: int, index: int) -> Measured:
+    def _searched(self, piece: int, index: int) -> MeasuredTarget:
         spec, images, sites = self.spec, self.spec.sets[piece], self._sites(piece)
         site, seed = sites[index], seeds.derived(self._seed_of(piece), target=index)
         with concerning(f"set {images.label!r}, target {site.target.name!r}"):
@@ -99,9 +99,9 @@ class Detectability(Study[DetectabilitySpec]):
 
 def _with_pictures(
     site: Site, cases: Cases, evaluations: list[Evaluation], checked: Checks
-) -> Measured:
+) -> MeasuredTarget:
     picture = _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes])
-    return Measured(
+    return MeasuredTarget(
         evaluations,
         [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
         [each.outliers() for each in cases.classes],

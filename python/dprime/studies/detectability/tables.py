@@ -26,7 +26,7 @@ from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
 from dprime.studies.detectability.geometry import same_grid, strongest_difference
-from dprime.studies.detectability.search import Searched
+from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.detectability.search_tables import mark_table, search_rows
 from dprime.studies.detectability.targets import Site
 from dprime.studies.premises import Checks, premises
@@ -36,7 +36,7 @@ _COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredTarget:
     """One target in one set, with an evaluation for each observer and the rest for each class.
 
     A search has one of its `searches` for each observer too.
@@ -48,13 +48,13 @@ class Measured:
     picture: Array
     checks: Checks
     searches: Sequence[Search] = ()
-    searched: Searched | None = None
+    searched: SearchedArea | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class SetOutput:
     picture: Array
-    targets: list[Measured]
+    targets: list[MeasuredTarget]
 
 
 class SetResult(NamedTuple):
@@ -63,7 +63,7 @@ class SetResult(NamedTuple):
     output: SetOutput
 
     @property
-    def targets(self) -> list[tuple[Site, Measured]]:
+    def targets(self) -> list[tuple[Site, MeasuredTarget]]:
         return list(zip(self.sites, self.output.targets, strict=True))
 
     def evaluations(self, observer: int) -> list[Evaluation]:
@@ -294,7 +294,8 @@ def _dose_rows(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterato
     for (name, test), (o, observer), (t, site) in conditions:
         if len(test) > 1:
             a, b = (
-                {dose: r.evaluations(o)[t] for dose, r in of.items()} for of in (reference, test)
+                {dose: r.evaluations(o)[t] for dose, r in by_dose.items()}
+                for by_dose in (reference, test)
             )
             found = dose_reduction(a, b, linear=spec.linear, confidence=spec.confidence)
             yield {"set": name, "observer": observer.name, "target": site.target.name} | vars(found)

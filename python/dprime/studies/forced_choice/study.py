@@ -33,7 +33,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Answered:
+class AnsweredTrials:
     """Trials with what the model made of each."""
 
     condition: int
@@ -54,7 +54,7 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
             pieces += [Piece(index, simulated=place) for place in range(len(spec.simulated))]
         return pieces
 
-    def run_piece(self, piece: Piece) -> Answered:
+    def run_piece(self, piece: Piece) -> AnsweredTrials:
         design, (background, diameter) = self.design, self.spec.conditions[piece.condition]
         model, trials, ideal = design.model(background, diameter), [], math.nan
         seen = ((trial, design.fields(trial.stimulus)) for trial in piece.trials)
@@ -75,7 +75,7 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
             )
             ideal = self.spec.procedure.criterion / found.d_prime
         models = Models(*design.hotelling(background, diameter), ideal)
-        return Answered(piece.condition, not piece.trials, trials, models)
+        return AnsweredTrials(piece.condition, not piece.trials, trials, models)
 
     def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:
         """A simulated reader's trials, with the fields that it saw."""
@@ -121,7 +121,7 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
         external = np.var(score(np.concatenate(pairs(_BLANK_PAIRS, 0))), ddof=1)
         return score, math.sqrt(observer.internal_noise.variance(float(external)))
 
-    def combine(self, outputs: Sequence[Answered]) -> Findings:
+    def combine(self, outputs: Sequence[AnsweredTrials]) -> Findings:
         human, simulated = (
             [trial for each in outputs if each.simulated == kind for trial in each.trials]
             for kind in (False, True)

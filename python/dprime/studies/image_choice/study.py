@@ -20,7 +20,7 @@ from dprime.studies.study import Findings
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
+class SetScores:
     """Each simulated reader has a score for each image of each case, the present one first."""
 
     model: Evaluation
@@ -36,16 +36,16 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
             raise InputError("paired sets need the same numbers of images; give paired = false")
         return names
 
-    def run_piece(self, piece: str) -> Judged:
+    def run_piece(self, piece: str) -> SetScores:
         (task, images, _, _), model = self.design.deal(piece), self.design.model(piece)
         task, simulated = replace(task, region_mean=self.spec.region_mean), []
         for place, reader in enumerate(self.spec.simulated):
             seed = seeds.derived(self.seed, images=self.spec.names.index(piece), rater=1 + place)
             absent, present = scores(reader.build(task.target), task, seed)
             simulated.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
-        return Judged(model, checks(task.cases, [model]), simulated)
+        return SetScores(model, checks(task.cases, [model]), simulated)
 
-    def combine(self, outputs: Sequence[Judged]) -> Findings:
+    def combine(self, outputs: Sequence[SetScores]) -> Findings:
         by_set, simulated = dict(zip(self.spec.names, outputs, strict=True)), []
         for place, reader in enumerate(self.spec.simulated):
             name = simulated_name(reader.name)

@@ -10,11 +10,11 @@ from scipy.optimize import linear_sum_assignment
 
 from dprime.errors import InputError
 from dprime.files.reading import blaming
-from dprime.quality.jackknife import Error
+from dprime.quality.jackknife import StandardError
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec, Tolerances
 from dprime.storage import tables as stored
 from dprime.storage.records import RECORD, read_record
-from dprime.studies.study import Row
+from dprime.studies.study import Row, records
 
 Tables = Mapping[str, pd.DataFrame]
 
@@ -50,20 +50,19 @@ class _Scan(NamedTuple):
     def with_ttf(self) -> list[str]:
         return [row["insert"] for row in self.rows.get("inserts", []) if row["f50"] > 0]
 
-    def error(self, measure: _Measure, row: Row) -> Error:
+    def error(self, measure: _Measure, row: Row) -> StandardError:
         """A result of format 1 has no limits, and gives a difference none."""
         low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
         if measure.by_ratio:
             low, high = (math.log(each) if each > 0 else math.nan for each in (low, high))
         df = row.get(measure.limits + "df") or row.get("df") or math.nan
-        return Error.of_interval(low, high, df, self.confidence)
+        return StandardError.of_interval(low, high, df, self.confidence)
 
 
 def _scans(tables: Tables, confidence: float) -> dict[str, _Scan]:
     scans: dict[str, _Scan] = {}
     for table in dict.fromkeys(measure.table for measure in _MEASURES.values()):
-        records: list[Any] = tables[table].to_dict("records") if table in tables else []
-        for row in records:
+        for row in records(tables, table):
             name = row.get("scan", "scan 1")
             scans.setdefault(name, _Scan(name, {}, confidence)).rows.setdefault(table, []).append(
                 row

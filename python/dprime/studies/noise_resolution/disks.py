@@ -10,7 +10,7 @@ from dprime.observers import Target
 from dprime.observers.linear import LinearModel
 from dprime.quality import NoisePowerSpectrum, TaskTransferFunction
 from dprime.quality.fourier import Rings, imaged_disk, resolves
-from dprime.quality.jackknife import Error, log_error
+from dprime.quality.jackknife import StandardError, log_error
 from dprime.quality.places import Places
 from dprime.quality.transfer import SECTOR_WIDENING
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
@@ -60,7 +60,9 @@ class Disks:
             row |= {"low": low, "high": high, "df": error.df}
         return row | {"d_prime": d_prime, "status": "ok"}
 
-    def _error(self, by_place: Sequence[float], by_sector: Sequence[float], size: float) -> Error:
+    def _error(
+        self, by_place: Sequence[float], by_sector: Sequence[float], size: float
+    ) -> StandardError:
         return self._places.log_error(by_place, size).joined(log_error(by_sector, SECTOR_WIDENING))
 
     def _is_linear(self, observer: ObserverSpec, size: float, ttf: TaskTransferFunction) -> bool:

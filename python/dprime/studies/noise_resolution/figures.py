@@ -14,9 +14,8 @@ from dprime.report import figures
 from dprime.report.figures import Plot
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
-from dprime.studies.noise_resolution.sentences import rows_of
 from dprime.studies.noise_resolution.study import array_name
-from dprime.studies.study import Findings, Row
+from dprime.studies.study import Findings, Row, records
 
 _FREQUENCY = "Frequency (cycles per mm)"
 _MOST_MODULES = 5
@@ -28,7 +27,7 @@ def draw(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Plot]:
         yield _spectrum(findings, [str(scan.name) for scan in scans])
     if "ttf" in findings.tables:
         yield _resolution(findings, [str(scan.name) for scan in scans])
-    if any(np.isfinite(row["d_prime"]) for row in rows_of(findings.tables, "low_contrast")):
+    if any(np.isfinite(row["d_prime"]) for row in records(findings.tables, "low_contrast")):
         yield _faint_rods(findings.tables["low_contrast"], [str(scan.name) for scan in scans])
     for index, scan in enumerate(scans[: figures.MOST_PANELS]):
         if array_name("nps", index) in findings.arrays or scan.inserts:
@@ -46,7 +45,7 @@ def _spectrum(findings: Findings, names: list[str]) -> Plot:
         "The radial noise power spectrum, with the smoothed curve whose peak is reported, and "
     )
     if len(names) > 1:
-        for row in rows_of(findings.tables, "noise"):
+        for row in records(findings.tables, "noise"):
             place = names.index(row["scan"])
             limits = [[row[key]] for key in ("noise_sd", "sd_low", "sd_high")]
             figures.error_bars(beside, [place + 1], *limits, color=figures.colour(place))
@@ -71,13 +70,13 @@ def _resolution(findings: Findings, names: list[str]) -> Plot:
     if len(names) > 1:
         curves = [next(own) for _, own in itertools.groupby(curves, lambda each: each[0][0])]
     for place, ((scan, insert), rows) in enumerate(curves):
-        (row,) = rows_of(findings.tables, "inserts", scan=scan, insert=insert)
+        (row,) = records(findings.tables, "inserts", scan=scan, insert=insert)
         label = f"{scan}, " * (len(names) > 1) + f"{insert} ({row['contrast']:.0f})"
         index = names.index(str(scan)) if len(names) > 1 else place
         colour, style = figures.colour(index), "-" if index < 7 else "--"
         transfer.plot(rows["frequency"], rows["ttf"], style, color=colour, label=label)
         if len(names) > 1 or place == 0:
-            disks = rows_of(findings.tables, "detectability", scan=scan, insert=insert)
+            disks = records(findings.tables, "detectability", scan=scan, insert=insert)
             for observer, own in itertools.groupby(disks, lambda each: each["observer"]):
                 line = {"npw": "-", "npwe": "--"}.get(observer, ":")
                 values = pd.DataFrame(own)[["diameter_mm", "d_prime", "low", "high"]].to_numpy().T
@@ -111,7 +110,9 @@ def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
     def own(key: str, module: int = 0) -> Array | None:
         return findings.arrays.get(array_name(key + f"_{module}" * (module > 0), index))
 
-    noise, inserts = (rows_of(findings.tables, of, scan=scan.name) for of in ("noise", "inserts"))
+    noise, inserts = (
+        records(findings.tables, name, scan=scan.name) for name in ("noise", "inserts")
+    )
     modules = [each for each in range(_MOST_MODULES) if own("insert_picture", each) is not None]
     figure, panels = figures.panels(len(noise) + len(modules), columns=2, size=(4.2, 3.9))
     look: figures.Look = {"fill": False, "color": figures.colour(4), "linewidth": 0.9}
@@ -139,7 +140,7 @@ def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
     caption = f"What was measured in {scan.name}, on the mean of the slices."
     caption += " Squares are for the noise." * bool(noise)
     caption += " Orange circles lie around the inserts." * bool(inserts)
-    if rows_of(findings.tables, "low_contrast", scan=scan.name):
+    if records(findings.tables, "low_contrast", scan=scan.name):
         caption += " Blue circles are the first faint rod's empty places."
     return Plot(array_name("regions", index).replace("_", "-"), caption, figure)
 

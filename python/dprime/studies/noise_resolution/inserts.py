@@ -19,7 +19,7 @@ _REACH = 5  # radii, which leaves room for a radius that was given too small
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredInsert:
     """`slices` are the numbers of those used, out of the `offered`."""
 
     spec: Insert
@@ -28,7 +28,7 @@ class Measured:
     offered: int
 
 
-def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[Measured]:
+def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[MeasuredInsert]:
     if not scan.inserts:
         return []
     spacing, cuts = scan.images.spacing(), []
@@ -48,7 +48,7 @@ def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[
             else:
                 transfer = insert_transfer(part, *place, checks)
         transfer = corrected(transfer, spacing) if corrections else transfer
-        found.append(Measured(insert, transfer, cut.numbers[transfer.slices], len(stack)))
+        found.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
     return found
 
 

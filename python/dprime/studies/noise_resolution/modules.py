@@ -14,7 +14,7 @@ from dprime.quality.disks import Disk
 from dprime.quality.outline import outlines, search_grid
 from dprime.quality.uniformity import Slices
 from dprime.specs.phantom import PhantomScan
-from dprime.studies.noise_resolution.inserts import Measured
+from dprime.studies.noise_resolution.inserts import MeasuredInsert
 from dprime.studies.study import Row
 
 
@@ -22,14 +22,16 @@ from dprime.studies.study import Row
 class Module:
     """`absent` has the (row, column, radius) of the windows in which no rod lies."""
 
-    inserts: list[Measured]
+    inserts: list[MeasuredInsert]
     picture: Array
     rows: list[Row]
     absent: Array
 
 
-def modules_of(scan: PhantomScan, inserts: Sequence[Measured], confidence: float) -> list[Module]:
-    groups: list[list[Measured]] = []
+def modules_of(
+    scan: PhantomScan, inserts: Sequence[MeasuredInsert], confidence: float
+) -> list[Module]:
+    groups: list[list[MeasuredInsert]] = []
     for each in inserts:
         if group := next((own for own in groups if _share_slices(each, own[0])), None):
             group.append(each)
@@ -38,12 +40,12 @@ def modules_of(scan: PhantomScan, inserts: Sequence[Measured], confidence: float
     return [_module(scan, group, confidence) for group in groups]
 
 
-def _share_slices(first: Measured, second: Measured) -> bool:
+def _share_slices(first: MeasuredInsert, second: MeasuredInsert) -> bool:
     both = np.intersect1d(first.slices, second.slices)
     return 2 * len(both) > min(len(first.slices), len(second.slices))
 
 
-def _module(scan: PhantomScan, inserts: list[Measured], confidence: float) -> Module:
+def _module(scan: PhantomScan, inserts: list[MeasuredInsert], confidence: float) -> Module:
     numbers = np.unique(np.concatenate([each.slices for each in inserts]))
     volume, spacing = scan.images.within(None).only(numbers.tolist()), scan.images.spacing()
     faint = [each for each in inserts if each.spec.low_contrast]
@@ -62,7 +64,7 @@ def _module(scan: PhantomScan, inserts: list[Measured], confidence: float) -> Mo
     return Module(inserts, picture.astype(np.float32), rows, np.reshape(windows, (-1, 3)))
 
 
-def _disk(insert: Measured, spacing: Point) -> Disk:
+def _disk(insert: MeasuredInsert, spacing: Point) -> Disk:
     (row, column), found = insert.transfer.center, insert.transfer
     contrast = insert.spec.contrast or found.contrast  # its sign says what the observer looks for
     return Disk((row * spacing[0], column * spacing[1]), found.radius * spacing[1], 0, contrast)

@@ -16,14 +16,14 @@ from dprime.quality.outline import SOLID
 from dprime.quality.places import Places
 from dprime.quality.uniformity import Square, steady_runs
 from dprime.specs.phantom import NoiseRegions, PhantomScan
-from dprime.studies.noise_resolution.inserts import Measured
+from dprime.studies.noise_resolution.inserts import MeasuredInsert
 from dprime.studies.study import Row
 
 _REMEDY = "Move it, or choose other slices. For a texture that is meant, give checks = false"
 
 
 @dataclass(frozen=True, eq=False)
-class Noise:
+class MeasuredNoise:
     """`means` has one value for each of `slices`. `chosen` says that some slices were left out."""
 
     places: Places
@@ -37,8 +37,8 @@ class Noise:
 
 
 def measure_noise(
-    scan: PhantomScan, inserts: Sequence[Measured], checks: bool, corrections: bool
-) -> Noise | None:
+    scan: PhantomScan, inserts: Sequence[MeasuredInsert], checks: bool, corrections: bool
+) -> MeasuredNoise | None:
     spec, source = scan.noise, scan.noise.images or scan.images
     spacing, volume = source.spacing(), source.within(spec.slices)
     if not (centers := spec.in_pixels(spacing)):
@@ -57,7 +57,7 @@ def measure_noise(
     places = Places.of(stacks, spacing, detrend=spec.detrend, taper=spec.taper)
     if checks and spec.detrend == "ensemble":
         _require_steady_level(places.spectrum.power)
-    return Noise(
+    return MeasuredNoise(
         places=places if corrections else _as_measured(places),
         centers=centers,
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
@@ -91,7 +91,7 @@ def _sound_slices(
     spec: NoiseRegions,
     spacing: Point,
     picture: Floats,
-    inserts: Sequence[Measured],
+    inserts: Sequence[MeasuredInsert],
 ) -> Array:
     """All the slices if they are sound, and otherwise the longest run of like ones that are.
 
@@ -126,7 +126,7 @@ def _sound_slices(
     return kept
 
 
-def _on_inserts(square: Regions, inserts: Sequence[Measured]) -> Array:
+def _on_inserts(square: Regions, inserts: Sequence[MeasuredInsert]) -> Array:
     """In which slices. A faint insert does not show as structure, but spoils the spectrum."""
     found = np.zeros(len(square), bool)
     for each in inserts:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ from dprime.quality.transfer import LEAST_CNR
 from dprime.report.words import listed, observer_label, with_limits
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.studies.noise_resolution.comparison import FAILING, Tables, holds
-from dprime.studies.study import Row
+from dprime.studies.study import Row, records
 
 _HEADLINE_MM = 5
 _WITHHELD = {
@@ -26,11 +25,6 @@ _MEASURES = {
     "d_prime": "the {observer} d' of a {diameter_mm:g} mm disk at {insert}",
     "low_contrast_d_prime": "the d' of {insert}",
 }
-
-
-def rows_of(tables: Tables, name: str, **wanted: Any) -> list[Row]:
-    records: list[Any] = tables[name].to_dict("records") if name in tables else []
-    return [row for row in records if all(row[key] == value for key, value in wanted.items())]
 
 
 def headline_disk(rows: list[Row]) -> Row | None:
@@ -61,12 +55,12 @@ def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
 def _headline(tables: Tables, scan: str, opening: str) -> str:
     parts = [
         f"noise SD is {with_limits(row['noise_sd'], row['sd_low'], row['sd_high'])}"
-        for row in rows_of(tables, "noise", scan=scan)
+        for row in records(tables, "noise", scan=scan)
     ]
-    for row in rows_of(tables, "inserts", scan=scan, status="ok")[:1]:
+    for row in records(tables, "inserts", scan=scan, status="ok")[:1]:
         f50 = with_limits(row["f50"], row["f50_low"], row["f50_high"])
         parts.append(f"TTF of {row['insert']} falls to 50% at {f50} cycles per mm")
-    if disk := headline_disk(rows_of(tables, "detectability", scan=scan)):
+    if disk := headline_disk(records(tables, "detectability", scan=scan)):
         parts.append(
             f"NPWE d' of a {disk['diameter_mm']:g} mm disk of contrast {disk['contrast']:.3g} is "
             + with_limits(disk["d_prime"], disk["low"], disk["high"])
@@ -81,7 +75,7 @@ def name_of(row: Row) -> str:
 
 def _changes(tables: Tables, scan: str, first: str) -> Iterator[str]:
     noise, f50, disks = (
-        rows_of(tables, "differences", scan=scan, measure=each)
+        records(tables, "differences", scan=scan, measure=each)
         for each in ("noise_sd", "f50", "d_prime")
     )
     parts = [
@@ -94,7 +88,7 @@ def _changes(tables: Tables, scan: str, first: str) -> Iterator[str]:
 
 
 def _verdict(tables: Tables) -> Iterator[str]:
-    failing = [row for row in rows_of(tables, "differences") if row["verdict"] in FAILING]
+    failing = [row for row in records(tables, "differences") if row["verdict"] in FAILING]
     if holds(tables.get("differences")):
         yield "Against the baseline, the tolerances hold for every measure."
         return
@@ -109,20 +103,20 @@ def _verdict(tables: Tables) -> Iterator[str]:
 
 
 def _details(tables: Tables, scan: str) -> Iterator[str]:
-    for row in rows_of(tables, "noise", scan=scan):
+    for row in records(tables, "noise", scan=scan):
         yield (
             "The noise is from slice{plural} {slices}. Its smoothed spectrum peaks at "
             "{peak_frequency:.3f} cycles per mm, and its mean frequency is {mean_frequency:.3f}."
         ).format(**row, plural="" if row["slices"].isdecimal() else "s")
     yield from _inserts(tables, scan)
-    small = rows_of(tables, "detectability", scan=scan, status="squares too small")
+    small = records(tables, "detectability", scan=scan, status="squares too small")
     if small:
         yield (
             f"The d' of disks of {min(row['diameter_mm'] for row in small):g} mm and more is "
             "withheld, since the noise squares are less than twice as wide."
         )
-    yield from _faint_rods(rows_of(tables, "low_contrast", scan=scan))
-    for row in list({row["slice"]: row for row in rows_of(tables, "outliers", scan=scan)}.values())[
+    yield from _faint_rods(records(tables, "low_contrast", scan=scan))
+    for row in list({row["slice"]: row for row in records(tables, "outliers", scan=scan)}.values())[
         :6
     ]:
         yield (
@@ -132,14 +126,14 @@ def _details(tables: Tables, scan: str) -> Iterator[str]:
 
 
 def _inserts(tables: Tables, scan: str) -> Iterator[str]:
-    if len(sound := pd.DataFrame(rows_of(tables, "inserts", scan=scan, status="ok"))) > 1:
+    if len(sound := pd.DataFrame(records(tables, "inserts", scan=scan, status="ok"))) > 1:
         yield (
             "In the inserts that have a TTF, with contrasts from "
             f"{sound['contrast'].min():.0f} to {sound['contrast'].max():.0f}, f50 runs from "
             f"{sound['f50'].min():.3f} to {sound['f50'].max():.3f} cycles per mm."
         )
     for status, reason in _WITHHELD.items():
-        if names := [row["insert"] for row in rows_of(tables, "inserts", scan=scan, status=status)]:
+        if names := [row["insert"] for row in records(tables, "inserts", scan=scan, status=status)]:
             yield f"The TTF is withheld for {listed(names)}, where {reason}."
 
 

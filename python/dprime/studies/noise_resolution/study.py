@@ -15,9 +15,9 @@ from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
 from dprime.studies.noise_resolution import comparison, sentences, tables
 from dprime.studies.noise_resolution.disks import Disks
-from dprime.studies.noise_resolution.inserts import Measured, measure_inserts
+from dprime.studies.noise_resolution.inserts import MeasuredInsert, measure_inserts
 from dprime.studies.noise_resolution.modules import modules_of
-from dprime.studies.noise_resolution.noise import Noise, measure_noise
+from dprime.studies.noise_resolution.noise import MeasuredNoise, measure_noise
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _TABLES = ("noise", "inserts", "detectability", "low_contrast", "ttf", "outliers", "nps", "slices")
@@ -95,7 +95,7 @@ def array_name(key: str, scan: int) -> str:
     return f"scan_{scan}_{key}" if scan else key
 
 
-def _noise_arrays(noise: Noise) -> dict[str, Array]:
+def _noise_arrays(noise: MeasuredNoise) -> dict[str, Array]:
     spectrum = noise.places.spectrum
     ((y, x, radius),) = outlines(search_grid(Grid(noise.picture[None], spectrum.spacing)))
     return {
@@ -110,7 +110,7 @@ def _noise_arrays(noise: Noise) -> dict[str, Array]:
 def _require_one_kernel(scan: PhantomScan) -> None:
     if scan.noise.images and scan.inserts:
         noise, inserts = (
-            of.within(None).technique.kernel for of in (scan.noise.images, scan.images)
+            source.within(None).technique.kernel for source in (scan.noise.images, scan.images)
         )
         if noise and inserts and noise != inserts:
             raise PremiseError(
@@ -119,7 +119,9 @@ def _require_one_kernel(scan: PhantomScan) -> None:
             )
 
 
-def _notes(scan: PhantomScan, noise: Noise | None, inserts: Sequence[Measured]) -> Iterator[str]:
+def _notes(
+    scan: PhantomScan, noise: MeasuredNoise | None, inserts: Sequence[MeasuredInsert]
+) -> Iterator[str]:
     if noise is None:
         yield "There is no clean square, so the noise is not measured."
     elif noise.chosen:

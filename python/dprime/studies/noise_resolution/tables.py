@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from dprime._arguments import Point
-from dprime.quality.jackknife import Error
+from dprime.quality.jackknife import StandardError
 from dprime.specs.values import slice_text
-from dprime.studies.noise_resolution.inserts import Measured
-from dprime.studies.noise_resolution.noise import Noise
+from dprime.studies.noise_resolution.inserts import MeasuredInsert
+from dprime.studies.noise_resolution.noise import MeasuredNoise
 from dprime.studies.study import Row
 
 
@@ -17,9 +17,9 @@ def _limits(name: str, interval: tuple[float, float]) -> Row:
     return {f"{name}_low": interval[0], f"{name}_high": interval[1]}
 
 
-def noise_rows(noise: Noise, confidence: float) -> dict[str, list[Row]]:
+def noise_rows(noise: MeasuredNoise, confidence: float) -> dict[str, list[Row]]:
     places, spectrum, mean = noise.places, noise.places.spectrum, float(noise.means.mean())
-    of_frequency = Error.jackknife([each.mean_frequency for each in places.without_each])
+    of_frequency = StandardError.jackknife([each.mean_frequency for each in places.without_each])
     row = (
         {"regions": len(noise.slices) * len(noise.centers), "mean": mean}
         | _limits("mean", places.mean_error().about(mean, confidence))
@@ -38,7 +38,7 @@ def noise_rows(noise: Noise, confidence: float) -> dict[str, list[Row]]:
     }
 
 
-def insert_row(insert: Measured, spacing: Point, confidence: float) -> Row:
+def insert_row(insert: MeasuredInsert, spacing: Point, confidence: float) -> Row:
     found, nominal = insert.transfer, insert.spec.contrast
     f50 = found.frequency_at(0.5)
     sharp = found.status == "ok" and math.isnan(f50)
@@ -57,7 +57,7 @@ def insert_row(insert: Measured, spacing: Point, confidence: float) -> Row:
     )
 
 
-def curve_rows(insert: Measured) -> Iterator[Row]:
+def curve_rows(insert: MeasuredInsert) -> Iterator[Row]:
     found = insert.transfer
     for frequency, value in zip(found.frequencies, found.values, strict=True):
         if not np.isnan(value):

@@ -16,12 +16,12 @@ from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES
 from dprime.studies.experiment import Experiment, simulated_name, trial_table
 from dprime.studies.premises import LOWER_BOUND, checks, premises
-from dprime.studies.rating.tables import Standing, findings
+from dprime.studies.rating.tables import Caveats, findings
 from dprime.studies.study import Findings
 
 
 @dataclass(frozen=True, eq=False)
-class Scored:
+class FilterScores:
     """The model's scores at each level, and each simulated reader's ratings in each block."""
 
     present: Floats
@@ -34,7 +34,7 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         self._human = self.human_trials()
         return self.spec.filters
 
-    def run_piece(self, piece: str) -> Scored:
+    def run_piece(self, piece: str) -> FilterScores:
         """A template turns with its image, so the models score each case in one orientation."""
         spec, task = self.spec, self.spec.posed(self.design.sites(piece).task)
         windows = [spec.windows.window(level) for level in spec.windows.levels]
@@ -48,7 +48,7 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
             [None if block is None else self._ratings(place, block) for block in blocks]
             for place in range(len(spec.simulated))
         ]
-        return Scored(present[1:], absent[1:], ratings)
+        return FilterScores(present[1:], absent[1:], ratings)
 
     def _ratings(self, place: int, block: int) -> Array:
         """Like the paper's readers, a simulated one uses each category about equally often."""
@@ -60,7 +60,7 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         found[~truth], found[truth] = scores(spec.simulated[place].build(target), task, seed)
         return np.asarray(np.ceil(rankdata(found) * spec.categories / len(found)).astype(int))
 
-    def combine(self, outputs: Sequence[Scored]) -> Findings:
+    def combine(self, outputs: Sequence[FilterScores]) -> Findings:
         by_filter, simulated = dict(zip(self.spec.filters, outputs, strict=True)), []
         for place, reader in enumerate(self.spec.simulated):
             name = simulated_name(reader.name)
@@ -71,16 +71,16 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         model = {name: (each.present, each.absent) for name, each in by_filter.items()}
         return findings(self.design, trial_table(self._human, simulated), model, self._standing())
 
-    def _standing(self) -> Standing:
+    def _standing(self) -> Caveats:
         if self.spec.images is None:
-            return Standing()
+            return Caveats()
         try:
             found = self.design.unwindowed()
         except PremiseError as error:
-            return Standing("premise fails", note=f"The results may mislead: {error}.")
+            return Caveats("premise fails", note=f"The results may mislead: {error}.")
         checked = premises(
             {"the images": checks(self.design.sites(OWN_IMAGES).task.cases, [found])}
         )
         if found.status == "lower bound":
-            return Standing(found.status, found.score_inflation, LOWER_BOUND, checked)
-        return Standing(None, found.score_inflation, None, checked)
+            return Caveats(found.status, found.score_inflation, LOWER_BOUND, checked)
+        return Caveats(None, found.score_inflation, None, checked)

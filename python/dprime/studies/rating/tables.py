@@ -18,7 +18,7 @@ from dprime.studies.roc.rows import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
 
-class Standing(NamedTuple):
+class Caveats(NamedTuple):
     """What the checks of the images mean for the results. A `status` replaces the model's."""
 
     status: str | None = None
@@ -31,7 +31,7 @@ def findings(
     design: RatingDesign,
     trials: pd.DataFrame,
     scores: Mapping[str, tuple[Floats, Floats]],
-    standing: Standing,
+    standing: Caveats,
 ) -> Findings:
     spec, by_set = design.spec, {}
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}

@@ -69,7 +69,9 @@ class Roc(Study[RocSpec]):
         cells, confidence = table.cells(), self.spec.confidence
         for modality, name in enumerate(table.modalities):
             own = {
-                table.readers[reader]: at for (of, reader), at in cells.items() if of == modality
+                table.readers[reader]: at
+                for (own_modality, reader), at in cells.items()
+                if own_modality == modality
             }
             keys, names = {"modality": name}, list(own)
             present, absent = (

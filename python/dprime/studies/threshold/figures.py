@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime.forced_choice.curve import Curve
+from dprime.forced_choice.curve import PsychometricCurve
 from dprime.report import figures
 from dprime.report.figures import Plot
 from dprime.specs.kinds.threshold import ThresholdSpec
@@ -31,7 +31,7 @@ def draw(spec: ThresholdSpec, findings: Findings) -> Iterator[Plot]:
             axes.plot(own["amplitude"], own["correct"], linestyle="none", **look)
             if fit["status"] == "ok":
                 shape = (fit[key] for key in ("threshold", "intercept", "lapse", "exponent"))
-                curve = Curve._make([*shape, spec.criterion, spec.alternatives])
+                curve = PsychometricCurve._make([*shape, spec.criterion, spec.alternatives])
                 x = np.linspace(0, own["amplitude"].max(), 200)
                 axes.plot(x, curve.at(x), color=look["color"])
                 limits = [fit["low"], min(fit["high"], x[-1])]

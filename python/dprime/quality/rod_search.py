@@ -101,14 +101,15 @@ def _peaks(
     depth = circles[:, 2, None, None].astype(np.float32) - distance
     depth[:, [0, -1]] = depth[:, :, [0, -1]] = 0
     inner = [
-        np.flatnonzero(own < 0.7 * of[2])[::5] for own, of in zip(distance, circles, strict=True)
+        np.flatnonzero(own < 0.7 * circle[2])[::5]
+        for own, circle in zip(distance, circles, strict=True)
     ]
     for radius in radii.tolist():
         responses = filter_images(images.pixels, _band_filter(images, radius))
         size = np.abs(responses)
         # The spread includes artefacts, and a low percentile keeps the rods themselves out of it.
         spread = np.array(
-            [_low(of.ravel()[at]) / 0.385 for of, at in zip(size, inner, strict=True)]
+            [_low(image.ravel()[at]) / 0.385 for image, at in zip(size, inner, strict=True)]
         )
         spread = np.maximum(spread, 0.02)
         least = (_LEAST_Z * spread).astype(np.float32)[:, None, None]
