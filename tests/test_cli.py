@@ -3,6 +3,7 @@ import os
 import pytest
 
 import dprime as dp
+from dprime.examples import write_examples
 from support import command
 
 
@@ -85,3 +86,13 @@ def test_errors_have_no_traceback(tmp_path, arguments, message):
     assert (done.returncode, done.stderr[:7]) == (1, "Error: ")
     assert message in done.stderr
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.long
+def test_examples_never_replace_a_file_of_the_users(tmp_path):
+    names = write_examples(tmp_path)
+    assert write_examples(tmp_path) == names
+    (tmp_path / "ratings.csv").write_text("mine")
+    with pytest.raises(FileExistsError, match=r"ratings\.csv exists"):
+        write_examples(tmp_path)
+    assert (tmp_path / "ratings.csv").read_text() == "mine"

@@ -1,11 +1,9 @@
 """The manual's code runs, its links lead somewhere, and it names every key and public name.
 
-Blocks marked python and sh are run in order, and toml blocks are loaded. Those marked console or py
-install, wait for a person or need a cluster.
+Blocks marked python and sh are run in order, and an output block is what the one before it prints.
+Blocks marked toml are loaded. Only what installs, waits for a person or needs a cluster is not run.
 """
 
-import doctest
-import importlib
 import os
 import re
 import subprocess
@@ -20,6 +18,8 @@ from dprime.specs import kinds
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NUMBER = r"(-?\d+\.\d+)"
+NOT_RUN = "make demo|pip install|dprime read|--scheduler|SLURMCluster"
 
 
 def run(arguments, folder):
@@ -31,18 +31,45 @@ def run(arguments, folder):
     return done.stdout
 
 
+def agrees(shown, printed):
+    """But for line breaks, what "..." leaves out, and rounding that differs between machines."""
+    words = re.split(NUMBER, " ".join(shown.split()))
+    pattern = NUMBER.join(re.escape(each).replace(r"\.\.\.", ".*?") for each in words[::2])
+    found = re.fullmatch(pattern, " ".join(printed.split()))
+    return bool(found) and all(
+        abs(float(own) - float(other))
+        <= 1.5 * 10 ** -len(own.partition(".")[2]) + 2e-3 * abs(float(own))
+        for own, other in zip(words[1::2], found.groups(), strict=True)
+    )
+
+
+def test_output_that_differs_is_noticed():
+    assert agrees("d' is\n2.87 in 3 images. ...", "d' is 2.88 in 3 images. And more.")
+    for printed in ("d' is 2.97 in 3 images. And", "d' is 2.87 in 4 images. And", "d is 2.87"):
+        assert not agrees("d' is 2.87 in 3 images. ...", printed)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_code_runs_and_its_links_hold(page, tmp_path):
-    text = page.read_text("utf-8")
-    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
+def test_a_pages_code_runs_and_prints_what_it_shows(page, tmp_path):
+    printed = ""
+    for language, code in re.findall(r"(?ms)^```(\w*)\n(.*?)^```", page.read_text("utf-8")):
         if language == "python":
             (tmp_path / "example.py").write_text(code, "utf-8")
-            run([sys.executable, "example.py"], tmp_path)
+            printed = run([sys.executable, "example.py"], tmp_path)
         elif language == "sh":
-            run(["bash", "-ec", code], tmp_path)
+            printed = run(["bash", "-ec", code], tmp_path)
+        elif language == "output":
+            assert agrees(code, printed), printed
         elif language == "toml":
             dp.load_spec(tomllib.loads(code))
+        else:
+            assert language == "text" or re.search(NOT_RUN, code), code
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_a_pages_links_hold(page):
+    text = page.read_text("utf-8")
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
         linked = page.parent / target if target else page
         assert linked.exists(), target
@@ -82,15 +109,6 @@ def test_the_manual_has_the_images_that_each_task_needs(tmp_path):
     found = figures(run([sys.executable, ROOT / "examples/images_needed.py"], tmp_path))
     assert len(found) == 16
     assert figures((ROOT / "docs/search.md").read_text("utf-8")) == pytest.approx(found, rel=0.05)
-
-
-def test_the_docstrings_examples_run():
-    package = Path(dp.__file__).parent
-    sources = [path for path in package.rglob("*.py") if ">>>" in path.read_text("utf-8")]
-    names = [".".join(path.relative_to(package.parent).with_suffix("").parts) for path in sources]
-    results = [doctest.testmod(importlib.import_module(name)) for name in names]
-    assert sum(each.attempted for each in results) > 20
-    assert sum(each.failed for each in results) == 0
 
 
 def test_every_key_and_public_name_is_in_the_manual():

@@ -1,5 +1,7 @@
 """Where a study's fields come from: a generator, or the user's own regions."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -20,13 +22,44 @@ _MEASURED_FIELDS, _BATCH_PIXELS = 2048, 3 << 20
 
 
 class Background(Protocol):
-    """Makes independent fields. One that also has `covariance(templates)` gives exact values."""
+    """The protocol of a background: any object with a `shape` and a method `sample` is one.
+
+    If it also has a method `covariance(templates)`, linear observers get exact values in it.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The (rows, columns) of a field.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> class Uniform:
+    ...     shape = (32, 32)
+    ...     def sample(self, count, seed, start):
+    ...         draws = [np.random.default_rng([seed, start + i]) for i in range(count)]
+    ...         return np.array([draw.random(self.shape) for draw in draws])
+    >>> spec = {"kind": "contrast-detail", "noise": Uniform(), "signal": {"diameters": [4, 8]}}
+    >>> list(dp.run(spec, seed=1).tables)
+    ['slopes', 'thresholds']
+    """
 
     @property
     def shape(self) -> Shape: ...
 
     def sample(self, count: int, seed: int, start: int, /) -> Any:
-        """(count, *shape) fields. Field i depends on `seed` and `start + i` alone."""
+        """Returns independent fields, as an array of (count, *shape).
+
+        Parameters
+        ----------
+        count : int
+            The number of fields.
+        seed : int
+            The seed.
+        start : int
+            The number of the first field. Field i must depend on `seed` and `start + i` alone.
+        """
 
 
 class HasCovariance(Protocol):

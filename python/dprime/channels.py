@@ -4,6 +4,8 @@ Frequencies are in cycles per pixel. Any other array of that form is a bank too,
 (count, slices, rows, columns) for volumes.
 """
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Sequence
@@ -53,12 +55,34 @@ def laguerre_gauss(
     center: Point | None = None,
     spacing: float | Point = 1,
 ) -> Floats:
-    """(√2 / a) exp(-πr²/a²) Lₙ(2πr²/a²) for n below `count`, with a = `width`.
+    """Makes Laguerre-Gauss channels, which suit round signals.
 
-    `width` is in the unit of `spacing`. In a volume they have the generalised polynomials of order
-    1/2, which keeps them orthonormal.
+    Channel n is (√2 / a) exp(-πr²/a²) Lₙ(2πr²/a²). In a volume the polynomials are the generalised
+    ones of order 1/2, which keeps the channels orthonormal.
 
-    >>> bank = laguerre_gauss(64, width=10, count=3).reshape(3, -1)
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    width : float
+        The width a, in the unit of `spacing`. From 0.4 to 1 times the signal's diameter is usual.
+    count : int
+        The number of channels.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+    spacing : float or tuple of float
+        The side of a pixel, or its side along each axis, in any unit of length.
+
+    Returns
+    -------
+    ndarray of float64, shape (count, *shape)
+        The channels, for `Hotelling`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> bank = dp.channels.laguerre_gauss(64, width=10, count=3).reshape(3, -1)
     >>> bool(np.allclose(bank @ bank.T, np.eye(3)))
     True
     """
@@ -72,12 +96,30 @@ def laguerre_gauss(
 
 
 def multi_slice(channels: ArrayLike, slices: int, chosen: Sequence[int] | int) -> Floats:
-    """Each 2-D channel in each of the `chosen` slices of a volume that has `slices` in all.
+    """Puts each 2-D channel into each of some slices of a volume.
 
     With one slice chosen, the Hotelling observer is the single-slice one. With several it is the
     multi-slice observer of type c (Platiša and others, 2011), which weighs all their responses.
 
-    >>> multi_slice(laguerre_gauss(32, width=8, count=4), 16, range(6, 11)).shape
+    Parameters
+    ----------
+    channels : array_like, shape (count, rows, columns)
+        The 2-D channels.
+    slices : int
+        The number of slices in a volume.
+    chosen : int or sequence of int
+        The slices that the observer looks at, counted from 0.
+
+    Returns
+    -------
+    ndarray of float64, shape (chosen x count, slices, rows, columns)
+        The channels, for `Hotelling`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> plane = dp.channels.laguerre_gauss(32, width=8, count=4)
+    >>> dp.channels.multi_slice(plane, 16, range(6, 11)).shape
     (20, 16, 32, 32)
     """
     plane = check.as_stack("channels", check.finite_floats("channels", channels))
@@ -99,7 +141,39 @@ def difference_of_gaussians(
     first: int = 1,
     center: Point | None = None,
 ) -> Floats:
-    """exp(-f² / 2(q s)²) - exp(-f² / 2s²) with s = sigma alpha^j, for j from `first`."""
+    """Makes band-pass channels that are each the difference of two Gaussians.
+
+    Channel j has the gain exp(-f² / 2(q s)²) - exp(-f² / 2s²), with s = sigma alpha^j.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, or (rows, columns), in pixels.
+    sigma : float
+        The width at j = 0, in cycles per pixel.
+    alpha : float
+        The ratio of the widths of neighbouring channels.
+    q : float
+        The ratio of the widths of a channel's two Gaussians.
+    count : int
+        The number of channels.
+    first : int
+        The j of the first channel.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+
+    Returns
+    -------
+    ndarray of float64, shape (count, rows, columns)
+        The channels, for `Hotelling`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> sparse = dp.channels.PRESETS["difference-of-gaussians"]["sparse"]
+    >>> dp.channels.difference_of_gaussians(64, **sparse).shape
+    (3, 64, 64)
+    """
     y, x = offsets(shape, center, axes=2)
     bank, f = _empty_bank(count, y, x), radial_frequencies((y.size, x.size), (1, 1))
     check.positive("q", q)
@@ -114,7 +188,28 @@ def difference_of_gaussians(
 def square_bands(
     shape: int | Shape, edges: Sequence[float] = _OCTAVES, *, center: Point | None = None
 ) -> Floats:
-    """Gain 1 above one edge and up to the next, and 0 elsewhere."""
+    """Makes channels that each pass one band of frequencies, and nothing else.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, or (rows, columns), in pixels.
+    edges : sequence of float
+        The rising edges of the bands, in cycles per pixel. A band holds its upper edge.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+
+    Returns
+    -------
+    ndarray of float64, shape (bands, rows, columns)
+        The channels, for `Hotelling`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.channels.square_bands(64, edges=[1 / 32, 1 / 16, 1 / 8]).shape
+    (2, 64, 64)
+    """
     y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)
     bank, f = _empty_bank(len(bands), y, x), radial_frequencies((y.size, x.size), (1, 1))
@@ -131,9 +226,34 @@ def gabor(
     *,
     center: Point | None = None,
 ) -> Floats:
-    """exp(-4 ln2 r²/w²) cos(2πf (x cos θ + y sin θ) + φ), with w = 4 ln2 / (π bandwidth).
+    """Makes Gabor channels, which respond to a frequency and a direction.
 
-    f is the middle of each band. The angles divide half a turn evenly; the phases are 0 and π/2.
+    A channel is exp(-4 ln2 r²/w²) cos(2πf (x cos θ + y sin θ) + φ), where f is the middle of its
+    band and w = 4 ln2 / (π bandwidth).
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, or (rows, columns), in pixels.
+    edges : sequence of float
+        The rising edges of the bands, in cycles per pixel.
+    angles : int
+        The number of directions θ, which divide half a turn evenly.
+    phases : {1, 2}
+        With 1 the phase φ is 0, and with 2 it is also π/2.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+
+    Returns
+    -------
+    ndarray of float64, shape (bands x angles x phases, rows, columns)
+        The channels, for `Hotelling`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.channels.gabor(64).shape
+    (40, 64, 64)
     """
     y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)

@@ -37,17 +37,17 @@ present = "denoised-present.tif"
 absent = "denoised-absent.tif"
 
 [[targets]]
-center = [23.5, 23.5]  # row and column
+center = [31.5, 31.5]  # row and column
 diameter_mm = 3
 contrast = 10
 
 [[targets]]
-center = [71.5, 71.5]
+center = [63.5, 63.5]
 diameter_mm = 6
 contrast = 4
 """
 #: The (row, column), diameter in pixels and contrast of each.
-_LESIONS = (((23.5, 23.5), 6, 10), ((71.5, 71.5), 12, 4))
+_LESIONS = (((31.5, 31.5), 6, 10), ((63.5, 63.5), 12, 4))
 _RODS = (((70, 128), 18, 950), ((128, 186), 18, 340), ((186, 128), 18, -120), ((128, 70), 18, 12))
 _PHANTOM_PIXEL_MM = 0.8
 
@@ -70,8 +70,12 @@ def _ct_noise(count: int, side: int, sd: float, seed: int) -> Array:
 
 
 def _disks(side: int, disks: tuple[tuple[tuple[float, float], float, float], ...]) -> Array:
-    sharp = sum(signals.disk(side, size, amplitude=value, center=at) for at, size, value in disks)
-    return gaussian_filter(np.asarray(sharp), 0.8)
+    """Drawn on a grid four times as fine, so that their edges are round."""
+    sharp = sum(
+        signals.disk(4 * side, 4 * size, amplitude=value, center=(4 * row, 4 * column))
+        for (row, column), size, value in disks
+    )
+    return gaussian_filter(np.asarray(sharp), 3.2)[::4, ::4]
 
 
 def _denoiser() -> dict[str, bytes]:
@@ -80,7 +84,7 @@ def _denoiser() -> dict[str, bytes]:
     classes["present"] += _disks(96, _LESIONS)
     for side, values in classes.items():
         original = np.rint(values).astype(np.int16)
-        for name, stack in ("original", original), ("denoised", median_filter(original, (1, 3, 3))):
+        for name, stack in ("original", original), ("denoised", median_filter(original, (1, 7, 7))):
             tifffile.imwrite(stream := io.BytesIO(), stack)
             files[f"{name}-{side}.tif"] = stream.getvalue()
     return files

@@ -1,5 +1,7 @@
 """What the library runs on."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import os
@@ -45,7 +47,20 @@ def _cores() -> int:
 
 
 def info() -> dict[str, str]:
-    """The version, the instruction set in use, FFTW's version and origin, and the threads."""
+    """Says what dprime runs on.
+
+    Returns
+    -------
+    dict of str
+        The version, the instruction set in use, FFTW's version and origin, the default number of
+        threads, and the version of the noise generator.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> list(dp.info())
+    ['version', 'instruction set', 'FFTW', 'threads', 'generator']
+    """
     return {
         "version": _core.VERSION,
         "instruction set": _core.instruction_set(),

@@ -1,5 +1,7 @@
 """Operations on image stacks."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -16,15 +18,32 @@ Box = tuple[Any, ...]  # of slices
 
 
 def correlate(images: ArrayLike, templates: ArrayLike, *, threads: int | None = None) -> Floats:
-    """The sum over pixels of image x template, as float64 (images, templates).
+    """Correlates each image with each template: the sum over pixels of their product.
 
-    If either argument is (count, slices, rows, columns), both hold volumes. A single image, volume
-    or template drops its axis from the result. Float64 images are summed in
-    double precision. Others are summed in single precision over short runs, about a typical pixel
-    value, so that an offset costs no accuracy.
+    Float64 images are summed in double precision. Others are summed in single precision over short
+    runs, about a typical pixel value, so that an offset costs no accuracy.
 
-    >>> correlate(np.ones((3, 4, 4)), np.ones((2, 4, 4))).shape
-    (3, 2)
+    Parameters
+    ----------
+    images : array_like, shape (images, rows, columns)
+        The images. If either argument has the shape (count, slices, rows, columns), both hold
+        volumes.
+    templates : array_like, shape (templates, rows, columns)
+        The templates, each of the size of one image.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    ndarray of float64, shape (images, templates)
+        The responses. A single image or a single template drops its axis.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> dp.correlate(np.ones((3, 4, 4)), np.ones((4, 4))).tolist()
+    [16.0, 16.0, 16.0]
     """
     pixels = check.kernel_view("images", images)
     weights = check.kernel_array("templates", templates)
@@ -57,12 +76,29 @@ def dot(first: Array, second: Array) -> float:
 
 
 def filter_images(images: ArrayLike, transfer: ArrayLike, *, threads: int | None = None) -> Array:
-    """irfft2(rfft2(image) * transfer) for each image, with a real or complex transfer.
+    """Filters each image in the frequency domain, as irfft2(rfft2(image) * transfer).
 
-    A 3-D transfer filters volumes, on the grid of rfftn. A 2-D one filters each of their slices.
-    Float32 images give float32, and all others float64.
+    Parameters
+    ----------
+    images : array_like, shape (images, rows, columns)
+        The images, which are taken to be periodic. One image, or volumes, can be given too.
+    transfer : array_like, shape (rows, columns // 2 + 1)
+        The real or complex gain at each frequency of NumPy's rfft2. A 3-D transfer filters volumes,
+        and a 2-D one filters each of their slices.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
 
-    >>> filter_images(np.ones((4, 6)), np.full((4, 4), 2.0))[0].round(9).tolist()
+    Returns
+    -------
+    ndarray
+        The filtered images in the shape of `images`. Float32 gives float32, and any other type
+        gives float64.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> dp.filter_images(np.ones((4, 6)), np.full((4, 4), 2.0))[0].round(9).tolist()
     [2.0, 2.0, 2.0, 2.0, 2.0, 2.0]
     """
     pixels = check.kernel_array("images", images)
@@ -100,11 +136,27 @@ def region_box(shape: Shape, center: ArrayLike, size: int | Shape) -> Box:
 
 
 def regions(images: ArrayLike, *, center: ArrayLike, size: int | Shape) -> Array:
-    """A copy of one region of each image, as (images, size, size). Pixels are not interpolated.
+    """Cuts one region out of each image, on whole pixels.
 
-    `center` is one (row, column), or one for each image. Volumes take (slice, row, column).
+    Parameters
+    ----------
+    images : array_like, shape (images, rows, columns)
+        The images, or volumes of the shape (cases, slices, rows, columns).
+    center : array_like, shape (2,) or (images, 2)
+        One (row, column) in pixels, or one for each image. Volumes take (slice, row, column).
+    size : int or tuple of int
+        The side of the region in pixels, or its side along each axis.
 
-    >>> regions(np.arange(16).reshape(1, 4, 4), center=(1.5, 1.5), size=2).tolist()
+    Returns
+    -------
+    ndarray, shape (images, size, size)
+        A copy of the regions.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> dp.regions(np.arange(16).reshape(1, 4, 4), center=(1.5, 1.5), size=2).tolist()
     [[[5, 6], [9, 10]]]
     """
     stack = check.as_regions("images", check.real_array("images", images))

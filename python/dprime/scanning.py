@@ -1,5 +1,7 @@
 """Looks for a template throughout each image."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,15 +35,40 @@ def scan(
     separation: float = 0,
     threads: int | None = None,
 ) -> Scan:
-    """The highest correlation of a 2-D template with each image, where it lies wholly inside.
+    """Finds where a template correlates best with each image.
 
-    `mask` has the shape of one image, and is true where the template's centre may lie. `maxima` is
-    the number of local maxima to list for each image, which are at least `separation` pixels apart.
+    The template is tried at every place at which it lies wholly inside the image.
 
+    Parameters
+    ----------
+    images : array_like, shape (images, rows, columns)
+        The images to search.
+    template : array_like, shape (height, width)
+        The template, which is smaller than an image.
+    mask : array_like of bool, shape (rows, columns), optional
+        True where the template's centre may lie.
+    maxima : int, optional
+        The number of local maxima to list for each image, in place of the highest alone.
+    separation : float
+        The least distance between two listed maxima, in pixels.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    Scan
+        Its `scores` have the shape (images,), and its `locations` have the (row, column) of the
+        template's centre in each image. With `maxima`, both have a second axis of that length, with
+        the highest first. A missing maximum has the score -inf.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
     >>> image = np.zeros((8, 8))
     >>> image[2, 5] = 3
-    >>> found = scan(image, [[0, 0, 0], [0, 2, 0], [0, 0, 0]])
-    >>> found.scores.tolist(), found.locations.tolist()
+    >>> found = dp.scan(image, [[0, 0, 0], [0, 2, 0], [0, 0, 0]])
+    >>> found.scores.round(6).tolist(), found.locations.tolist()
     ([6.0], [[2.0, 5.0]])
     """
     stack = check.as_stack("images", check.kernel_array("images", images))

@@ -3,6 +3,8 @@
 Each is centred unless `center` is given, in pixels. Diameters are in the unit of `spacing`.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,9 +25,32 @@ def nodule(
     center: Point | None = None,
     spacing: float | Point = 1,
 ) -> Floats:
-    """A (1 - r²/R²)^nu for r < R, sampled at pixel centres (Burgess and Judy, 2007).
+    """Makes the nodule of Burgess and Judy (2007): amplitude (1 - r²/R²)^nu within the radius R.
 
-    >>> nodule((1, 5), diameter=4).tolist()
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    diameter : float
+        Twice R, in the unit of `spacing`.
+    nu : float
+        The exponent. Larger values give a softer edge.
+    amplitude : float
+        The value at the peak, in pixel values.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+    spacing : float or tuple of float
+        The side of a pixel, or its side along each axis, in any unit of length.
+
+    Returns
+    -------
+    ndarray of float64
+        The signal, sampled at the centres of the pixels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.signals.nodule((1, 5), diameter=4).tolist()
     [[0.0, 0.5625, 1.0, 0.5625, 0.0]]
     """
     depth = (
@@ -46,7 +71,32 @@ def disk(
     center: Point | None = None,
     spacing: float | Point = 1,
 ) -> Floats:
-    """A sharp disk, sampled at pixel centres: the nodule with nu = 0."""
+    """Makes a disk with a sharp edge or, in a volume, a ball.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    diameter : float
+        The diameter, in the unit of `spacing`.
+    amplitude : float
+        The value at the peak, in pixel values.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+    spacing : float or tuple of float
+        The side of a pixel, or its side along each axis, in any unit of length.
+
+    Returns
+    -------
+    ndarray of float64
+        The signal, sampled at the centres of the pixels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.signals.disk((1, 5), diameter=3, amplitude=10).tolist()
+    [[0.0, 10.0, 10.0, 10.0, 0.0]]
+    """
     return nodule(shape, diameter, 0, amplitude=amplitude, center=center, spacing=spacing)
 
 
@@ -58,7 +108,32 @@ def gaussian(
     center: Point | None = None,
     spacing: float | Point = 1,
 ) -> Floats:
-    """A Gaussian whose full width at half maximum is `diameter`."""
+    """Makes a Gaussian signal.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    diameter : float
+        The full width at half maximum, in the unit of `spacing`.
+    amplitude : float
+        The value at the peak, in pixel values.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+    spacing : float or tuple of float
+        The side of a pixel, or its side along each axis, in any unit of length.
+
+    Returns
+    -------
+    ndarray of float64
+        The signal, sampled at the centres of the pixels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.signals.gaussian((1, 3), diameter=2).tolist()
+    [[0.5, 1.0, 0.5]]
+    """
     exponent = (
         -4 * squared_radii(shape, center, spacing) / check.positive("diameter", diameter) ** 2
     )
@@ -74,11 +149,37 @@ def from_array(
     center: Point | None = None,
     spacing: float | Point = 1,
 ) -> Floats:
-    """The user's own signal, with its longer side scaled to `diameter` if that is given.
+    """Places your own signal in an image, and scales it if you wish.
 
     Each pixel takes the mean of the array over the area that it covers, so an array that lands on
-    whole pixels at its own size is copied exactly. An array that is scaled is taken to have
-    square pixels, or cubic voxels.
+    whole pixels at its own size is copied exactly.
+
+    Parameters
+    ----------
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    array : array_like
+        The signal, with as many axes as `shape`.
+    diameter : float, optional
+        The length to which the array's longest side is scaled, in the unit of `spacing`. The array
+        is then taken to have square pixels.
+    amplitude : float
+        A factor on the array's values.
+    center : tuple of float, optional
+        The position of the centre in pixels, counted from 0. The default is the middle.
+    spacing : float or tuple of float
+        The side of a pixel, or its side along each axis, in any unit of length.
+
+    Returns
+    -------
+    ndarray of float64
+        The signal in an image of `shape`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.signals.from_array((1, 4), [[1, 2]]).tolist()
+    [[0.0, 1.0, 2.0, 0.0]]
     """
     places = offsets(shape, center, spacing)
     scaled = check.finite_floats("array", array, dimensions=len(places))

@@ -1,5 +1,7 @@
 """Slices that do not belong with the rest."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +20,28 @@ class Outlier(NamedTuple):
 
 
 def outlying_slices(regions: ArrayLike) -> list[Outlier]:
-    """The regions whose mean or SD is far from the median of all.
+    """Finds the regions whose mean or SD is far from the median of all.
 
     Far is past what normal scatter gives once in a thousand stacks, and also half a pixel SD for
-    the mean or a quarter for the SD.
+    the mean, or a quarter for the SD.
+
+    Parameters
+    ----------
+    regions : array_like, shape (images, rows, columns)
+        The same region of each slice.
+
+    Returns
+    -------
+    list of Outlier
+        Each has the `slice`, the `measure` ("mean" or "sd"), its `value` and the `typical` one.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> regions = dp.noise.white(20, 32, seed=1)
+    >>> regions[7] += 3
+    >>> [(each.slice, each.measure) for each in dp.quality.outlying_slices(regions)]
+    [(7, 'mean')]
     """
     stack = check.as_regions("regions", check.kernel_view("regions", regions))
     return outliers_in(Summary.of("regions", stack))

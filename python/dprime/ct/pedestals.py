@@ -1,5 +1,7 @@
 """The stimuli of Judy and Swensson (1987): a grid of pedestals, some with a lesion."""
 
+from __future__ import annotations
+
 import dataclasses
 import itertools
 import os
@@ -25,16 +27,30 @@ PRESENT_SITES, ABSENT_SITES, PATCH = 62, 66, 9
 
 @dataclass(frozen=True, eq=False)
 class PedestalImages:
-    """`pixels` (images, rows, columns), `sites` (sites, 2) and `truth` (images, sites)."""
+    """Simulated CT images of pedestals, as `PedestalPhantom.images` returns them.
+
+    Attributes
+    ----------
+    pixels : ndarray, shape (images, rows, columns)
+        The images, in CT numbers.
+    sites : ndarray, shape (sites, 2)
+        The (row, column) of each pedestal.
+    truth : ndarray of bool, shape (images, sites)
+        Which sites hold a lesion.
+    """
 
     pixels: Array
     sites: Floats
     truth: NDArray[np.bool_]
 
-    def oriented(self, orientation: int) -> "PedestalImages":
-        """0 to 3 are quarter turns anticlockwise; 4 to 7 flip left to right, then turn.
+    def oriented(self, orientation: int) -> PedestalImages:
+        """Turns or flips the images. The sites move with the pixels, and keep their order.
 
-        The sites move with the pixels and keep their order, so `truth` stays as it is.
+        Parameters
+        ----------
+        orientation : int
+            From 0 to 3, the quarter turns anticlockwise. From 4 to 7, a flip from left to right
+            comes first.
         """
         check.integer("orientation", orientation, most=7)
         pixels, (rows, columns) = self.pixels, self.sites.T
@@ -46,19 +62,49 @@ class PedestalImages:
         return dataclasses.replace(self, pixels=pixels, sites=np.stack([rows, columns], axis=1))
 
     def patches(self, size: int = PATCH) -> Array:
-        """The region about each site, as (images, sites, size, size)."""
+        """Cuts the region about each site, as an array of (images, sites, size, size).
+
+        Parameters
+        ----------
+        size : int
+            The side of a region, in pixels.
+        """
         return np.stack([regions(self.pixels, center=s, size=size) for s in self.sites], axis=1)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the three arrays to an .npz file."""
+        """Writes `pixels`, `sites` and `truth` to an .npz file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file to write.
+        """
         np.savez(path, pixels=self.pixels, sites=self.sites, truth=self.truth)
 
 
 @dataclass(frozen=True)
 class PedestalPhantom(Frozen):
-    """A pedestal at each (row, column) from `grid`, scanned with white noise on every ray.
+    """The phantom of Judy and Swensson (1987): a grid of pedestals, some with a lesion.
 
-    Values are CT numbers, and `noise_sd` is in CT number x pixel.
+    Parameters
+    ----------
+    geometry : Geometry
+        The scanner.
+    noise_sd : float
+        The SD of the white noise on each ray, in CT number x pixel.
+    background, pedestal, lesion : float
+        The CT number of each part.
+    pedestal_diameter, lesion_diameter : float
+        The diameters, in pixels.
+    grid : tuple of int
+        A pedestal lies at each pair of these rows and columns.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> truth = dp.ct.draw_truth(present=62, absent=66, seed=1)
+    >>> dp.ct.PedestalPhantom().images(truth, "smooth", seed=1).pixels.shape
+    (8, 160, 160)
     """
 
     geometry: Geometry = dataclasses.field(default_factory=Geometry)
@@ -92,7 +138,19 @@ class PedestalPhantom(Frozen):
     def sinograms(
         self, truth: ArrayLike, *, seed: int | None, start: int = 0, threads: int | None = None
     ) -> NDArray[np.float32]:
-        """One for each row of `truth`, which marks the lesions. Seed None gives no noise."""
+        """Projects the phantom, as a float32 array of (images, views, rays).
+
+        Parameters
+        ----------
+        truth : array_like of bool, shape (images, sites)
+            Which sites hold a lesion.
+        seed : int or None
+            The seed of the noise. None gives no noise.
+        start : int
+            The number of the first image. An image depends on the seed and its number alone.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         lesioned = check.real_array("truth", truth).astype(bool)
         if lesioned.ndim != 2 or lesioned.shape[1] != len(self.sites):
             raise InputError(f"truth has shape {lesioned.shape}; give (images, {len(self.sites)})")
@@ -107,6 +165,17 @@ class PedestalPhantom(Frozen):
         return data
 
     def reconstruct(self, sinograms: Array, filter: Filter, threads: int | None = None) -> Array:
+        """Reconstructs the phantom's sinograms as images in CT numbers.
+
+        Parameters
+        ----------
+        sinograms : ndarray, shape (images, views, rays)
+            What `sinograms` returned.
+        filter : str or sequence of float
+            A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         geometry = self.geometry
         pixels = reconstruct(
             sinograms, geometry.size, geometry.ray_spacing, filter, threads=threads
@@ -123,20 +192,51 @@ class PedestalPhantom(Frozen):
         start: int = 0,
         threads: int | None = None,
     ) -> PedestalImages:
-        """Reconstructed images. One seed gives the same projections for every filter."""
+        """Simulates scans of the phantom, as `PedestalImages`.
+
+        Parameters
+        ----------
+        truth : array_like of bool, shape (images, sites)
+            Which sites hold a lesion.
+        filter : str or sequence of float
+            A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+        seed : int or None
+            The seed of the noise, which gives the same projections for every filter. None gives no
+            noise.
+        start : int
+            The number of the first image. An image depends on the seed and its number alone.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         data = self.sinograms(truth, seed=seed, start=start, threads=threads)
         pixels = self.reconstruct(data, filter, threads)
         return PedestalImages(pixels, self.sites, np.array(truth, dtype=bool))
 
     def expected_patches(self, filter: Filter, size: int = PATCH) -> tuple[Floats, Floats]:
-        """The noiseless region with a lesion and without, each averaged over the sites."""
+        """Gives the noiseless region with a lesion and without, each averaged over the sites.
+
+        Parameters
+        ----------
+        filter : str or sequence of float
+            A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+        size : int
+            The side of a region, in pixels.
+        """
         truth = np.outer([1, 0], np.ones(len(self.sites)))
         patches = self.images(truth, filter, seed=None, threads=1).patches(size)
         present, absent = patches.mean(axis=1, dtype=np.float64)
         return present, absent
 
     def pixel_sd(self, filter: Filter, size: int = PATCH) -> float:
-        """The noise near the sites, from 32 noise images that no experiment shows."""
+        """Measures the noise near the sites, on 32 noise images that no experiment shows.
+
+        Parameters
+        ----------
+        filter : str or sequence of float
+            A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+        size : int
+            The side of the region about each site, in pixels.
+        """
         pixels = self.reconstruct(self._noise(32, 0, 0, Stream.CALIBRATION, 1), filter, 1)
         images = PedestalImages(pixels, self.sites, np.zeros((32, len(self.sites)), bool))
         return float(images.patches(size).std(dtype=np.float64))
@@ -158,7 +258,31 @@ def draw_truth(
     seed: int,
     start: int = 0,
 ) -> NDArray[np.bool_]:
-    """Lesions at `present` random sites, as (images, sites). Spare sites in the last are empty."""
+    """Chooses at random which sites of a series of images hold a lesion.
+
+    Parameters
+    ----------
+    present, absent : int
+        The numbers of sites with a lesion and without.
+    sites : int
+        The number of sites in an image. Spare sites in the last image are empty.
+    seed : int
+        The seed of the choice.
+    start : int
+        Each value gives another choice for the same seed.
+
+    Returns
+    -------
+    ndarray of bool, shape (images, sites)
+        True where there is a lesion.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> truth = dp.ct.draw_truth(present=62, absent=66, seed=1)
+    >>> truth.shape, int(truth.sum())
+    ((8, 16), 62)
+    """
     total = check.integer("present", present) + check.integer("absent", absent)
     truth = np.zeros(-(-total // check.integer("sites", sites, least=1)) * sites, bool)
     order = shuffled(total, seed=check.seed_value(seed), stream=Stream.LESIONS, start=start)

@@ -1,5 +1,7 @@
 """Exact projections of disks."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,9 +15,26 @@ from dprime._arguments import Floats, Point
 
 @dataclass(frozen=True)
 class Geometry:
-    """A parallel-beam scanner, with lengths in pixels. Each ray averages over `aperture`.
+    """A parallel-beam scanner. The defaults were fitted to Judy and Swensson (1987).
 
-    The defaults were fitted to the image statistics of Judy and Swensson (1987).
+    Parameters
+    ----------
+    size : int
+        The side of the reconstructed image, in pixels.
+    views : int
+        The number of views, which cover 180° evenly.
+    rays : int
+        The number of rays in a view.
+    ray_spacing : float
+        The distance between rays, in pixels.
+    aperture : float
+        The width over which each ray averages, in pixels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.ct.project([], dp.ct.Geometry(size=64, views=90, rays=96)).shape
+    (90, 96)
     """
 
     size: int = 160
@@ -33,13 +52,51 @@ class Geometry:
 
 
 class Disk(NamedTuple):
+    """A uniform disk to project.
+
+    Parameters
+    ----------
+    center : tuple of float
+        Its (row, column) in the reconstructed image.
+    diameter : float
+        Its diameter, in pixels.
+    contrast : float
+        What it adds to the pixel values.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.ct.Disk((20, 30), diameter=8, contrast=100).diameter
+    8
+    """
+
     center: Point
     diameter: float
     contrast: float
 
 
 def project(disks: Iterable[Disk], geometry: Geometry) -> Floats:
-    """The (views, rays) line integrals of the disks' sum, in `reconstruct`'s conventions."""
+    """Computes the exact line integrals through a sum of disks.
+
+    Parameters
+    ----------
+    disks : iterable of Disk
+        The objects in the field.
+    geometry : Geometry
+        The scanner.
+
+    Returns
+    -------
+    ndarray of float64, shape (views, rays)
+        The sinogram in pixel value x pixel, as `reconstruct` takes it.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> geometry = dp.ct.Geometry(size=33, views=4, rays=33, ray_spacing=1, aperture=0)
+    >>> float(dp.ct.project([dp.ct.Disk((16, 16), 10, 3)], geometry).max().round(9))
+    30.0
+    """
     angles = np.pi * np.arange(geometry.views)[:, None] / geometry.views
     rays = (np.arange(geometry.rays) - (geometry.rays - 1) / 2) * geometry.ray_spacing
     middle, half = (geometry.size - 1) / 2, geometry.aperture / 2

@@ -1,5 +1,7 @@
 """Filtered back-projection."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 
@@ -24,9 +26,25 @@ FILTERS = (*_SMOOTHING, "shepp-logan", "cosine")
 
 
 def filter_kernel(filter: Filter, rays: int) -> Floats:
-    """The filter's taps at the lags 1 - rays .. rays - 1, for rays one unit apart.
+    """Gives the taps of a reconstruction filter, for rays that are one unit apart.
 
-    A sequence is an odd number of taps that smooth the Ram-Lak kernel, scaled to sum to 1.
+    Parameters
+    ----------
+    filter : str or sequence of float
+        A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+    rays : int
+        The number of rays in a view.
+
+    Returns
+    -------
+    ndarray, shape (2 rays - 1,)
+        The taps at the lags from 1 - rays to rays - 1.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.ct.filter_kernel("ram-lak", 2).round(4).tolist()
+    [-0.1013, 0.25, -0.1013]
     """
     lags = np.arange(1.0 - rays, rays)
     if isinstance(filter, str):
@@ -51,11 +69,36 @@ def reconstruct(
     *,
     threads: int | None = None,
 ) -> Array:
-    """Images of size x size from (images, views, rays) line integrals, with lengths in pixels.
+    """Reconstructs parallel-beam sinograms by filtered back-projection.
 
-    The views cover 180° evenly. At angle θ, the pixel x to the right of the centre and y above it
-    lies x cos θ + y sin θ from the middle of the detector. Rays are interpolated linearly, and are
-    zero past the detector. Float32 gives float32, and any other type float64.
+    At the angle θ, the pixel x to the right of the centre and y above it lies x cos θ + y sin θ
+    from the middle of the detector. Rays are interpolated linearly, and are zero past the detector.
+
+    Parameters
+    ----------
+    sinograms : array_like, shape (images, views, rays)
+        Line integrals in pixel value x pixel. The views cover 180° evenly.
+    size : int
+        The side of each image, in pixels.
+    ray_spacing : float
+        The distance between rays, in pixels.
+    filter : str or sequence of float
+        A name from `ct.FILTERS`, or an odd number of taps that smooth the Ram-Lak kernel.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    ndarray, shape (images, size, size)
+        The images. Float32 gives float32, and any other type gives float64.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> geometry = dp.ct.Geometry(size=65, rays=101, ray_spacing=1)
+    >>> sinogram = dp.ct.project([dp.ct.Disk((32, 32), 30, 100)], geometry)
+    >>> round(float(dp.ct.reconstruct(sinogram, 65)[32, 32]))
+    100
     """
     data = check.kernel_array("sinograms", sinograms)
     stack = check.as_stack("sinograms", data)

@@ -1,5 +1,7 @@
 """The greyscale standard display function of DICOM PS3.14."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -12,9 +14,22 @@ _DENOMINATOR = (1.2992634e-4, -3.1978977e-3, 2.8745620e-2, -1.0320229e-1, -2.584
 
 
 def gsdf(index: ArrayLike) -> Floats:
-    """The luminance in cd/m² at a just-noticeable-difference index from 1 to 1023.
+    """Evaluates the greyscale standard display function of DICOM PS3.14.
 
-    >>> round(float(gsdf(512)), 4)
+    Parameters
+    ----------
+    index : array_like
+        The just-noticeable-difference index, from 1 to 1023.
+
+    Returns
+    -------
+    ndarray
+        The luminance in cd/m².
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(float(dp.display.gsdf(512)), 4)
     130.0653
     """
     j = check.finite_floats("index", index)
@@ -25,7 +40,26 @@ def gsdf(index: ArrayLike) -> Floats:
 
 
 def gsdf_table(levels: int, minimum: float, maximum: float) -> Floats:
-    """The luminance of each grey level on a display calibrated from `minimum` to `maximum`."""
+    """Gives the luminance of each grey level on a monitor that is calibrated to DICOM.
+
+    Parameters
+    ----------
+    levels : int
+        The number of grey levels.
+    minimum, maximum : float
+        The luminances of black and of white, in cd/m².
+
+    Returns
+    -------
+    ndarray, shape (levels,)
+        The luminances in cd/m².
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.display.gsdf_table(3, 1, 350).round(1).tolist()
+    [1.0, 40.6, 350.0]
+    """
     check.number("minimum", minimum, least=0.05, most=3993)
     check.number("maximum", maximum, least=minimum * 1.001, most=3993)
     indices = np.geomspace(1, 1023, 1 << 15)

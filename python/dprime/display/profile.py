@@ -1,5 +1,7 @@
 """What a display shows on average for a noisy pixel (Judy and Swensson, 1987, Appendix A)."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -16,14 +18,28 @@ _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
 
 
 def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
-    """The mean displayed value of normal pixels with these means and SDs, which broadcast.
+    """Gives the mean displayed value of pixels that have normal noise.
 
-    A linear window has a closed form, which leaves out the rounding to grey levels:
-    s / (hi - lo) [ψ((m - lo) / s) - ψ((m - hi) / s)], with ψ(z) = z Φ(z) + φ(z).
-    Any other display is integrated numerically.
+    A linear window has a closed form, which leaves out the rounding to grey levels. Any other
+    display is integrated numerically.
 
-    >>> window = Window(level=125, width=100, function="linear_exact")
-    >>> round(float(expected_output(window, 178, 8.4)) / 255, 6)
+    Parameters
+    ----------
+    display : Display
+        The display.
+    mean, sd : array_like
+        The pixels' means and standard deviations, which broadcast, in pixel values.
+
+    Returns
+    -------
+    ndarray
+        The mean output for each pixel.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> window = dp.Window(level=125, width=100, function="linear_exact")
+    >>> round(float(dp.display.expected_output(window, 178, 8.4)) / 255, 6)
     0.979374
     """
     m, s = np.broadcast_arrays(check.finite_floats("mean", mean), check.finite_floats("sd", sd))
@@ -44,9 +60,28 @@ def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
 def expected_profile(
     display: Display, *, present: ArrayLike, absent: ArrayLike, sd: ArrayLike
 ) -> Floats:
-    """The mean displayed image with the signal less that without, from the noiseless images.
+    """Gives the mean displayed image with a signal, less that without it.
 
-    Where the display hides the signal, the profile is exactly zero, not rounding noise.
+    Parameters
+    ----------
+    display : Display
+        The display.
+    present, absent : array_like
+        The noiseless image with the signal, and without it.
+    sd : array_like
+        The SD of the noise in pixel values, as a number or an image.
+
+    Returns
+    -------
+    ndarray
+        The signal as it is displayed. It is exactly zero if the display hides the signal.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> window = dp.Window(level=0, width=255, function="linear_exact")
+    >>> dp.display.expected_profile(window, present=[0, 9], absent=[0, 0], sd=5).round(3).tolist()
+    [0.0, 9.0]
     """
     with_signal, without = (expected_output(display, mean, sd) for mean in (present, absent))
     profile = with_signal - without

@@ -1,5 +1,7 @@
 """The display transforms that the core runs."""
 
+from __future__ import annotations
+
 import abc
 import math
 from collections.abc import Sequence
@@ -23,20 +25,50 @@ WindowFunction = Literal["linear", "linear_exact", "sigmoid"]
 
 
 class Display(Protocol):
-    """Anything that turns images into what an observer sees."""
+    """The protocol of a display: any object with a method `apply` is one.
 
-    def apply(self, images: Any, /) -> Any: ...
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> class Negative:
+    ...     def apply(self, images):
+    ...         return -images
+    >>> images, disk = dp.noise.white(100, 16, seed=1), dp.signals.disk(16, 4)
+    >>> dp.evaluate(dp.NPW(), absent=images, signal=disk, display=Negative()).status
+    'ok'
+    """
+
+    def apply(self, images: Any, /) -> Any:
+        """Returns what an observer sees of the images, in the same shape.
+
+        Parameters
+        ----------
+        images : ndarray, shape (images, rows, columns)
+            A copy of the images, which may be changed in place.
+        """
 
 
 class Clipped(NamedTuple):
-    """The fractions of pixels at or past each end of a display's input range."""
+    """What a display clips, as `Window.clipped` returns it.
+
+    Attributes
+    ----------
+    low, high : float
+        The fractions of the pixels that are at or past each end of its input range.
+    """
 
     low: float
     high: float
 
 
 class Transform(Frozen, abc.ABC):
-    """A display that the core runs, and can fuse with correlation."""
+    """The base of the displays that the core runs: `Window`, `LookupTable` and `Luminance`.
+
+    Attributes
+    ----------
+    input_range : tuple of float
+        The pixel values at which the output stops changing.
+    """
 
     @property
     @abc.abstractmethod
@@ -55,7 +87,15 @@ class Transform(Frozen, abc.ABC):
         return self._build()
 
     def apply(self, images: ArrayLike, *, threads: int | None = None) -> Array:
-        """The displayed values, in the shape of `images`."""
+        """Returns the displayed values, in the shape of `images`.
+
+        Parameters
+        ----------
+        images : array_like
+            Pixel values, in any shape.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         pixels = check.kernel_array("images", images)
         limits.require_memory(pixels.size * self._output_bytes, "the displayed images")
         try:
@@ -67,6 +107,15 @@ class Transform(Frozen, abc.ABC):
         return shown.reshape(pixels.shape)
 
     def clipped(self, images: ArrayLike, *, threads: int | None = None) -> Clipped:
+        """Returns the fractions of the pixels that are shown as black and as white, as `Clipped`.
+
+        Parameters
+        ----------
+        images : array_like
+            Pixel values, in any shape.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         pixels = check.kernel_array("images", images)
         try:
             low, high = _core.count_clipped(
@@ -114,9 +163,30 @@ class GreyTransform(Transform):
 
 @dataclass(frozen=True)
 class Window(GreyTransform):
-    """A DICOM window: `linear`, `linear_exact` (that of Judy and Swensson, 1987) or `sigmoid`.
+    """A DICOM display window, which turns pixel values into grey levels.
 
-    >>> Window(level=40, width=400).apply([0, 40, 239]).tolist()
+    After the window come gamma, then inversion, and then rounding to the nearest grey level, with
+    halves upwards.
+
+    Parameters
+    ----------
+    level, width : float
+        The window's centre and width, in pixel values.
+    function : {"linear", "linear_exact", "sigmoid"}
+        DICOM's name for the curve. Judy and Swensson (1987) used "linear_exact".
+    gamma : float
+        The power to which the curve's output, from 0 to 1, is raised.
+    invert : bool
+        Whether low values are shown white.
+    bits : int
+        The output has the grey levels from 0 to 2**bits - 1.
+    continuous : bool
+        Whether to give float64 values, which are not rounded to whole grey levels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.Window(level=40, width=400).apply([0, 40, 239]).tolist()
     [102, 128, 255]
     """
 
@@ -165,9 +235,30 @@ class Window(GreyTransform):
 
 @dataclass(frozen=True, eq=False)
 class LookupTable(GreyTransform):
-    """Pixel value `first + i` shows entry i; values outside the table show its nearest end.
+    """A display that is given by a table. Values outside the table show its nearest end.
 
-    Entries run from 0 to `maximum`, which defaults to the highest grey level.
+    Parameters
+    ----------
+    entries : array_like, shape (n,)
+        The output for each pixel value in turn, from 0 to `maximum`.
+    first : float
+        The pixel value that shows the first entry.
+    maximum : float, optional
+        The entry that stands for white. The default is the highest grey level.
+    gamma : float
+        The power to which the curve's output, from 0 to 1, is raised.
+    invert : bool
+        Whether low values are shown white.
+    bits : int
+        The output has the grey levels from 0 to 2**bits - 1.
+    continuous : bool
+        Whether to give float64 values, which are not rounded to whole grey levels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.LookupTable([0, 100, 255], first=10).apply([5, 11, 99]).tolist()
+    [0, 100, 255]
     """
 
     entries: ArrayLike
@@ -196,7 +287,21 @@ class LookupTable(GreyTransform):
 
 @dataclass(frozen=True, eq=False)
 class Luminance(Transform):
-    """The luminance in cd/m² of `display`'s grey levels, on a monitor calibrated to DICOM."""
+    """A display whose output is luminance in cd/m², on a monitor that is calibrated to DICOM.
+
+    Parameters
+    ----------
+    display : Window or LookupTable
+        What turns pixel values into whole grey levels.
+    minimum, maximum : float
+        The monitor's black and white, in cd/m².
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.Luminance(dp.Window(level=40, width=400)).apply([-500, 500]).round(1).tolist()
+    [1.0, 350.0]
+    """
 
     display: GreyTransform
     minimum: float = 1.0
@@ -226,9 +331,31 @@ def correlate_displayed(
     *,
     threads: int | None = None,
 ) -> Floats:
-    """Template d's response to each image as display d shows it, as (images, displays).
+    """Correlates images with templates behind several displays, reading each image once.
 
-    Each image is read once, whatever the number of displays.
+    Parameters
+    ----------
+    images : array_like, shape (images, rows, columns)
+        The images before display.
+    displays : sequence of Transform
+        The displays.
+    templates : array_like, shape (displays, rows, columns)
+        One template for each display.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    ndarray of float64, shape (images, displays)
+        Each template's response to each image, as that template's display shows it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> images, windows = np.full((1, 2, 2), 40), [dp.Window(40, 400), dp.Window(900, 10)]
+    >>> dp.display.correlate_displayed(images, windows, np.ones((2, 2, 2))).tolist()
+    [[512.0, 0.0]]
     """
     stack = check.as_regions("images", check.kernel_array("images", images))
     bank = check.finite_floats("templates", templates, dimensions=stack.ndim)

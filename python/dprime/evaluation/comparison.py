@@ -1,5 +1,7 @@
 """The difference between two evaluations."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -19,12 +21,31 @@ Performance = Evaluation | Search
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The second less the first, in the `measure` that the margin was given in.
+    """The second of two results less the first, as `compare` returns it.
 
-    `status` is "ok", or the reason for a verdict that the limits alone would not give. The verdict
-    is "inconclusive" if the signal is "not seen" in the second set, or "seen in neither set". It is
-    "withheld" if the signal was "inserted", if it is "inverted" in one set, or if an evaluation has
-    another status than "ok". `correlation` is that of the two estimates, if they are paired.
+    Attributes
+    ----------
+    difference : float
+        The difference, in the `measure` that the margin was given in.
+    low, high : float
+        The limits of the confidence interval.
+    verdict : str
+        One of "superior", "non-inferior", "inferior", "inconclusive" and "withheld".
+    status : str
+        It is "ok", or the reason for a verdict that the limits alone would not give. The verdict is
+        inconclusive if the signal is "not seen" in the second set, or "seen in neither set". It is
+        withheld if the signal was "inserted", if it is "inverted" in one set, or if either result
+        has another status than "ok".
+    measure : {"d_prime", "area"}
+        The quantity that is compared.
+    margin : float
+        The loss that still counts as non-inferior.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    paired : bool
+        Whether the two sets have the same noise.
+    correlation : float
+        The correlation of the two estimates, if they are paired.
     """
 
     difference: float
@@ -40,8 +61,14 @@ class Comparison:
     first: Performance = field(repr=False)
     second: Performance = field(repr=False)
 
-    def among(self, count: int) -> "Comparison":
-        """The same comparison, with Bonferroni's correction for being one of `count`."""
+    def among(self, count: int) -> Comparison:
+        """Returns the same comparison, with Bonferroni's correction for being one of several.
+
+        Parameters
+        ----------
+        count : int
+            The number of comparisons.
+        """
         level = 1 - (1 - self.confidence) / count
         return _compared(
             self.first,
@@ -64,16 +91,40 @@ def compare(
     linear: bool = False,
     confidence: float | None = None,
 ) -> Comparison:
-    """b - a, with limits recovered from the two exact intervals (MOVER).
+    """Compares two results, and gives a verdict on the second against the first.
 
-    `paired` says that image i of one set has the same noise as image i of the other. `margin` is
-    the loss of d' that still counts as non-inferior, and defaults to none. With `margin_area`, the
-    sets are compared in ROC area instead. Two results of `search` are compared in their LROC or
-    EFROC area, and either margin is then in that.
+    The limits of b - a are recovered from the two exact intervals (MOVER). The verdict is
+    "superior" if the lower limit is above 0, and "non-inferior" if it is above -margin. Both also
+    need the signal to be seen in b. It is "inferior" if the upper limit is below -margin, and
+    otherwise "inconclusive".
 
-    The verdict is "superior" if low > 0, else "non-inferior" if low > -margin, else "inferior" if
-    high < -margin, else "inconclusive". The first two also need the signal to be seen in b.
-    Inserted signals get a verdict only if `linear` states that both methods are linear.
+    Parameters
+    ----------
+    a, b : Evaluation or Search
+        The reference's result and the tested method's. Searches are compared in their area.
+    paired : bool
+        Whether image i of one set has the same noise as image i of the other.
+    margin : float, optional
+        The loss of d' that still counts as non-inferior. The default is none.
+    margin_area : float, optional
+        The same in ROC area, in which the sets are then compared.
+    linear : bool
+        States that both methods are linear. Inserted signals get no verdict without it.
+    confidence : float, optional
+        The confidence of the interval. The default is that of the two results.
+
+    Returns
+    -------
+    Comparison
+        The `difference`, its limits `low` and `high`, and the `verdict`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(200, 16, seed=1), dp.signals.disk(16, 4)
+    >>> a, b = (dp.evaluate(dp.NPW(), absent=sd * images, signal=disk) for sd in (2, 1))
+    >>> dp.compare(a, b, paired=True, linear=True).verdict
+    'superior'
     """
     if type(a) is not type(b) or not isinstance(a, Evaluation | Search):
         raise InputTypeError("compare takes two results of evaluate, or two of search")
@@ -157,7 +208,28 @@ def _opposed(a: Performance, b: Performance) -> bool:
 
 
 def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
-    """Non-inferior if every comparison is; inferior if one is after Bonferroni's correction."""
+    """Gives one verdict from the comparisons at several targets.
+
+    Parameters
+    ----------
+    comparisons : sequence of Comparison
+        One comparison for each target.
+
+    Returns
+    -------
+    str
+        It is "superior" or "non-inferior" if every comparison is at least that, and "inferior" if
+        one is after Bonferroni's correction. Otherwise it is "withheld" if one is, or else
+        "inconclusive".
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(200, 16, seed=1), dp.signals.disk(16, 4)
+    >>> a, b = (dp.evaluate(dp.NPW(), absent=sd * images, signal=disk) for sd in (2, 1))
+    >>> dp.overall_verdict([dp.compare(a, b, linear=True), dp.compare(b, a, linear=True)])
+    'inferior'
+    """
     if not comparisons:
         raise InputError("comparisons is empty")
     verdicts = {each.verdict for each in comparisons}

@@ -1,5 +1,7 @@
 """Dose reduction at equal detectability."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Iterable, Mapping
@@ -52,11 +54,37 @@ def dose_reduction(
     linear: bool = False,
     confidence: float = 0.95,
 ) -> DoseReduction:
-    """How much less dose gives `test` the d' that `reference` has at `dose` (its highest).
+    """Finds how much less dose gives a method the d' of a reference.
 
-    Each series maps doses to evaluations, and is fitted by its own power law of dose, with an
-    exponent from 0.05 to 1.5. The interval profiles the weighted sum of squares. It takes the sets
-    as independent, which is cautious for paired ones. `linear` is as for `compare`.
+    Each series is fitted by its own power law of dose, with an exponent from 0.05 to 1.5. The
+    interval takes the sets as independent, which is cautious for paired ones.
+
+    Parameters
+    ----------
+    reference, test : dict of float to Evaluation
+        Each method's result at each dose, in any one unit. The test needs two doses or more.
+    dose : float, optional
+        The reference's dose at which to compare. The default is its highest.
+    linear : bool
+        States that both methods are linear. Inserted signals get no verdict without it.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    DoseReduction
+        Its `reduction` is the share of `dose` that the test saves, and is negative if it needs
+        more. The limits are `low` and `high`, and `status` says whether they are closed.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(400, 16, seed=1), dp.signals.disk(16, 4)
+    >>> def at(dose, sd):
+    ...     return dp.evaluate(dp.NPW(), absent=sd * images / dose**0.5, signal=disk)
+    >>> reference, test = {100: at(100, 20)}, {dose: at(dose, 14) for dose in (25, 100)}
+    >>> round(dp.dose_reduction(reference, test, linear=True).reduction, 1)
+    0.5
     """
     if len(test) < 2 or not reference:
         raise InputError("a dose reduction needs the test method at two or more doses")

@@ -1,5 +1,7 @@
 """The result of evaluating an observer."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from typing import Literal
@@ -32,20 +34,42 @@ def limits_of(pivot: Pivot, measure: Measure, confidence: float) -> Limits:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`d_prime` is median-unbiased, and lies from `low` to `high`.
+    """An observer's performance at a known place, as `evaluate` returns it.
 
-    `status` is "ok" or one of these:
-
-    - "lower bound": the template was learnt from the images, so `high` is infinite.
-    - "inverted": the classes differ against the signal. A d' that would hide this is NaN.
-    - "dark target": the same, where the signal was only assumed to be bright.
-    - "unlike the signal": the classes differ mostly by something else, and d' is NaN.
-    - "not normal": d' does not give the ROC area of these scores, so `area` is the empirical one.
-
-    The scores come from templates that were not trained on the image scored. Their
-    `empirical_area` assumes no distribution; `agrees` is false if it and Φ(d'/√2) each lie outside
-    the other's interval. `correlation` is that allowed for between neighbouring images, or within
-    groups, and leaves the `effective` numbers of images. `places` in each absent image were used.
+    Attributes
+    ----------
+    d_prime : float
+        The median-unbiased d'. It is NaN where the status says that it would mislead.
+    low, high : float
+        The limits of the confidence interval.
+    status : str
+        It is "ok" if no premise was found to fail. With "lower bound", the template was learnt from
+        the images, and `high` is infinite. With "inverted", the classes differ against the signal,
+        and with "dark target" they do so where it was only assumed to be bright. With "unlike the
+        signal", they differ mostly by something else. With "not normal", d' does not give the ROC
+        area of these scores, so `area` is the empirical one.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    region_mean : {"ignored", "seen"}
+        Whether the observer saw each region's mean.
+    area : float
+        The ROC area that d' implies, Φ(d'/√2).
+    area_interval : tuple of float
+        The limits of `area`.
+    empirical_area : float
+        The ROC area of the scores, which assumes no distribution.
+    agrees : bool
+        False if the two areas each lie outside the other's interval.
+    correlation : float
+        The correlation between neighbouring images, or within groups, that was allowed for.
+    effective_absent, effective_present : float
+        The number of independent images that each class is worth.
+    inserted : bool
+        Whether the signal was inserted into the absent images.
+    places : int
+        The number of places in each absent image that were used.
+    absent_scores, present_scores : ndarray, shape (images,)
+        Each image's score, from a template that was not trained on it.
     """
 
     d_prime: float
@@ -94,6 +118,15 @@ class Evaluation:
         return (self.pivot.standard_error(self.pivot.limit(0.5)) / self.pivot.factor) ** 2
 
     def limits(self, measure: Measure, confidence: float) -> Limits:
+        """Returns the estimate with its lower and upper limits, at any confidence.
+
+        Parameters
+        ----------
+        measure : {"d_prime", "area"}
+            The quantity.
+        confidence : float
+            The confidence of the intervals, between 0 and 1.
+        """
         return limits_of(self.pivot, measure, confidence)
 
     def indices(self) -> Indices:

@@ -1,5 +1,7 @@
 """d' with its interval, from images."""
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -44,29 +46,50 @@ def evaluate(
     seed: int = 0,
     threads: int | None = None,
 ) -> Evaluation:
-    """The observer's d' on stacks of regions, with an interval that is exact for normal responses.
+    """Measures an observer's d' on images, with an interval that is exact for normal responses.
 
-    The stacks are (images, rows, columns), or (cases, slices, rows, columns) for volumes.
+    Images that share noise are found and allowed for, in any order. Images that cannot give a sound
+    d' raise `PremiseError`, which names them.
 
-    `observer` is an `Observer`, a template, a function from regions to scores, or an estimator
-    with `fit` and `decision_function`, which is cross-validated.
+    Parameters
+    ----------
+    observer : Observer, array, function or estimator
+        An observer of dprime's, a template, a function from regions to scores, or an object with
+        `fit` and `decision_function`.
+    absent : array_like, shape (images, rows, columns)
+        Regions without the signal. Volumes have the shape (cases, slices, rows, columns).
+    present : array_like, shape (images, rows, columns), optional
+        Regions with the signal. Without them, `signal` is inserted into the absent ones.
+    signal : array_like, shape (rows, columns), optional
+        The expected signal in pixel values. It shapes a template and gives the expected sign.
+        Without it a template is learnt from the images, which gives only a lower bound.
+    display : Display, optional
+        A window, or any object with a method `apply`, through which the observer looks.
+    groups : sequence or dict, optional
+        Labels of images that share noise, as one sequence that serves both classes or as {"absent":
+        labels, "present": labels}. Dependence is found without them too.
+    region_mean : {"ignored", "seen"}, optional
+        Whether the observer sees each region's mean. It is ignored by default if there are present
+        images, since real scans drift in level.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    seed : int
+        The seed of the observer's internal noise.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
 
-    With `present`, the signal is measured on those images, and `signal` shapes a template and gives
-    the expected sign. A template without `signal` is learnt, and gives only a lower bound. With
-    `absent` alone, `signal` is inserted.
+    Returns
+    -------
+    Evaluation
+        The `d_prime`, its limits `low` and `high`, and a `status`.
 
-    `region_mean` is "ignored" by default if there are present images, since scans drift in level.
-    It is "seen" for an inserted signal and for the ideal observer.
-
-    Images that share noise are found and allowed for, in any order. `groups` can label them too, as
-    {"absent": labels, "present": labels} or as one sequence that serves both. Images that cannot
-    give a sound d' raise `PremiseError`. `seed` draws the internal noise.
-
+    Examples
+    --------
     >>> import dprime as dp
     >>> images, disk = dp.noise.white(400, 16, seed=1), dp.signals.disk(16, 4, amplitude=0.5)
-    >>> found = evaluate(dp.NPW(), absent=images[:200], present=images[200:] + disk, signal=disk)
-    >>> found.low < 0.5 * 12**0.5 < found.high
-    True
+    >>> found = dp.evaluate(dp.NPW(), absent=images[:200], present=images[200:] + disk, signal=disk)
+    >>> print(f"{found.d_prime:.1f}, from {found.low:.1f} to {found.high:.1f}")
+    1.6, from 1.4 to 1.9
     """
     check.fraction("confidence", confidence)
     with default_threads(thread_count(threads)):

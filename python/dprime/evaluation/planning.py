@@ -1,5 +1,7 @@
 """How many images a study needs, supposing that the estimates so far are the truth."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Callable
@@ -14,7 +16,28 @@ from dprime.evaluation.searching.result import Search
 
 
 def images_for_precision(evaluation: Evaluation, half_width: float) -> int | None:
-    """The images in each class for an interval of d' ± `half_width`, or None if none will do."""
+    """Finds how many images would give d' to a wanted precision, if the estimate is the truth.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        The result of a pilot study.
+    half_width : float
+        The wanted half-width of the interval of d'.
+
+    Returns
+    -------
+    int or None
+        The number of images in each class, or None if no number will do.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(100, 16, seed=1), dp.signals.disk(16, 4, amplitude=0.5)
+    >>> pilot = dp.evaluate(dp.NPW(), absent=images[:50], present=images[50:] + disk, signal=disk)
+    >>> round(dp.images_for_precision(pilot, 0.25), -1)
+    160
+    """
     wanted = check.positive("half_width", half_width)
     if not isinstance(evaluation, Evaluation):
         raise InputTypeError("give a result of evaluate; for a search, use images_for_verdict")
@@ -34,11 +57,33 @@ def images_for_precision(evaluation: Evaluation, half_width: float) -> int | Non
 def images_for_verdict(
     comparison: Comparison, *, power: float = 0.8, difference: float | None = None
 ) -> int | None:
-    """The images in each class of each set that decide the comparison with probability `power`.
+    """Finds how many images would decide a comparison, if the estimates are the truth.
 
-    `difference` is the true difference to suppose, in place of the observed one. Returns None if it
-    lies so near the margin that no number within the limit would do, if the second set would still
-    not show the signal, or if the verdict is withheld.
+    Parameters
+    ----------
+    comparison : Comparison
+        The comparison in a pilot study.
+    power : float
+        The wanted probability of a decision.
+    difference : float, optional
+        The true difference to suppose, in place of the observed one.
+
+    Returns
+    -------
+    int or None
+        The number of images in each class of each set. It is None if the difference lies too near
+        the margin, if the second set would still not show the signal, or if the verdict is
+        withheld.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> images, disk = dp.noise.white(100, 16, seed=1), dp.signals.disk(16, 4, amplitude=0.5)
+    >>> a, b = (dp.evaluate(dp.NPW(), absent=half, signal=disk) for half in np.split(images, 2))
+    >>> pilot = dp.compare(a, b, margin=0.3, linear=True)
+    >>> round(dp.images_for_verdict(pilot, difference=0), -1)
+    240
     """
     truth = comparison.difference if difference is None else check.number("difference", difference)
     z = _normal.two_sided(comparison.confidence)

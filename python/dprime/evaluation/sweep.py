@@ -1,5 +1,7 @@
 """One observer behind many displays."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -33,10 +35,43 @@ def sweep_displays(
     seed: int = 0,
     threads: int | None = None,
 ) -> tuple[Floats, Floats]:
-    """The (present, absent) scores, each as (1 + displays, images). Row 0 has no display.
+    """Scores the same images behind each of many displays.
 
-    A display that hides the signal scores every image zero. `seed` draws the internal noise, and
-    `region_mean` is as for `evaluate`.
+    Parameters
+    ----------
+    observer : Observer, array, function or estimator
+        An observer of dprime's, a template, a function from regions to scores, or an object with
+        `fit` and `decision_function`.
+    displays : sequence of Transform
+        The displays, such as windows at several levels.
+    absent : array_like, shape (images, rows, columns)
+        Regions without the signal.
+    present : array_like, shape (images, rows, columns), optional
+        Regions with the signal. Without them, `signal` is inserted into the absent ones.
+    signal : array_like, shape (rows, columns), optional
+        The expected signal in pixel values.
+    region_mean : {"ignored", "seen"}, optional
+        Whether the observer sees each region's mean. It is ignored by default if there are present
+        images, since real scans drift in level.
+    seed : int
+        The seed of the observer's internal noise.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    present, absent : ndarray, shape (1 + displays, images)
+        The scores of each class. Row 0 has no display. A display that hides the signal scores every
+        image zero.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = 10 * dp.noise.white(200, 16, seed=1), dp.signals.disk(16, 4, amplitude=6)
+    >>> windows = [dp.Window(0, 40), dp.Window(500, 40)]
+    >>> present, absent = dp.sweep_displays(dp.NPW(), windows, absent=images, signal=disk)
+    >>> dp.roc.area(present=present, absent=absent).round(1).tolist()
+    [0.9, 0.9, 0.5]
     """
     cases = Cases.from_arrays(absent, present)
     cases.require_sound()

@@ -1,5 +1,7 @@
 """One reader going through an experiment, with or without a browser."""
 
+from __future__ import annotations
+
 import datetime
 import os
 import statistics
@@ -33,9 +35,26 @@ class Outcome(NamedTuple):
 
 
 class Sitting:
-    """Goes on from the reader's last answer in the folder `out`, or begins there.
+    """One reader's way through an experiment, for a program that shows the pictures itself.
 
-    Names that differ only in case or spacing are one reader. With `out=None` nothing is stored.
+    It goes on from the reader's last answer in the folder, or begins there.
+
+    Parameters
+    ----------
+    spec : str, path, dict or Spec
+        The experiment, as `load_spec` takes it.
+    reader : str
+        The reader's name. Names that differ only in capitals or spacing are one reader.
+    out : str, path or None
+        The folder of the trial database. With None, nothing is stored.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> sitting = dp.Sitting("two-minutes", "a script", None)
+    >>> number, step = sitting.current()
+    >>> sitting.answer(number, response=1).recorded
+    True
     """
 
     def __init__(self, spec: Source, reader: str, out: str | os.PathLike[str] | None) -> None:
@@ -92,7 +111,13 @@ class Sitting:
         return len(self._answered), self._step
 
     def picture(self, number: int) -> Greys:
-        """The grey levels of the current trial, or of an earlier one rebuilt from its record."""
+        """Returns the 8-bit grey levels of a trial, as an array of (rows, columns).
+
+        Parameters
+        ----------
+        number : int
+            The number of the current trial or of an earlier one, counted from 0.
+        """
         now, step = self.current()
         check.integer("number", number, most=now - (step is None))
         shown = step if step is not None and number == now else self._answered[number]
@@ -101,9 +126,24 @@ class Sitting:
     def answer(
         self, number: int, response: int, response_ms: float | None = None, zoom: int | None = None
     ) -> Outcome:
-        """Commits a response, counted from 1, if `number` is that of the current trial.
+        """Commits a response, if it is to the current trial.
 
-        `zoom` is the size at which the picture was shown, if not that of the spec.
+        Parameters
+        ----------
+        number : int
+            The number of the trial that was shown.
+        response : int
+            The chosen field or rating, counted from 1.
+        response_ms : float, optional
+            The time from the picture's appearance to the response.
+        zoom : int, optional
+            The zoom at which the picture was shown, if it was not the spec's.
+
+        Returns
+        -------
+        Outcome
+            Its `recorded` says whether the answer was stored. Its `correct` is None unless the
+            trial gives feedback.
         """
         response = check.integer("response", response, least=1, most=len(self.design.choices))
         time = None if response_ms is None else check.number("response_ms", response_ms, least=0)

@@ -1,5 +1,7 @@
 """Reads cases that are volumes."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -23,9 +25,18 @@ from dprime.pixels import middle
 
 @dataclass(frozen=True, eq=False)
 class Volumes:
-    """`pixels` is (cases, slices, rows, columns), and `spacing` (slice, row, column) in mm or None.
+    """Volumes from files, as `read_volumes` returns them. They can be used as an array.
 
-    `inverted` and `padding` are as for `Images`.
+    Attributes
+    ----------
+    pixels : ndarray, shape (cases, slices, rows, columns)
+        The voxels, in real units.
+    spacing : tuple of float or None
+        The (slice, row, column) sides of a voxel in mm, if they are known.
+    inverted : bool
+        Whether low values are meant to be white.
+    padding : tuple of float or None
+        The lowest and highest value that the files declare to be no data.
     """
 
     pixels: Array
@@ -78,12 +89,42 @@ def read_volumes(
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
 ) -> Volumes:
-    """Reads a volume from each file, or each folder, that a path or a pattern names.
+    """Reads one volume from each file, or from each folder, that a path names.
 
-    With `slices_per_case`, each run of so many slices is a case, and those left over are dropped.
-    With `size`, only a region of that size is kept of each case, about its middle or about
-    `center`, which is (slice, row, column). `spacing` overrides the files'. The other arguments are
-    those of `read_images`.
+    Parameters
+    ----------
+    path : str or path
+        A file, a folder, or a pattern such as "cases/*.nii.gz".
+    slices_per_case : int, optional
+        Makes each run of so many slices a case. Those left over are dropped.
+    center : tuple of float, optional
+        The (slice, row, column) about which the region is cut. The default is the middle.
+    size : int or tuple of int, optional
+        The size in voxels of the one region that is kept of each case.
+    series : int, str or list, optional
+        The number or description of a DICOM series, or the name of an array in an HDF5, MATLAB or
+        .npz file. A list, or "all", joins several.
+    spacing : float or tuple of float, optional
+        The (slice, row, column) sides of a voxel in mm, in place of the files'.
+    offset : float
+        A value that is added to every pixel.
+    shape : tuple of int, optional
+        The (rows, columns) or (slices, rows, columns) of raw files.
+    dtype : data type, optional
+        The type of the pixels of raw files, such as "int16".
+
+    Returns
+    -------
+    Volumes
+        The `pixels` with their `spacing`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> np.save("scan.npy", np.zeros((12, 32, 32)))
+    >>> dp.read_volumes("scan.npy", slices_per_case=4).pixels.shape
+    (3, 4, 32, 32)
     """
     pitch = None if spacing is None else check.pixel_spacing("spacing", spacing, 3)
     options = {"series": series, "offset": offset, "shape": shape, "dtype": dtype}

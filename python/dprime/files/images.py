@@ -1,5 +1,7 @@
 """Reads the images at a path."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -25,11 +27,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Images:
-    """`pixels` is (images, rows, columns) in real units, and `spacing` (row, column) in mm or None.
+    """Images with their geometry, as `read_images` returns them. They can be used as an array.
 
-    `inverted` marks images whose low values are white, as in DICOM's MONOCHROME1, which are to be
-    shown with `Window(..., invert=True)`. `padding` is the lowest and highest value that the files
-    declare to be no data, and `technique` says how the images were taken.
+    Parameters
+    ----------
+    pixels : ndarray, shape (images, rows, columns)
+        The pixels, in real units.
+    spacing : tuple of float or None
+        The (row, column) sides of a pixel in mm, if they are known.
+    inverted : bool
+        Whether low values are meant to be white, as in DICOM's MONOCHROME1.
+    padding : tuple of float, optional
+        The lowest and highest value that the files declare to be no data.
+    technique : Technique
+        The `kernel`, `kvp`, `exposure_mas`, `ctdivol_mgy` and `thickness_mm`, each of which may be
+        None.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> len(dp.Images(np.zeros((5, 64, 64)), spacing=(0.5, 0.5)))
+    5
     """
 
     pixels: Array
@@ -55,13 +74,41 @@ def read_images(
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
 ) -> Images:
-    """Reads a file, a folder, or the files that match a pattern such as "scan/*.tif".
+    """Reads the images in a file, in a folder, or in the files that match a pattern.
 
-    DICOM is rescaled and sorted by position; other files are taken in the order of their names.
-    `series` is the number or description of a DICOM series, or the name of an array in an HDF5,
-    MATLAB or .npz file. A list of them, or "all", joins several. `slices` has the numbers of the
-    images to keep, counted from zero, and they stay in their order. `spacing` overrides the
-    files', and `offset` is added to every pixel. `shape` and `dtype` say that the files are raw.
+    DICOM is rescaled and sorted by position. Other files are taken in the order of their names.
+
+    Parameters
+    ----------
+    path : str or path
+        A file, a folder, or a pattern such as "scan/*.tif".
+    series : int, str or list, optional
+        The number or description of a DICOM series, or the name of an array in an HDF5, MATLAB or
+        .npz file. A list, or "all", joins several.
+    slices : iterable of int, slice or int, optional
+        The images to keep, counted from 0. They stay in their order.
+    spacing : float or tuple of float, optional
+        The (row, column) sides of a pixel in mm, in place of the files'.
+    offset : float
+        A value that is added to every pixel.
+    shape : tuple of int, optional
+        The (rows, columns) or (images, rows, columns) of raw files.
+    dtype : data type, optional
+        The type of the pixels of raw files, such as "int16".
+
+    Returns
+    -------
+    Images
+        The `pixels`, of the shape (images, rows, columns), with their `spacing`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> np.save("scan.npy", np.zeros((12, 32, 32)))
+    >>> images = dp.read_images("scan.npy", slices=range(4, 8), spacing=0.5)
+    >>> images.pixels.shape, images.spacing
+    ((4, 32, 32), (0.5, 0.5))
     """
     volume = open_images(
         path, series=series, slices=slices, spacing=spacing, offset=offset, shape=shape, dtype=dtype
@@ -74,8 +121,28 @@ def loaded(volume: Volume) -> Images:
     return Images(pixels, volume.spacing, volume.inverted, volume.padding, volume.technique)
 
 
-def list_series(path: str | os.PathLike[str]) -> "pd.DataFrame":
-    """A row for each series at `path`, from the headers alone. `read_images` takes its `series`."""
+def list_series(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """Lists the series in a scanner's export, or the arrays in a file, from the headers alone.
+
+    Parameters
+    ----------
+    path : str or path
+        A file, a folder or a pattern.
+
+    Returns
+    -------
+    DataFrame
+        A row for each series, with its size, pixel size in mm and technique. `read_images` takes a
+        value from the column `series`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> np.savez("scan.npz", sharp=np.zeros((3, 32, 32)), smooth=np.zeros((3, 32, 32)))
+    >>> dp.list_series("scan.npz")["series"].tolist()
+    ['sharp', 'smooth']
+    """
     import pandas as pd
 
     return pd.DataFrame(

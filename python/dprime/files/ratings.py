@@ -1,5 +1,7 @@
 """Tables of ratings, in the layouts in which they are kept."""
 
+from __future__ import annotations
+
 import fnmatch
 import os
 from collections.abc import Mapping, Sequence
@@ -37,14 +39,47 @@ def read_ratings(
     decimal: str | None = None,
     encoding: str = "utf-8-sig",
 ) -> pd.DataFrame:
-    """A checked table of reader, modality, case, truth and rating, indexed by the file's lines.
+    """Reads and checks a table of ratings, for `roc.mrmc`.
 
-    The file is CSV, a workbook, or iMRMC's or RJafroc's. `columns` maps any of those names, or
-    cluster, correct or located, to the file's own. In a table with a column for each reader,
-    `readers` has their names or a pattern such as "observer.*". `present` is the truth of the
-    present cases, and `ignore` lists columns that mean nothing to the study. Names stay text, and
-    match whatever their letter case and spacing. Missing readings are left out, and
-    `attrs["unused"]` has the columns that were not used.
+    Names stay text, and match whatever their letter case and spacing. Missing readings are left
+    out.
+
+    Parameters
+    ----------
+    path : str, path or DataFrame
+        A CSV file, a workbook, or a file of iMRMC or RJafroc.
+    columns : dict, optional
+        The file's own name for any of reader, modality, case, cluster, truth, rating, correct and
+        located.
+    readers : str or sequence of str
+        In a table with a column for each reader, their names, or a pattern such as "observer.*".
+    present : str or number, optional
+        The truth of the present cases, if it is not a usual word or 1.
+    ignore : sequence of str
+        Columns that mean nothing to the study.
+    sheet : str, optional
+        The workbook's sheet. The default is the one that has such a table.
+    separator : str, optional
+        The character between cells. The default is that of the header.
+    decimal : {".", ","}, optional
+        The decimal mark. By default it is found from the ratings.
+    encoding : str
+        The encoding of a text file.
+
+    Returns
+    -------
+    DataFrame
+        The columns reader, modality, case, truth and rating, indexed by the file's lines. Its
+        `attrs["unused"]` lists the columns that were not used.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"Disease": ["no", "yes"], "Score": [1.5, 4]})
+    >>> table.to_csv("ratings.csv", sep=";", decimal=",", index=False)
+    >>> dp.read_ratings("ratings.csv")["rating"].tolist()
+    [1.5, 4.0]
     """
     given = dict(columns or {})
     for name in given:
@@ -182,14 +217,14 @@ class _Layout:
             )
 
 
-def as_names(cells: "pd.Series[str]") -> "pd.Series[str]":
+def as_names(cells: pd.Series[str]) -> pd.Series[str]:
     """Each name as it is first spelt, whatever its letter case."""
     spellings: dict[str, str] = {}
     first = {name: spellings.setdefault(name.casefold(), name) for name in cells.unique() if name}
     return cells.map(first)
 
 
-def truths(cells: "pd.Series[str]", what: str, present: object = None) -> "pd.Series[int]":
+def truths(cells: pd.Series[str], what: str, present: object = None) -> pd.Series[int]:
     words = cells.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
     if present is None:
         found = words.map(_TRUTHS)
@@ -207,7 +242,7 @@ def truths(cells: "pd.Series[str]", what: str, present: object = None) -> "pd.Se
     return (words == wanted).astype(int)
 
 
-def _ratings(cells: "pd.Series[str]", decimal: str | None) -> "pd.Series[float]":
+def _ratings(cells: pd.Series[str], decimal: str | None) -> pd.Series[float]:
     """Numbers or, for calls, words such as yes and no."""
     if len(cells) and not cells.iloc[0][-1].isdigit() and cells.str.casefold().isin(_TRUTHS).all():
         return truths(cells, "the rating").astype(float)

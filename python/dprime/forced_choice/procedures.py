@@ -1,5 +1,7 @@
 """Ways to choose the next trial's amplitude. Each has `.amplitude` and `.record(correct)`."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,11 +18,34 @@ _FARTHEST = 1e12  # the factor by which an amplitude may leave its start
 
 @dataclass(frozen=True)
 class StaircaseRules:
-    """The defaults are those of Burgess and Judy (2007), which track 89.1% correct.
+    """The rules of a `Staircase`. The defaults, of Burgess and Judy (2007), track 89.1% correct.
 
-    Amplitudes are `ratio` apart. The step rises after `up` errors in a row and falls after `down`
-    correct in a row. It stays within `wide` steps of the best step, and within `narrow` from trial
-    `narrow_after`. The best step is the threshold's, estimated anew every `update_every` trials.
+    Parameters
+    ----------
+    ratio : float
+        The ratio between the amplitudes of neighbouring steps.
+    up : int
+        The step rises after so many errors in a row.
+    down : int
+        The step falls after so many right answers in a row.
+    wide, narrow : int
+        How many steps the staircase may stray from the best step, at first and later.
+    narrow_after : int
+        The trial from which `narrow` applies.
+    update_every : int
+        The best step, which is the threshold's, is estimated anew after so many trials.
+    criterion : float
+        The d' at the threshold.
+    intercept : float
+        The d' at zero amplitude.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> staircase = dp.forced_choice.Staircase(100, dp.forced_choice.StaircaseRules(ratio=2))
+    >>> staircase.record(False)
+    >>> staircase.amplitude
+    200.0
     """
 
     ratio: float = 1.1
@@ -42,9 +67,28 @@ class StaircaseRules:
 
 
 class Staircase:
-    """One block of the constrained staircase. Step s has the amplitude start x ratio^s.
+    """One block of a staircase, which chooses each trial's amplitude from the answers so far.
 
-    >>> staircase = Staircase(100)
+    Parameters
+    ----------
+    start : float
+        The amplitude at step 0, in pixel values.
+    rules : StaircaseRules, optional
+        How the staircase moves.
+    best : int
+        The step at which it begins.
+
+    Attributes
+    ----------
+    amplitude : float
+        The amplitude of the next trial.
+    amplitudes, correct : list
+        The amplitude and the outcome of each trial so far.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> staircase = dp.forced_choice.Staircase(100)
     >>> staircase.record(False)
     >>> round(staircase.amplitude)
     110
@@ -63,6 +107,13 @@ class Staircase:
         return self.start * self.rules.ratio**self.step
 
     def record(self, correct: bool) -> None:
+        """Takes the answer to the current trial, and moves on to the next.
+
+        Parameters
+        ----------
+        correct : bool
+            Whether the answer was right.
+        """
         rules = self.rules
         self.amplitudes.append(self.amplitude)
         self.correct.append(bool(correct))
@@ -78,7 +129,7 @@ class Staircase:
         if step != self.step:
             self.step, self._run = step, 0
 
-    def next_block(self) -> "Staircase":
+    def next_block(self) -> Staircase:
         """A new block that begins at this one's threshold, as the data follow the practice."""
         best = (
             _within(self._estimated_step(), self.best, self.rules.wide)
@@ -100,7 +151,29 @@ class Staircase:
 
 
 class ConstantStimuli:
-    """Fixed amplitudes, each shown once in a seeded order before any is shown again."""
+    """Fixed amplitudes, each of which is shown once before any is shown again.
+
+    Parameters
+    ----------
+    amplitudes : sequence of float
+        The amplitudes, in pixel values.
+    seed : int
+        The seed of their order.
+
+    Attributes
+    ----------
+    amplitude : float
+        The amplitude of the next trial.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> procedure = dp.forced_choice.ConstantStimuli([10, 20], seed=1)
+    >>> procedure.record(True)
+    >>> procedure.record(False)
+    >>> sorted(procedure.amplitudes)
+    [10.0, 20.0]
+    """
 
     def __init__(self, amplitudes: Sequence[float], *, seed: int) -> None:
         self.levels = check.finite_floats("amplitudes", amplitudes, dimensions=1).tolist()
@@ -117,10 +190,18 @@ class ConstantStimuli:
         return float(self.levels[order[place]])
 
     def record(self, correct: bool) -> None:
+        """Takes the answer to the current trial, and moves on to the next.
+
+        Parameters
+        ----------
+        correct : bool
+            Whether the answer was right.
+        """
         self.amplitudes.append(self.amplitude)
         self.correct.append(bool(correct))
 
-    def next_block(self) -> "ConstantStimuli":
+    def next_block(self) -> ConstantStimuli:
+        """A new block with the same amplitudes, in another order."""
         return ConstantStimuli(self.levels, seed=derived(self.seed, step=1))
 
 

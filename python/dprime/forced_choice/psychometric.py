@@ -1,5 +1,7 @@
 """The threshold: the amplitude at which d' reaches a criterion."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -21,10 +23,25 @@ _MOST_STEPS = 200
 
 @dataclass(frozen=True)
 class Threshold:
-    """`status` is "ok", or why `threshold` is NaN: "all correct", "at chance", "does not fit" or
-    "no usable step". All correct still gives `high`, and chance gives `low`.
+    """A fitted threshold, as `fit_threshold` returns it.
 
-    `curve` has the fitted intercept, lapse rate and exponent, and `fit_p` is its test of fit.
+    Attributes
+    ----------
+    threshold : float
+        The amplitude at which d' reaches the criterion, or NaN.
+    low, high : float
+        The limits. There is a `high` even if all is correct, and a `low` even at chance.
+    trials : int
+        The number of trials.
+    status : str
+        It is "ok", or why there is no threshold: "all correct", "at chance", "does not fit" or "no
+        usable step".
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    curve : PsychometricCurve or None
+        The fitted `intercept`, `lapse` rate and `exponent`.
+    fit_p : float
+        The p of the test of the curve's fit.
     """
 
     threshold: float
@@ -46,6 +63,16 @@ class Threshold:
 
 @dataclass(frozen=True)
 class Ratio:
+    """The ratio of two thresholds, as `threshold_ratio` returns it.
+
+    Attributes
+    ----------
+    ratio : float
+        The later threshold over the earlier.
+    low, high : float
+        The limits of the confidence interval.
+    """
+
     ratio: float
     low: float
     high: float
@@ -61,14 +88,37 @@ def fit_threshold(
     intercept: float | None = None,
     confidence: float = 0.95,
 ) -> Threshold:
-    """The amplitude at which d' reaches `criterion`, from one amplitude and answer for each trial.
+    """Fits the amplitude at which a reader's d' reaches a criterion, from forced choices.
 
-    "likelihood" gives a profile-likelihood interval. It fits the d' at zero amplitude between -0.6
-    and 0, and lapses and an exponent where the answers ask for them. With an `intercept` it fits a
-    straight line through that, as Burgess and Judy (2007) did with -0.3. "regression" is their
-    weighted fit, which drops the steps with none or all correct and so runs a few per cent high.
+    Parameters
+    ----------
+    amplitudes : array_like, shape (trials,)
+        The signal's amplitude in each trial.
+    correct : array_like of bool, shape (trials,)
+        Whether each answer was right.
+    alternatives : int
+        The number of choices in a trial.
+    method : {"likelihood", "regression"}
+        The first gives a profile-likelihood interval. The second is the weighted fit of Burgess and
+        Judy (2007), which drops the steps with none or all correct, and so runs a few per cent
+        high.
+    criterion : float
+        The d' at the threshold.
+    intercept : float, optional
+        The d' at zero amplitude, through which a straight line is then fitted. By default it is
+        fitted between -0.6 and 0, with lapses and an exponent where the answers ask for them.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
 
-    >>> found = fit_threshold([10] * 1000, [True] * 921 + [False] * 79)
+    Returns
+    -------
+    Threshold
+        The `threshold` in the unit of the amplitudes, with its limits and a `status`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> found = dp.forced_choice.fit_threshold([10] * 1000, [True] * 921 + [False] * 79)
     >>> round(found.threshold, 1)
     10.0
     """
@@ -162,7 +212,28 @@ def _above_chance(steps: Steps, alternatives: int) -> float:
 
 
 def threshold_ratio(earlier: Threshold, later: Threshold, confidence: float = 0.95) -> Ratio:
-    """later / earlier, which falls below 1 if the reader is still learning."""
+    """Compares two thresholds. A ratio below 1 shows that the reader is still learning.
+
+    Parameters
+    ----------
+    earlier, later : Threshold
+        The thresholds, from separate trials.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    Ratio
+        The later over the earlier, with its limits.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> answers = [True] * 92 + [False] * 8
+    >>> earlier, later = (dp.forced_choice.fit_threshold([a] * 100, answers) for a in (10, 8))
+    >>> round(dp.forced_choice.threshold_ratio(earlier, later).ratio, 2)
+    0.8
+    """
     ratio = later.threshold / earlier.threshold
     factor = math.exp(_normal.two_sided(confidence) * math.hypot(earlier.log_se, later.log_se))
     return Ratio(ratio, ratio / factor, ratio * factor)

@@ -3,6 +3,8 @@
 With `spacing`, they are in cycles per unit of that, and the power is per unit of area or volume.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,7 +37,21 @@ class _Radial(Noise):
 
 @dataclass(frozen=True)
 class WhiteNoise(Noise):
-    """Independent normal pixels with the standard deviation `sd`."""
+    """A background of independent normal pixels.
+
+    Parameters
+    ----------
+    sd : float
+        The standard deviation of a pixel.
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.WhiteNoise(sd=3, shape=32).variance
+    9.0
+    """
 
     sd: float = 1.0
     shape: Shape = (512, 512)
@@ -67,12 +83,28 @@ class WhiteNoise(Noise):
 
 @dataclass(frozen=True)
 class PowerLawNoise(_Radial):
-    """P(f) = k / f^beta (Burgess and Judy, 2007).
+    """Gaussian noise with the power spectrum k / f^beta (Burgess and Judy, 2007).
 
-    `parent` defaults to four times the longer side, or in a volume to twice. The amplitude at f = 0
-    is `dc_factor` times that at the lowest other frequency.
+    Parameters
+    ----------
+    beta : float
+        The exponent, from -5 to 5. Mammograms have about 3.
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    parent : int or tuple of int, optional
+        The periodic grid, in pixels, from which fields are cut. The default is four times the
+        longer side, or twice the longest side of a volume.
+    k : float
+        The power at a frequency of 1.
+    dc_factor : float
+        The amplitude at f = 0, over that at the lowest other frequency.
+    spacing : tuple of float, optional
+        The sides of a pixel. Frequencies are then in cycles per unit of these, and not per pixel.
 
-    >>> PowerLawNoise(beta=3, shape=(32, 48)).sample(2, seed=7).shape
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.PowerLawNoise(beta=3, shape=(32, 48)).sample(2, seed=7).shape
     (2, 32, 48)
     """
 
@@ -104,10 +136,28 @@ class PowerLawNoise(_Radial):
 
 @dataclass(frozen=True, eq=False)
 class RadialNoise(_Radial):
-    """Noise with any radial spectrum: a function of f, or a table (frequencies, powers).
+    """Gaussian noise with any power spectrum that is the same in all directions.
 
-    A table is interpolated linearly and held at its ends. A function that is infinite at f = 0 gets
-    the power law's rule there: twice the amplitude of the lowest other frequency.
+    Parameters
+    ----------
+    spectrum : function or array_like, shape (2, n)
+        The power as a function of the frequency in cycles per pixel, or a table of (frequencies,
+        powers), which is interpolated linearly and held at its ends. Where a function is infinite
+        at f = 0, the amplitude there is twice that at the lowest other frequency.
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    parent : int or tuple of int, optional
+        The periodic grid, in pixels, from which fields are cut. The default is four times the
+        longer side, or twice the longest side of a volume.
+    spacing : tuple of float, optional
+        The sides of a pixel. Frequencies are then in cycles per unit of these.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> dp.RadialNoise(lambda f: f * np.exp(-14 * f**2), shape=64).sample(5, seed=1).shape
+    (5, 64, 64)
     """
 
     spectrum: Callable[[Floats], ArrayLike] | ArrayLike
@@ -140,7 +190,26 @@ class RadialNoise(_Radial):
 
 @dataclass(frozen=True, eq=False)
 class TabulatedNoise(Noise):
-    """Noise with a 2-D spectrum in fft2's order, such as a measured NPS, interpolated linearly."""
+    """Gaussian noise with a 2-D power spectrum from a table, such as a measured one.
+
+    Parameters
+    ----------
+    spectrum : array_like, shape (rows, columns)
+        The power in the order of NumPy's fft2, scaled so that its mean is the variance of a pixel.
+        It is interpolated linearly.
+    shape : int or tuple of int
+        One side of a square field, or (rows, columns), in pixels.
+    parent : int or tuple of int, optional
+        The periodic grid, in pixels, from which fields are cut. The default is four times the
+        longer side, or twice the longest side of a volume.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> round(dp.noise.TabulatedNoise(np.full((8, 8), 4), shape=32).variance, 9)
+    4.0
+    """
 
     spectrum: ArrayLike
     shape: Shape = (512, 512)

@@ -1,5 +1,7 @@
 """What follows from a power spectrum on a periodic parent grid."""
 
+from __future__ import annotations
+
 import abc
 import math
 from functools import cached_property
@@ -20,10 +22,19 @@ from dprime.pixels import correlate, filter_images, frequencies, support
 
 
 class Noise(Frozen, abc.ABC):
-    """White noise on a periodic parent grid, filtered, and cropped so that it does not wrap round.
+    """The base of dprime's backgrounds, each of which has a power spectrum.
 
-    The power is scaled so that its mean over the parent's frequencies is the pixel variance. A
-    `shape` of three values gives volumes. Backgrounds add to one another, and to a number, with +.
+    A field is cut from a larger periodic grid, so that it does not wrap round. Backgrounds add to
+    one another, and to a number, with +.
+
+    Attributes
+    ----------
+    shape : tuple of int
+        The shape of a field in pixels. Three values give volumes.
+    mean, variance : float
+        The mean and the variance of a pixel.
+    power : ndarray
+        The power spectrum on the rfftn grid of the parent. Its mean is the variance.
     """
 
     shape: Shape
@@ -41,13 +52,19 @@ class Noise(Frozen, abc.ABC):
 
     @abc.abstractmethod
     def power_at(self, *frequencies: Floats) -> Floats:
-        """The power at these frequencies along each axis, in cycles per pixel, which broadcast."""
+        """Returns the power spectrum at the given frequencies.
+
+        Parameters
+        ----------
+        *frequencies : ndarray
+            The frequencies along each axis, which broadcast, in cycles per pixel.
+        """
 
     @property
     def mean(self) -> float:
         return 0.0
 
-    def __add__(self, other: "Noise | float") -> "Noise":
+    def __add__(self, other: Noise | float) -> Noise:
         from dprime.noise.textures import SumOfBackgrounds
 
         if isinstance(other, Noise):
@@ -116,9 +133,20 @@ class Noise(Frozen, abc.ABC):
         stream: int = 0,
         threads: int | None = None,
     ) -> NDArray[np.float32]:
-        """Independent fields, (count, *shape). Field i depends on seed and start + i alone.
+        """Returns independent fields, as a float32 array of (count, *shape).
 
-        Each `stream` is a separate set of fields for the same seed.
+        Parameters
+        ----------
+        count : int
+            The number of fields.
+        seed : int, optional
+            The seed. Without one, the fields differ from call to call.
+        start : int
+            The number of the first image. An image depends on the seed and its number alone.
+        stream : int
+            Each stream is a separate set of images for the same seed.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
         """
         request = checked_request(count, self.shape, seed, start, stream)
         return self._sample(request, thread_count(threads))
@@ -157,12 +185,26 @@ class Noise(Frozen, abc.ABC):
         return float(self.covariance(np.ones((1, 1, 1)))[0, 0])
 
     def region_variance(self, size: int | Shape) -> float:
-        """The expected variance of the pixels in a region, about that region's own mean."""
+        """Returns the expected variance of the pixels in a region, about that region's own mean.
+
+        Parameters
+        ----------
+        size : int or tuple of int
+            The side of the region, or its side along each axis, in pixels.
+        """
         box = np.ones(check.image_shape("size", size, len(self.shape)))
         return self.variance - float(self.covariance(box / box.size)[0, 0])
 
     def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
-        """The exact covariance of the templates' responses: the mean of Tᵢ Tⱼ* P."""
+        """Returns the exact (k, k) covariance of the responses of templates to the fields.
+
+        Parameters
+        ----------
+        templates : array_like, shape (k, rows, columns)
+            The templates, which may be smaller than a field.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         bank = self._bank("templates", templates)
         bank = bank[..., *support(bank)]
         if len(self.shape) == 3:
@@ -173,7 +215,15 @@ class Noise(Frozen, abc.ABC):
         return (matrix + matrix.T) / 2
 
     def prewhiten(self, signal: ArrayLike, *, threads: int | None = None) -> Floats:
-        """The inverse DFT of S / P on the parent grid, cropped to the signal's shape."""
+        """Returns the ideal template, which is the inverse DFT of S / P, in the signal's shape.
+
+        Parameters
+        ----------
+        signal : array_like, shape (rows, columns)
+            The signal, whose DFT is S.
+        threads : int, optional
+            The number of threads. The default is all the cores that the process may use.
+        """
         stack = self._bank("signal", signal)
         if len(self.shape) == 3:
             whitened = _filtered_on(self.grid, stack, self._inverse_power(), threads)

@@ -3,6 +3,8 @@
 Each has a spectrum, so a linear observer's d' is exact. Their responses are not normal.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from dataclasses import dataclass
@@ -21,13 +23,28 @@ from dprime.pixels import correlate
 
 @dataclass(frozen=True)
 class LumpyBackground(Noise):
-    """A Poisson number of lumps a exp(-r² / 2σ²), which fall uniformly (Rolland and Barrett, 1992).
+    """A Poisson number of Gaussian lumps that fall uniformly (Rolland and Barrett, 1992).
 
-    `density` is the mean number of lumps to a pixel, `amplitude` is a, and `sigma` is in pixels.
-    They lie on a constant `level`. The field has next to no fine detail, so add some white noise
-    before an observer that prewhitens sees it.
+    The field has next to no fine detail, so add some white noise before an observer that prewhitens
+    sees it.
 
-    >>> round(LumpyBackground(density=0.01, amplitude=1, sigma=4, shape=64).variance, 6)
+    Parameters
+    ----------
+    density : float
+        The mean number of lumps to a pixel.
+    amplitude : float
+        The height of a lump, in pixel values.
+    sigma : float
+        The SD of a lump's Gaussian, in pixels.
+    shape : int or tuple of int
+        One side of a square field, or (rows, columns), in pixels.
+    level : float
+        The constant on which the lumps lie.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.LumpyBackground(density=0.01, amplitude=1, sigma=4, shape=64).variance, 6)
     0.502655
     """
 
@@ -90,7 +107,21 @@ class _Derived(Noise):
 
 @dataclass(frozen=True)
 class SumOfBackgrounds(_Derived):
-    """Independent backgrounds of one shape, and a constant. `a + b + 10` makes one."""
+    """The sum of independent backgrounds and a constant, as `a + b + 10` makes it.
+
+    Parameters
+    ----------
+    parts : tuple of Noise
+        The backgrounds, which have one shape.
+    level : float
+        The constant.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> (dp.WhiteNoise(3, shape=32) + dp.WhiteNoise(4, shape=32) + 10).variance
+    25.0
+    """
 
     parts: tuple[Noise, ...]
     level: float = 0.0
@@ -129,10 +160,22 @@ class SumOfBackgrounds(_Derived):
 
 @dataclass(frozen=True)
 class PoissonCounts(_Derived):
-    """Counts whose mean in each pixel is `gain` x the `background` + `offset`.
+    """Poisson counts whose mean in each pixel follows another background.
 
-    That mean must not be negative anywhere. A signal that is added to the counts afterwards has no
-    counting noise of its own.
+    A signal that is added to the counts afterwards has no counting noise of its own.
+
+    Parameters
+    ----------
+    background : Noise
+        The background that sets the mean.
+    gain, offset : float
+        The mean count is `gain` x the background + `offset`. It must not be negative anywhere.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.PoissonCounts(dp.WhiteNoise(2, shape=32), offset=100).variance
+    104.0
     """
 
     background: Noise

@@ -1,5 +1,7 @@
 """Unit normals from the core's counter-based generator."""
 
+from __future__ import annotations
+
 import math
 from typing import NamedTuple
 
@@ -43,7 +45,34 @@ def white(
     stream: int = 0,
     threads: int | None = None,
 ) -> NDArray[np.float32]:
-    """Unit white noise, (count, *shape). Image i depends on seed, stream and start + i."""
+    """Makes images of independent normal pixels, with a mean of 0 and an SD of 1.
+
+    Parameters
+    ----------
+    count : int
+        The number of images.
+    shape : int or tuple of int
+        One side of a square, (rows, columns), or (slices, rows, columns), in pixels.
+    seed : int, optional
+        The seed. Without one, the images differ from call to call.
+    start : int
+        The number of the first image. An image depends on the seed and its number alone.
+    stream : int
+        Each stream is a separate set of images for the same seed.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    ndarray of float32, shape (count, *shape)
+        The images.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.noise.white(3, 16, seed=1).shape
+    (3, 16, 16)
+    """
     sides = check.region_shape("shape", shape)
     count, seed, start, stream = checked_request(count, sides, seed, start, stream)
     values = _core.white_noise(count, math.prod(sides), seed, start, stream, thread_count(threads))

@@ -1,5 +1,7 @@
 """What every observer is asked, and what it is told."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -18,12 +20,28 @@ from dprime.pixels import middle
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """What is known of the signal to look for in regions of `shape`.
+    """What an observer is told of the signal that it looks for. Lengths are in pixels.
 
-    `signal` is its image, and `center` its place in the region, which defaults to the middle.
-    Lengths are in pixels. A simulation may also know its `background`, or the `surroundings`: the
-    noiseless region without the signal, and the pixel SD. With `assumed_bright`, the signal's shape
-    is known, but not its sign. In a volume, `spacing` has the sides of a voxel in pixel widths.
+    Attributes
+    ----------
+    shape : tuple of int
+        The shape of a region.
+    signal : ndarray or None
+        The signal's image in that shape, if it is known.
+    diameter : float
+        The signal's diameter, or NaN.
+    center : tuple of float or None
+        The signal's place in the region. None stands for the middle.
+    name : str
+        The target's name in the study.
+    background : Background or None
+        The background, if a simulation knows it.
+    surroundings : tuple or None
+        The noiseless region without the signal, and the pixel SD, if a simulation knows them.
+    assumed_bright : bool
+        Whether only the signal's shape is known, and its sign is assumed.
+    spacing : float or tuple of float
+        The sides of a voxel, in pixel widths.
     """
 
     shape: Shape
@@ -36,7 +54,7 @@ class Target:
     assumed_bright: bool = False
     spacing: float | Point = 1
 
-    def lent(self) -> "Target":
+    def lent(self) -> Target:
         """A copy for the user's code, which may work in place."""
         signal = None if self.signal is None else self.signal.copy()
         return replace(self, signal=signal, center=self.center or middle(self.shape))
@@ -81,9 +99,26 @@ class Combination:
 
 
 class Observer:
-    """Turns regions into k responses each. A subclass defines `templates` or `responses`.
+    """The base of all observers. A subclass defines either `templates` or `responses`.
 
-    One response is the score itself. Several are combined with Hotelling's weights.
+    An observer turns each region into k responses. One response is the score itself, and several
+    are combined with Hotelling's weights. A subclass seldom needs the other methods, by which a
+    study asks what the observer can do.
+
+    Attributes
+    ----------
+    internal_noise : InternalNoise or None
+        The noise within the observer.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> class Energy(dp.Observer):
+    ...     def responses(self, regions, target):
+    ...         return (regions**2).sum(axis=(1, 2))[:, None]
+    >>> images = dp.noise.white(200, 16, seed=1)
+    >>> dp.evaluate(Energy(), absent=images[:100], present=1.1 * images[100:]).low > 0
+    True
     """
 
     internal_noise: InternalNoise | None = None
@@ -91,11 +126,25 @@ class Observer:
     sees_mean = False
 
     def templates(self, target: Target) -> Floats:
-        """The (k, *shape) templates of a linear observer."""
+        """Returns the templates of a linear observer, as an array of (k, *shape).
+
+        Parameters
+        ----------
+        target : Target
+            What is known of the signal.
+        """
         raise InputTypeError(f"{type(self).__name__} must define templates or responses")
 
     def responses(self, regions: Array, target: Target) -> Floats:
-        """The (regions, k) responses of an observer that is not linear."""
+        """Returns the responses of an observer that is not linear, as an array of (regions, k).
+
+        Parameters
+        ----------
+        regions : ndarray, shape (regions, *shape)
+            A copy of some of the regions.
+        target : Target
+            What is known of the signal.
+        """
         raise NotImplementedError
 
     @property
@@ -104,25 +153,69 @@ class Observer:
         return type(self).responses is Observer.responses
 
     def combination(self, count: int) -> Combination:
+        """Returns the rule by which the responses become one decision.
+
+        Parameters
+        ----------
+        count : int
+            The number of responses to a region.
+        """
         return Combination(count > 1, self.internal_noise, np.eye(count))
 
     def expects(self, target: Target, displays: Sequence[Display], absent: Array) -> list[Target]:
-        """The target as the observer expects to see it behind each display."""
+        """Returns the target as the observer expects to see it behind each display.
+
+        Parameters
+        ----------
+        target : Target
+            What is known of the signal.
+        displays : sequence of Display
+            The displays.
+        absent : ndarray, shape (regions, *shape)
+            The regions without the signal, before display.
+        """
         return [target] * len(displays)
 
     def is_ideal_in(self, background: object) -> bool:
+        """Says whether no linear observer can do better in a background.
+
+        Parameters
+        ----------
+        background : Background
+            The background.
+        """
         return False
 
     def learns(self, target: Target) -> bool:
-        """Whether the observer must train on the images, and so gives `held_out_scores`."""
+        """Says whether the observer must train on the images, and so gives `held_out_scores`.
+
+        Parameters
+        ----------
+        target : Target
+            What is known of the signal.
+        """
         return False
 
     def gives_lower_bound(self, target: Target) -> bool:
-        """Whether what it learns only stands in for the template that was asked for."""
+        """Says whether what the observer learns only stands in for the template that was meant.
+
+        Parameters
+        ----------
+        target : Target
+            What is known of the signal.
+        """
         return False
 
     def trained(self, images: tuple[Array, Array], target: Target) -> Callable[[Array], Floats]:
-        """Scores for new regions, after seeing these (absent, present) ones."""
+        """Trains the observer, and returns a function that scores new regions.
+
+        Parameters
+        ----------
+        images : tuple of ndarray
+            The (absent, present) regions to train on.
+        target : Target
+            What is known of the signal.
+        """
 
         def respond(regions: Array) -> Floats:
             return self.responses(regions.copy(), target.lent()).reshape(len(regions), -1)
@@ -134,9 +227,25 @@ class Observer:
         return lambda regions: respond(regions) @ weights
 
     def held_out_scores(self, images: tuple[Array, Array], folds: Folds) -> list[Floats]:
-        """The (absent, present) scores, each from a training that left its fold out."""
+        """Returns the (absent, present) scores, each from a training that left its fold out.
+
+        Parameters
+        ----------
+        images : tuple of ndarray
+            The (absent, present) regions.
+        folds : Folds
+            The split of the regions for cross-validation.
+        """
         raise NotImplementedError
 
     def training_noise(self, images: tuple[Array, Array], scale: float) -> float:
-        """The share of the scores' variance that is due to training; all of it, to be safe."""
+        """Returns the share of the scores' variance that is due to training. One is safe.
+
+        Parameters
+        ----------
+        images : tuple of ndarray
+            The (absent, present) regions.
+        scale : float
+            The variance of the classes' mean difference, over that of one image.
+        """
         return 1.0

@@ -1,5 +1,7 @@
 """Exact d' from a power spectrum, with no images."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -27,14 +29,34 @@ def predict(
     region_mean: RegionMean = "seen",
     threads: int | None = None,
 ) -> float:
-    """The d' of a linear observer for a known signal in a background that has a covariance.
+    """Computes the exact d' of a linear observer from a background's spectrum, with no images.
 
-    A display is refused unless it is a continuous linear window too wide to clip. Give
-    `region_mean="ignored"` to match what `evaluate` does with present images.
+    Parameters
+    ----------
+    observer : Observer or array
+        A linear observer, or a template.
+    signal : array_like, shape (rows, columns)
+        The signal in pixel values. A volume has (slices, rows, columns).
+    noise : Noise
+        The background, or any object with a method `covariance(templates)`.
+    display : Window, optional
+        Only a continuous linear window that is too wide to clip is allowed.
+    region_mean : {"seen", "ignored"}
+        Whether the observer sees each region's mean. Give "ignored" to match what `evaluate` does
+        with present images.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
 
-    >>> import numpy as np, dprime as dp
-    >>> white = dp.PowerLawNoise(beta=0, shape=8, dc_factor=1)
-    >>> round(predict(dp.NPW(), signal=np.ones((8, 8)), noise=white), 9)
+    Returns
+    -------
+    float
+        The d'.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> round(dp.predict(dp.NPW(), signal=np.ones((8, 8)), noise=dp.WhiteNoise(1, shape=8)), 9)
     8.0
     """
     if not (observer := as_observer(observer)).linear:

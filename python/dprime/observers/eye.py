@@ -1,5 +1,7 @@
 """The eye's contrast sensitivity, for the NPWE observer."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -14,9 +16,26 @@ EYE_FILTERS = {"gaussian": (1.3, 0.04, 2.0), "root-exponential": (1.9, 2.0, 0.5)
 
 @dataclass(frozen=True)
 class EyeFilter:
-    """A named filter, or (n, c, gamma), for pixels shown `pixel_mm` wide at `distance_mm`.
+    """The eye's contrast sensitivity, fⁿ exp(-c f^gamma), for the NPWE observer.
 
-    >>> round(EyeFilter("gaussian").peak, 1)
+    Parameters
+    ----------
+    form : {"gaussian", "root-exponential"} or tuple of float
+        A named filter, or (n, c, gamma) for f in cycles per degree.
+    distance_mm : float
+        The distance from the eye to the screen.
+    pixel_mm : float
+        The width of an image pixel on the screen.
+
+    Attributes
+    ----------
+    peak : float
+        The frequency of greatest sensitivity, in cycles per degree.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.EyeFilter("gaussian").peak, 1)
     4.0
     """
 
@@ -44,7 +63,13 @@ class EyeFilter:
         return math.pow(n / (c * gamma), 1 / gamma)
 
     def gain(self, cycles_per_pixel: Floats) -> Floats:
-        """The sensitivity, as a share of that at the peak."""
+        """Returns the sensitivity, as a share of that at the peak.
+
+        Parameters
+        ----------
+        cycles_per_pixel : ndarray
+            The frequencies in the image.
+        """
         n, _, gamma = self.parameters
         pixels_per_degree = self.distance_mm * math.radians(1) / self.pixel_mm
         f = cycles_per_pixel * pixels_per_degree / self.peak

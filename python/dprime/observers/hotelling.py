@@ -1,5 +1,7 @@
 """The channelized Hotelling observer."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np
@@ -18,10 +20,26 @@ _LEAST_NEW_PART = 1e-9
 
 
 class Hotelling(Observer):
-    """The best linear combination of channels: d'² = Δᵀ K⁻¹ Δ in their responses.
+    """The channelized Hotelling observer, which is the best linear combination of channels.
 
-    It works in an orthonormal basis of the channels, which gives the same d' and keeps channels
-    that are nearly alike from magnifying rounding errors.
+    Its d'² is Δᵀ K⁻¹ Δ, where Δ is the mean difference of the channels' responses and K is their
+    covariance. It works in an orthonormal basis of the channels, which gives the same d' and keeps
+    channels that are nearly alike from magnifying rounding errors.
+
+    Parameters
+    ----------
+    channels : array_like, shape (count, rows, columns)
+        The channels, each of a region's shape. `dp.channels` makes the usual ones.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> observer = dp.Hotelling(dp.channels.laguerre_gauss(32, width=6, count=4))
+    >>> signal, noise = dp.signals.gaussian(32, diameter=6), dp.WhiteNoise(2, shape=32)
+    >>> round(dp.predict(observer, signal=signal, noise=noise), 2)
+    2.26
     """
 
     def __init__(self, channels: ArrayLike, internal_noise: InternalNoise | None = None) -> None:

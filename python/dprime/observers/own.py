@@ -1,5 +1,7 @@
 """The user's own templates, functions and estimators, as observers."""
 
+from __future__ import annotations
+
 import copy
 import inspect
 import math
@@ -55,10 +57,26 @@ def told(function: Callable[..., Any], target: Target, *, skip: int = 0) -> dict
 
 @dataclass(frozen=True)
 class Scorer(Observer):
-    """Any function from a batch of images to one score each, such as a trained network.
+    """An observer that is any function of the images, such as a trained network.
 
-    It must not have been trained on the images that it is evaluated on. If it has a further
-    parameter called `target`, or after one of a `Target`'s fields, it is given that.
+    A plain function can be given wherever an observer is wanted. Wrap it to add internal noise.
+
+    Parameters
+    ----------
+    function : function
+        Takes an array of (regions, *shape), and returns one score for each region. If it has a
+        further parameter called `target`, or named after a field of `Target`, it is given that. It
+        must not have been trained on the images that it is evaluated on.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> observer = dp.Scorer(lambda regions: regions[:, 8, 8], dp.InternalNoise(static=0.5))
+    >>> images, disk = dp.noise.white(200, 16, seed=1), dp.signals.disk(16, 4)
+    >>> round(dp.evaluate(observer, absent=images, signal=disk).d_prime, 1)
+    0.9
     """
 
     function: Callable[..., ArrayLike]
@@ -71,10 +89,29 @@ class Scorer(Observer):
 
 @dataclass(frozen=True)
 class Estimator(Observer):
-    """Cross-validates an object that has `fit(X, y)` and `decision_function(X)`.
+    """An observer that is trained on the images, and is therefore cross-validated.
 
-    As in scikit-learn, a row of X is a flattened region, and y is 1 where the signal is present.
-    Each fold trains a copy, so the object itself stays as it is.
+    Parameters
+    ----------
+    estimator : object
+        Has `fit(X, y)` and `decision_function(X)`. As in scikit-learn, a row of X is a flattened
+        region, and y is 1 where the signal is present. Each fold trains a copy, so the object stays
+        as it is.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> class MeanDifference:
+    ...     def fit(self, X, y):
+    ...         self.weights = X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)
+    ...     def decision_function(self, X):
+    ...         return X @ self.weights
+    >>> images, disk = dp.noise.white(200, 8, seed=1), dp.signals.disk(8, 4)
+    >>> observer = dp.Estimator(MeanDifference())
+    >>> dp.evaluate(observer, absent=images[:100], present=images[100:] + disk).low > 0
+    True
     """
 
     estimator: Any

@@ -1,5 +1,7 @@
 """Observers that correlate each image with one template, which follows from the signal."""
 
+from __future__ import annotations
+
 import abc
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,11 +22,30 @@ from dprime.pixels import filter_images, frequencies
 
 
 class TemplateObserver(Observer, abc.ABC):
-    """A subclass defines `template`. Where the signal is unknown, it is learnt from the images."""
+    """The base of observers whose one template follows from the signal.
+
+    A subclass defines `template`. Where the signal is unknown, it is learnt from the images.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> class Outline(dp.TemplateObserver):
+    ...     def template(self, signal):
+    ...         return 1.0 * (signal > signal.max() / 2)
+    >>> signal, noise = dp.signals.gaussian(32, diameter=6), dp.WhiteNoise(2, shape=32)
+    >>> round(dp.predict(Outline(), signal=signal, noise=noise), 2)
+    1.97
+    """
 
     @abc.abstractmethod
     def template(self, signal: Floats) -> Floats:
-        """The template for a signal, in the signal's shape."""
+        """Returns the template for a signal, in the signal's shape.
+
+        Parameters
+        ----------
+        signal : ndarray, shape (rows, columns)
+            The signal, as the observer expects to see it.
+        """
 
     def templates(self, target: Target) -> Floats:
         assert target.signal is not None, "without a signal, the template is learnt"
@@ -43,7 +64,15 @@ class TemplateObserver(Observer, abc.ABC):
         return [replace(target, signal=each) for each in shown]
 
     def surroundings(self, target: Target, absent: Array) -> tuple[Floats, ArrayLike]:
-        """The noiseless background and the pixel SD that the observer expects."""
+        """Returns the noiseless background and the pixel SD that the observer expects.
+
+        Parameters
+        ----------
+        target : Target
+            What is known of the signal.
+        absent : ndarray, shape (regions, *shape)
+            The regions without the signal.
+        """
         if target.surroundings is not None:
             return target.surroundings
         # Two numbers: a mean image would carry the noise of the images about to be scored.
@@ -68,7 +97,22 @@ class TemplateObserver(Observer, abc.ABC):
 
 @dataclass(frozen=True)
 class NPW(TemplateObserver):
-    """The non-prewhitening observer: the signal, filtered twice by `eye` if there is one."""
+    """The non-prewhitening observer, whose template is the signal itself.
+
+    Parameters
+    ----------
+    eye : EyeFilter, optional
+        With an eye filter it is the NPWE observer, whose template is the signal filtered twice.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> dp.predict(dp.NPW(), signal=np.ones((8, 8)), noise=dp.WhiteNoise(2, shape=8))
+    4.0
+    """
 
     eye: EyeFilter | None = None
     internal_noise: InternalNoise | None = None
@@ -86,7 +130,22 @@ class NPW(TemplateObserver):
 
 @dataclass(frozen=True)
 class Ideal(TemplateObserver):
-    """The prewhitening observer for `noise`: the inverse DFT of S / P."""
+    """The prewhitening observer, which is the best linear one in noise of a known spectrum.
+
+    Parameters
+    ----------
+    noise : Noise
+        The background that the observer knows.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> noise, signal = dp.PowerLawNoise(beta=3, shape=64), dp.signals.nodule(64, 8, amplitude=10)
+    >>> round(dp.predict(dp.Ideal(noise), signal=signal, noise=noise), 2)
+    1.21
+    """
 
     noise: Noise
     internal_noise: InternalNoise | None = None
@@ -105,10 +164,25 @@ class Ideal(TemplateObserver):
 
 @dataclass(frozen=True, eq=False)
 class CrossCorrelator(TemplateObserver):
-    """The observer of Judy and Swensson (1987): its template is the expected displayed profile.
+    """The observer of Judy and Swensson (1987), whose template is the signal as displayed.
 
-    `background` (the noiseless image without the signal) and `noise_sd` are each a number or an
-    image. Left out, they are measured on the absent images.
+    Parameters
+    ----------
+    background : float or array_like, optional
+        The noiseless region without the signal. By default it is measured on the absent images.
+    noise_sd : float or array_like, optional
+        The SD of the pixels. By default it is measured on the absent images.
+    internal_noise : InternalNoise, optional
+        The noise within the observer. By default it has none.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> images, disk = 10 * dp.noise.white(200, 16, seed=1), dp.signals.disk(16, 4, amplitude=6)
+    >>> window = dp.Window(level=0, width=40)
+    >>> found = dp.evaluate(dp.CrossCorrelator(), absent=images, signal=disk, display=window)
+    >>> round(found.d_prime, 1)
+    2.0
     """
 
     background: ArrayLike | None = None

@@ -1,5 +1,7 @@
 """Detectability from a measured NPS and TTF."""
 
+from __future__ import annotations
+
 import functools
 import math
 
@@ -26,10 +28,40 @@ def fourier_d_prime(
     contrast: float,
     eye: EyeFilter | None = None,
 ) -> float:
-    """The NPW or NPWE d' of a disk: ∬ W² TTF² E² / √(∬ W² TTF² E⁴ NPS), up to Nyquist.
+    """Computes the NPW or NPWE d' of a disk from a measured noise spectrum and resolution.
 
-    It is NaN if the TTF is withheld, or if the disk is over half as wide as the noise squares. It
-    assumes linear, stationary imaging. A denoiser that erases faint lesions can pass it.
+    It is ∬ W² TTF² E² / √(∬ W² TTF² E⁴ NPS) up to Nyquist, with W the disk's spectrum and E the eye
+    filter. It assumes linear, stationary imaging, so a denoiser that erases faint lesions can pass
+    it.
+
+    Parameters
+    ----------
+    nps : NoisePowerSpectrum
+        The result of `nps`.
+    ttf : TaskTransferFunction
+        The result of `ttf`.
+    diameter_mm : float
+        The disk's diameter.
+    contrast : float
+        The disk's contrast, in pixel values.
+    eye : EyeFilter, optional
+        The eye filter of the NPWE observer.
+
+    Returns
+    -------
+    float
+        The d'. It is NaN if the TTF is withheld, or if the disk is over half as wide as the noise
+        squares.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> noise = 10 * dp.noise.white(40, 64, seed=1)
+    >>> rod = noise + dp.signals.disk(64, 24, amplitude=500)
+    >>> nps = dp.quality.nps(noise, spacing=0.5)
+    >>> ttf = dp.quality.ttf(rod, center=(31.5, 31.5), radius=12, spacing=0.5)
+    >>> round(dp.quality.fourier_d_prime(nps, ttf, diameter_mm=5, contrast=10))
+    9
     """
     size = check.positive("diameter_mm", diameter_mm)
     found = abs(check.number("contrast", contrast)) * Rings(nps).d_prime(ttf, size, eye)

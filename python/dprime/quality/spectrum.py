@@ -1,5 +1,7 @@
 """The noise power spectrum."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,7 +25,22 @@ _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}
 
 @dataclass(frozen=True, eq=False)
 class NoisePowerSpectrum:
-    """`power` is 2-D in fft2's order, in value² mm², as it is after detrending by `method`."""
+    """A measured noise power spectrum, as `nps` returns it.
+
+    Attributes
+    ----------
+    power : ndarray, shape (rows, columns)
+        The spectrum after detrending, in the order of NumPy's fft2, in value² mm².
+    spacing : tuple of float
+        The (row, column) sides of a pixel, in mm.
+    frequencies, radial, smoothed : ndarray
+        The frequencies of rings in cycles per mm, the mean power in each ring, and the same after
+        smoothing.
+    sd : float
+        The SD of a pixel after detrending.
+    peak_frequency, mean_frequency : float
+        Where the smoothed profile peaks, and the profile's mean frequency, in cycles per mm.
+    """
 
     power: Floats
     spacing: Point
@@ -63,9 +80,17 @@ class NoisePowerSpectrum:
         return float(self.frequencies @ self.radial / self.radial.sum())
 
     def noise(self, shape: int | Shape, parent: int | Shape | None = None) -> TabulatedNoise:
-        """Noise with this spectrum on the same pixels, for `sample`, `predict` and `Ideal`.
+        """Returns a background with this spectrum, for `predict`, `Ideal` or sampling.
 
-        It has the power that detrending took from the lowest frequencies.
+        It has the same pixels, and the power that detrending took from the lowest frequencies.
+
+        Parameters
+        ----------
+        shape : int or tuple of int
+            One side of a square field, or (rows, columns), in pixels.
+        parent : int or tuple of int, optional
+            The periodic grid, in pixels, from which fields are cut. The default is four times the
+            longer side, or twice the longest side of a volume.
         """
         table = self.power / math.prod(self.spacing)
         if self.method is None:
@@ -83,10 +108,32 @@ def nps(
     taper: bool = False,
     threads: int | None = None,
 ) -> NoisePowerSpectrum:
-    """The mean of |DFT(detrended region)|² Δx Δy / (Nx Ny), with `spacing` in mm.
+    """Measures the noise power spectrum: the mean of |DFT(detrended region)|² Δx Δy / (Nx Ny).
 
-    `detrend` takes a polynomial off each region or, as "ensemble", the mean region off all.
-    `taper` applies a Hann window, without which a steep spectrum leaks into its high frequencies.
+    Parameters
+    ----------
+    regions : array_like, shape (regions, rows, columns)
+        Uniform regions of at least 8 x 8 pixels.
+    spacing : float or tuple of float
+        The side of a pixel in mm, or its (row, column) sides.
+    detrend : {"quadratic", "plane", "mean", "ensemble"}
+        The polynomial to take off each region. With "ensemble", the mean region is taken off all.
+    taper : bool
+        Whether to apply a Hann window, without which a steep spectrum leaks into its high
+        frequencies.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    NoisePowerSpectrum
+        The 2-D `power`, with its radial profile and summary measures.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.quality.nps(10 * dp.noise.white(100, 64, seed=1), spacing=0.5).sd, 1)
+    10.0
     """
     check.choice("detrend", detrend, (*_DEGREES, "ensemble"))
     stack = check.as_stack("regions", check.kernel_view("regions", regions))
@@ -116,9 +163,31 @@ def power_law_exponent(
     band: tuple[float, float] | None = None,
     threads: int | None = None,
 ) -> float:
-    """β of the fit k / f^β to the tapered spectrum, with each octave weighted alike.
+    """Fits k / f^β to the tapered noise spectrum, with each octave weighted alike.
 
-    `band` is in cycles per mm. It defaults to four cycles across the region up to half of Nyquist.
+    Parameters
+    ----------
+    regions : array_like, shape (regions, rows, columns)
+        Regions of the texture.
+    spacing : float or tuple of float
+        The side of a pixel in mm, or its (row, column) sides.
+    band : tuple of float, optional
+        The frequencies to fit, in cycles per mm. The default runs from four cycles across the
+        region to half of Nyquist.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    float
+        The exponent β.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> fields = dp.PowerLawNoise(beta=3, shape=128).sample(50, seed=1)
+    >>> round(dp.quality.power_law_exponent(fields), 1)
+    3.0
     """
     spectrum = nps(regions, spacing, detrend="plane", taper=True, threads=threads)
     low, high = band or (4 * spectrum.frequencies[1], 0.25 / max(spectrum.spacing))

@@ -1,5 +1,7 @@
 """What a cylindrical CT phantom holds, found with no model of it."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -24,17 +26,27 @@ _INSERT_COLUMNS = ["row", "column", "radius", "contrast", "first_slice", "last_s
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Positions and radii are in pixels, and slices count from zero.
+    """What a phantom holds, as `survey` returns it. Lengths are in pixels, and slices count from 0.
 
-    `outline` has the phantom's row, column and radius in each slice that shows it. `inserts` has
-    each rod, by falling contrast times area, with the first and last slice in which it is whole and
-    the SD of a slice around it. `uniform` has the runs of slices that hold nothing. `squares` has
-    the centres of clean squares of `square_size` in `noise_slices`, which is a uniform run if there
-    is one.
+    Attributes
+    ----------
+    outline : DataFrame
+        The phantom's row, column and radius in each slice that shows it.
+    inserts : DataFrame
+        Each rod's row, column, radius and contrast, the first and last slice in which it is whole,
+        and the SD of a slice around it. The rods come by falling contrast times area.
+    uniform : list of range
+        The runs of slices that hold nothing.
+    noise_slices : range
+        The slices for the noise, which are a uniform run if there is one.
+    squares : list of tuple
+        The (row, column) centres of clean squares in those slices.
+    square_size : int
+        The side of those squares.
     """
 
-    outline: "pd.DataFrame"
-    inserts: "pd.DataFrame"
+    outline: pd.DataFrame
+    inserts: pd.DataFrame
     uniform: list[range]
     noise_slices: range
     squares: list[Point]
@@ -44,10 +56,30 @@ class Survey:
 def survey(
     images: ArrayLike, *, spacing: float | Point | None = None, square_size: int | None = None
 ) -> Survey:
-    """Finds the outline, rods, uniform slices and noise squares of a scan in Hounsfield units.
+    """Finds the outline, rods, uniform slices and noise squares of a cylindrical CT phantom.
 
-    `images` are from `read_images`, or an array with its `spacing` in mm. Without `square_size`,
-    the squares have the largest of 64, 48 and 32 pixels at which three fit.
+    Parameters
+    ----------
+    images : Images or array_like, shape (slices, rows, columns)
+        The scan, in Hounsfield units.
+    spacing : float or tuple of float, optional
+        The side of a pixel in mm. An array needs it, and `Images` have their own.
+    square_size : int, optional
+        The side of the noise squares in pixels. The default is the largest of 64, 48 and 32 at
+        which three fit.
+
+    Returns
+    -------
+    Survey
+        The `inserts`, the `uniform` runs of slices, and the `squares`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> scan = 1000 * dp.signals.disk(256, 220) - 1000 + 8 * dp.noise.white(12, 256, seed=1)
+    >>> scan[6:] += dp.signals.disk(256, 24, amplitude=300, center=(80, 140))
+    >>> dp.quality.survey(scan, spacing=0.8).inserts[["row", "column"]].round().values.tolist()
+    [[80.0, 140.0]]
     """
     import pandas as pd
 

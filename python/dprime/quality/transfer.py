@@ -1,5 +1,7 @@
 """The task transfer function, from the edge of a round insert."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field, replace
 
@@ -30,11 +32,24 @@ _LEAST_RADIUS = 3  # pixels
 
 @dataclass(frozen=True, eq=False)
 class TaskTransferFunction:
-    """`values` at `frequencies` in cycles per mm, with the insert's refined centre and contrast.
+    """A measured task transfer function, as `ttf` returns it.
 
-    The insert has this `radius` in these `slices`, and `cnr` is its contrast over the noise of
-    their mean. `status` is "ok" or, where the values are withheld as NaN, "too noisy" or "too
-    small". `without_each` has the same without each sector of the edge in turn.
+    Attributes
+    ----------
+    frequencies, values : ndarray
+        The frequencies in cycles per mm, and the TTF at each. Withheld values are NaN.
+    center : tuple of float
+        The insert's refined (row, column).
+    contrast : float
+        The insert's contrast, in pixel values.
+    radius : float
+        The insert's fitted radius, in pixels.
+    slices : range
+        The slices that were used.
+    cnr : float
+        The contrast over the noise of those slices' mean.
+    status : str
+        It is "ok", or why the values are withheld: "too noisy" or "too small".
     """
 
     frequencies: Floats
@@ -45,10 +60,17 @@ class TaskTransferFunction:
     slices: range = range(0)
     cnr: float = math.inf
     status: str = "ok"
-    without_each: tuple["TaskTransferFunction", ...] = field(default=(), repr=False)
+    #: The same without each sector of the edge in turn.
+    without_each: tuple[TaskTransferFunction, ...] = field(default=(), repr=False)
 
     def frequency_at(self, share: float) -> float:
-        """Where the TTF first falls to `share`, or NaN if it stays above that up to its end."""
+        """Returns the frequency in cycles per mm at which the TTF first falls to a share, or NaN.
+
+        Parameters
+        ----------
+        share : float
+            The share, such as 0.5 for f50.
+        """
         below = np.flatnonzero(self.values <= check.fraction("share", share))
         if not len(below):
             return math.nan
@@ -56,10 +78,24 @@ class TaskTransferFunction:
         return float(np.interp(share, self.values[around], self.frequencies[around]))
 
     def f50_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Returns the limits of the frequency at which the TTF is 50%, in cycles per mm.
+
+        Parameters
+        ----------
+        confidence : float
+            The confidence of the intervals, between 0 and 1.
+        """
         error = log_error([each.frequency_at(0.5) for each in self.without_each], SECTOR_WIDENING)
         return error.about_log(self.frequency_at(0.5), confidence)
 
     def contrast_interval(self, confidence: float = 0.95) -> tuple[float, float]:
+        """Returns the limits of the contrast.
+
+        Parameters
+        ----------
+        confidence : float
+            The confidence of the intervals, between 0 and 1.
+        """
         return self.contrast_error.about(self.contrast, confidence)
 
     @property
@@ -77,11 +113,36 @@ def ttf(
     spacing: float | Point = 1.0,
     checks: bool = True,
 ) -> TaskTransferFunction:
-    """The transform of the slope of the insert's radial edge profile, on the mean of its slices.
+    """Measures the task transfer function on the edge of a round insert.
 
-    `center` and `radius` are in pixels, and need only be near. The surroundings must be uniform out
-    to 1.5 radii. With `checks`, the radius is fitted, only the slices in which the insert is whole
-    are used, and a TTF that they cannot support is withheld.
+    The insert's surroundings must be uniform out to 1.5 radii.
+
+    Parameters
+    ----------
+    images : array_like, shape (slices, rows, columns)
+        The slices, whose mean is measured.
+    center : tuple of float
+        The insert's (row, column) in pixels, which need only be near.
+    radius : float
+        The insert's radius in pixels, which need only be near.
+    spacing : float or tuple of float
+        The side of a pixel in mm, or its (row, column) sides.
+    checks : bool
+        Whether to fit the radius, use only the slices in which the insert is whole, and withhold a
+        TTF that they cannot support.
+
+    Returns
+    -------
+    TaskTransferFunction
+        The curve, with the insert's refined centre and its contrast.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> rod = 10 * dp.noise.white(20, 64, seed=1) + dp.signals.disk(64, 24, amplitude=500)
+    >>> found = dp.quality.ttf(rod, center=(32, 32), radius=12, spacing=0.5)
+    >>> found.status, round(found.contrast, -1)
+    ('ok', 500.0)
     """
     stack = check.as_stack("images", check.kernel_array("images", images))
     check.require_finite("images", stack)

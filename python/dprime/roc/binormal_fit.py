@@ -3,6 +3,8 @@
 A case falls below cut c with probability Φ(c) if absent and Φ(b c - a) if present.
 """
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -21,12 +23,25 @@ from dprime.roc.variance import delong
 
 @dataclass(frozen=True)
 class Binormal:
-    """The line z(TPF) = a + b z(FPF). `se`, `low` and `high` belong to `d_a`.
+    """The fitted line z(TPF) = a + b z(FPF), as `binormal` returns it.
 
-    `status` is "ok", or why there is no finite fit: "no interior point", "one point", "b tends to
-    zero", "b tends to infinity" or "not converged". Then `area` is the trapezoidal area, `low` and
-    `high` are its limits as d_a, and the fitted quantities are NaN. `p` tests the goodness of fit,
-    and is NaN where `df` is 0.
+    Attributes
+    ----------
+    status : str
+        It is "ok", or why there is no finite fit: "no interior point", "one point", "b tends to
+        zero", "b tends to infinity" or "not converged". The fitted quantities are then NaN.
+    area, area_se : float
+        The area under the fitted curve, with its standard error. Without a fit, it is the
+        trapezoidal area.
+    d_a, se, low, high : float
+        The index a √(2 / (1 + b²)), with its standard error and limits. Without a fit, the limits
+        are those of the trapezoidal area, as d_a.
+    a, b, a_se, b_se : float
+        The line's intercept and slope, with their standard errors.
+    log_likelihood : float
+        The log likelihood at the fit.
+    chi_square, df, p : float
+        Pearson's test of the goodness of fit. Where `df` is 0, `p` is NaN.
     """
 
     status: str
@@ -52,7 +67,29 @@ class _Fit(NamedTuple):
 
 
 def binormal(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95) -> Binormal:
-    """Fits ratings or continuous scores. Standard errors come from the observed information."""
+    """Fits the binormal ROC curve to ratings or scores, by maximum likelihood.
+
+    Parameters
+    ----------
+    present, absent : array_like, shape (cases,)
+        The scores of each class.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    Binormal
+        The fit, with standard errors from the observed information.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> present = np.repeat([1, 2, 3, 4, 5], [3, 2, 2, 11, 33])
+    >>> absent = np.repeat([1, 2, 3, 4, 5], [33, 6, 6, 11, 2])
+    >>> round(dp.roc.binormal(present=present, absent=absent).area, 3)
+    0.911
+    """
     z = _normal.two_sided(confidence)
     counts = _merge_runs(category_counts(present, absent)[1])
     status = _degeneracy(counts)

@@ -1,5 +1,7 @@
 """Between ROC area, proportion correct, d' and d_a. Each takes a number or an array."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -12,7 +14,24 @@ from dprime.errors import InputError
 
 
 def area_from_d_a(d_a: ArrayLike) -> Any:
-    """Φ(d_a / √2). With equal variances d_a is d'."""
+    """Converts d_a to the ROC area, Φ(d_a / √2).
+
+    Parameters
+    ----------
+    d_a : array_like
+        The index, which is d' if the classes have equal variances.
+
+    Returns
+    -------
+    float or ndarray
+        The area.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(float(dp.roc.area_from_d_a(2)), 4)
+    0.9214
+    """
     values = check.real_array("d_a", d_a)
     if np.isnan(values).any():
         raise InputError("d_a has NaN; remove or replace such values")
@@ -20,9 +39,22 @@ def area_from_d_a(d_a: ArrayLike) -> Any:
 
 
 def d_a_from_area(area: ArrayLike) -> Any:
-    """√2 Φ⁻¹(area), which is infinite at 0 and 1.
+    """Converts an ROC area to d_a, √2 Φ⁻¹(area).
 
-    >>> round(float(d_a_from_area(0.92135)), 3)
+    Parameters
+    ----------
+    area : array_like
+        The area, from 0 to 1.
+
+    Returns
+    -------
+    float or ndarray
+        The index, which is infinite at 0 and at 1.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(float(dp.roc.d_a_from_area(0.92135)), 3)
     2.0
     """
     values = check.finite_floats("area", area)
@@ -32,9 +64,24 @@ def d_a_from_area(area: ArrayLike) -> Any:
 
 
 def proportion_correct(d_prime: ArrayLike, alternatives: int = 2) -> Any:
-    """In forced choice: ∫ φ(t - d') Φ(t)^(alternatives - 1) dt. With two, it is the ROC area.
+    """Converts d' to the proportion correct in a forced choice.
 
-    >>> round(float(proportion_correct(2.0, alternatives=4)), 6)
+    Parameters
+    ----------
+    d_prime : array_like
+        The d'.
+    alternatives : int
+        The number of choices in a trial.
+
+    Returns
+    -------
+    float or ndarray
+        ∫ φ(t - d') Φ(t)^(alternatives - 1) dt. With two alternatives, it is the ROC area.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(float(dp.roc.proportion_correct(2.0, alternatives=4)), 6)
     0.822793
     """
     with_two = area_from_d_a(d_prime)
@@ -47,7 +94,26 @@ def proportion_correct(d_prime: ArrayLike, alternatives: int = 2) -> Any:
 
 
 def d_prime_from_proportion_correct(proportion: ArrayLike, alternatives: int = 2) -> Any:
-    """The inverse of `proportion_correct`."""
+    """Converts the proportion correct in a forced choice to d'.
+
+    Parameters
+    ----------
+    proportion : array_like
+        The proportion correct, from 0 to 1.
+    alternatives : int
+        The number of choices in a trial.
+
+    Returns
+    -------
+    float or ndarray
+        The d', which is infinite at 0 and at 1.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(float(dp.roc.d_prime_from_proportion_correct(0.822793, alternatives=4)), 3)
+    2.0
+    """
     found = np.asarray(d_a_from_area(proportion))
     if check.integer("alternatives", alternatives, least=2) == 2:
         return found[()]
@@ -61,5 +127,22 @@ def d_prime_from_proportion_correct(proportion: ArrayLike, alternatives: int = 2
 
 
 def binormal_d_a(a: float, b: float) -> float:
-    """d_a of the line z(TPF) = a + b z(FPF)."""
+    """Gives the d_a of the binormal line z(TPF) = a + b z(FPF).
+
+    Parameters
+    ----------
+    a, b : float
+        The line's intercept and slope.
+
+    Returns
+    -------
+    float
+        a √(2 / (1 + b²)).
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.roc.binormal_d_a(1.5, 1)
+    1.5
+    """
     return a * math.sqrt(2 / (1 + b * b))

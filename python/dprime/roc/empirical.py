@@ -1,5 +1,7 @@
 """The empirical ROC curve and its trapezoidal area."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +17,15 @@ from dprime.machine import thread_count
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """From (0, 0) to (1, 1). At each point, scores at or above the threshold count as present."""
+    """An empirical ROC curve from (0, 0) to (1, 1), as `curve` returns it.
+
+    Attributes
+    ----------
+    fpf, tpf : ndarray, shape (points,)
+        The false-positive and the true-positive fraction at each point.
+    thresholds : ndarray, shape (points,)
+        At each point, the scores at or above this count as present.
+    """
 
     fpf: Floats
     tpf: Floats
@@ -23,10 +33,25 @@ class Curve:
 
 
 def area(*, present: ArrayLike, absent: ArrayLike, threads: int | None = None) -> Any:
-    """The trapezoidal area: a float for 1-D scores, and an array if leading axes make a batch.
+    """Computes the trapezoidal area under the ROC curve.
 
-    >>> round(area(present=[2, 2, 3], absent=[1, 2, 2]) * 9, 9)
-    7.0
+    Parameters
+    ----------
+    present, absent : array_like, shape (..., cases)
+        The scores of each class. Leading axes make a batch, and broadcast.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    float or ndarray
+        The chance that a present case scores above an absent one, with a tie as one half.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.roc.area(present=[2, 2, 3], absent=[1, 2, 2]), 4)
+    0.7778
     """
     x, y, batch = _batches(present, absent)
     try:
@@ -39,9 +64,25 @@ def area(*, present: ArrayLike, absent: ArrayLike, threads: int | None = None) -
 def placements(
     *, present: ArrayLike, absent: ArrayLike, threads: int | None = None
 ) -> tuple[Floats, Floats]:
-    """For each score, the share of the other class that it is ranked correctly against.
+    """Gives for each score the share of the other class that it is ranked correctly against.
 
-    Returns those of (present, absent). The mean of either is the area.
+    Parameters
+    ----------
+    present, absent : array_like, shape (..., cases)
+        The scores of each class. Leading axes make a batch, and broadcast.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    present, absent : ndarray, shape (..., cases)
+        The placements of each class. The mean of either is the area.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> [each.tolist() for each in dp.roc.placements(present=[2, 4], absent=[1, 3])]
+    [[0.5, 1.0], [1.0, 0.5]]
     """
     x, y, batch = _batches(present, absent)
     try:
@@ -52,7 +93,24 @@ def placements(
 
 
 def curve(*, present: ArrayLike, absent: ArrayLike) -> Curve:
-    """One operating point for each distinct score."""
+    """Computes the empirical ROC curve, with one operating point for each distinct score.
+
+    Parameters
+    ----------
+    present, absent : array_like, shape (cases,)
+        The scores of each class.
+
+    Returns
+    -------
+    Curve
+        The points `fpf` and `tpf`, with their `thresholds`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.roc.curve(present=[2, 4], absent=[1, 3]).tpf.tolist()
+    [0.0, 0.5, 0.5, 1.0, 1.0]
+    """
     scores, counts = category_counts(present, absent)
     above = np.cumsum(np.pad(counts[:, ::-1], ((0, 0), (1, 0))), axis=1)
     fpf, tpf = above / above[:, -1:]

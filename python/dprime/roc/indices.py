@@ -1,5 +1,7 @@
 """The indices of Judy and Swensson (1987), with intervals."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,6 +19,16 @@ from dprime.roc.variance import area_interval
 
 
 class Interval(NamedTuple):
+    """An estimate with its limits.
+
+    Attributes
+    ----------
+    value : float
+        The estimate.
+    low, high : float
+        The limits of the confidence interval.
+    """
+
     value: float
     low: float
     high: float
@@ -27,10 +39,22 @@ _UNDEFINED = Interval(math.nan, math.nan, math.nan)
 
 @dataclass(frozen=True)
 class Indices:
-    """`status` is "ok", or names why an index is infinite or does not exist.
+    """The indices of Judy and Swensson (1987), as `indices` returns them.
 
-    "separated": the area is 0 or 1, so d_a is infinite, with one finite limit.
-    "one class constant": there is no SD ratio. "both classes constant": nor is there an SNR_a.
+    Attributes
+    ----------
+    snr_a : Interval
+        The classes' mean difference, over the root of their mean variance.
+    area : Interval
+        The trapezoidal ROC area.
+    d_a : Interval
+        √2 Φ⁻¹(area).
+    sd_ratio : Interval
+        The SD of the absent scores over that of the present ones.
+    status : str
+        It is "ok", or says why an index is missing. With "separated" the area is 0 or 1, so d_a is
+        infinite. With "one class constant" there is no SD ratio, and with "both classes constant"
+        there is no SNR_a either.
     """
 
     snr_a: Interval
@@ -41,10 +65,28 @@ class Indices:
 
 
 def indices(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95) -> Indices:
-    """SNR_a = Δμ / √(mean variance), d_a = √2 Φ⁻¹(area), and the SD ratio, absent over present.
+    """Computes SNR_a, the ROC area, d_a and the SD ratio of scores, each with an interval.
 
-    A display skews the scores, so no interval assumes that they are normal: those of SNR_a and the
-    SD ratio come from each score's influence on them, and those of the area and d_a are DeLong's.
+    A display skews the scores, so no interval assumes that they are normal. Those of SNR_a and the
+    SD ratio come from each score's influence, and those of the area and d_a are DeLong's.
+
+    Parameters
+    ----------
+    present, absent : array_like, shape (cases,)
+        The scores of each class.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    Indices
+        Each index as an `Interval`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.roc.indices(present=[2, 3, 4], absent=[1, 2, 3]).snr_a.value, 9)
+    1.0
     """
     return indices_of_batches(summarise(present=present, absent=absent)[None], confidence)
 
@@ -78,7 +120,7 @@ class _Class(NamedTuple):
     area_variance: float  # this class's part of it
 
     @classmethod
-    def pooled(cls, batches: Floats) -> "_Class":
+    def pooled(cls, batches: Floats) -> _Class:
         size, least, most, mean, second, third, fourth, area, area_variance = batches.T
         weights = size / size.sum()
         middle = float(np.average(mean, weights=size))

@@ -1,5 +1,7 @@
 """Figures of merit for a signal whose place is not known: the LROC and EFROC areas."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -20,30 +22,55 @@ _TRIALS_TO_A_SIGNAL = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Localization:
-    """An area with its standard error and interval.
+    """An LROC or EFROC area, as `lroc` and `efroc` return it.
 
-    On the `curve`, `tpf` is the fraction of the signals that are found and above the threshold.
-    `influence` is that of each absent and each present image on the area, and `trials` the number
-    of right or wrong answers that would be as precise.
+    Attributes
+    ----------
+    area : float
+        The area.
+    se : float
+        The standard error.
+    low, high : float
+        The limits of the confidence interval.
+    curve : Curve
+        The curve, whose `tpf` is the fraction of the signals that are found and above the
+        threshold.
     """
 
     area: float
     se: float
     low: float
     high: float
+    #: The number of right or wrong answers that would be as precise.
     trials: float = field(repr=False)
     curve: Curve = field(repr=False)
+    #: That of each absent and each present image on the area.
     influence: tuple[Floats, Floats] = field(repr=False)
 
 
 def lroc(
     *, present: ArrayLike, absent: ArrayLike, located: ArrayLike, confidence: float = 0.95
 ) -> Localization:
-    """The chance that a signal is both located and rated above an image that has none.
+    """Computes the LROC area: the chance that a signal is located, and rated above no signal.
 
-    Each image has one rating. `located` says for each present image whether its mark was right.
+    Parameters
+    ----------
+    present, absent : array_like, shape (images,)
+        The one rating of each image.
+    located : array_like of bool, shape (images,)
+        Whether the mark in each present image was right.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
 
-    >>> lroc(present=[3, 5, 4, 0], absent=[1, 2], located=[1, 1, 0, 1]).area
+    Returns
+    -------
+    Localization
+        The `area`, with its limits and its curve.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.roc.lroc(present=[3, 5, 4, 0], absent=[1, 2], located=[1, 1, 0, 1]).area
     0.5
     """
     y = check.finite_floats("present", present, dimensions=1)
@@ -68,13 +95,29 @@ def with_misses_last(ratings: Floats, right: Array, lowest: float) -> Floats:
 def efroc(
     *, present: Sequence[ArrayLike], absent: Sequence[ArrayLike], confidence: float = 0.95
 ) -> Localization:
-    """The mean over the signals of exp(-v), with v the false marks an image that score higher.
+    """Computes the EFROC area (Popescu, 2011), for images that may hold several signals.
 
-    `present` has the scores of each image's signals, with -inf for one that was not marked.
-    `absent` has the scores of each image's false marks. The measure is Popescu's (2011), with one
-    image as the reference area.
+    It is the mean over the signals of exp(-v), where v is the mean number of false marks in an
+    absent image that score higher.
 
-    >>> round(efroc(present=[[2.5], [4], [1.5]], absent=[[1, 3], [2]]).area, 6)
+    Parameters
+    ----------
+    present : sequence of array_like
+        The scores of each present image's signals, with -inf for one that was not marked.
+    absent : sequence of array_like
+        The scores of each absent image's false marks.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    Localization
+        The `area`, with its limits and its curve.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.roc.efroc(present=[[2.5], [4], [1.5]], absent=[[1, 3], [2]]).area, 6)
     0.658137
     """
     (y, holders), (x, makers) = _joined("present", present), _joined("absent", absent)

@@ -1,5 +1,7 @@
 """The multi-reader, multi-case comparison of modalities, for whatever design the table has."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -28,24 +30,39 @@ Pairs = dict[tuple[int, int], Components]
 
 @dataclass(frozen=True, eq=False)
 class Mrmc:
-    """The test that all modalities have one mean figure of merit, on (modalities - 1, `df`).
+    """A multi-reader comparison of modalities, as `mrmc` returns it.
 
-    `areas` has that figure, whatever the `endpoint`, with a row for each modality and a column for
-    each reader. `modalities` has their means, with limits. `differences` has a row for each pair:
-    first, second, difference (second less first), se, df, low, high and p. A pair with the first
-    modality has a verdict, from `verdict_low` and `verdict_high`, which allow for their number.
-
-    `status` is "ok"; "one modality" or "partly paired", which have no overall test; "no variance";
-    or "reversed", which `note` explains.
+    Attributes
+    ----------
+    modalities : DataFrame
+        Each modality's mean figure of merit, with its limits.
+    differences : DataFrame
+        A row for each pair, with `first`, `second`, `difference` (the second less the first), `se`,
+        `df`, `low`, `high` and `p`. A pair with the reference has a `verdict`, from `verdict_low`
+        and `verdict_high`, which allow for the number of such pairs.
+    areas : DataFrame
+        Each figure of merit, whatever the endpoint, with a row for each modality and a column for
+        each reader.
+    f, df, p : float
+        The test that all the modalities are alike, on (modalities - 1, `df`) degrees of freedom.
+    status : str
+        It is "ok", "no variance" or "reversed". With "one modality" or "partly paired" there is no
+        overall test.
+    endpoint : str
+        The figure of merit.
+    note : str or None
+        Says whose ratings are reversed.
+    design : str
+        The design that was found, in words.
     """
 
     f: float
     df: float
     p: float
-    areas: "pd.DataFrame"
-    differences: "pd.DataFrame"
+    areas: pd.DataFrame
+    differences: pd.DataFrame
     status: str
-    modalities: "pd.DataFrame"
+    modalities: pd.DataFrame
     endpoint: Endpoint
     note: str | None
     layout: Design = field(repr=False)
@@ -71,18 +88,53 @@ def mrmc(
     confidence: float = 0.95,
     threads: int | None = None,
 ) -> Mrmc:
-    """Compares modalities by Obuchowski and Rockette's method, with random readers and cases.
+    """Compares modalities over random readers and cases, by Obuchowski and Rockette's method.
 
-    `table` has the columns reader, modality, case, truth and rating, and perhaps cluster. A column
-    correct can take the place of truth and rating. Readings may be missing. With one reader only
-    the cases are random, and `df` is infinite.
+    The design is found from the table, and readings may be missing. With one reader, only the cases
+    are random.
 
-    `endpoint` is "area", or for calls of `rating >= threshold` "sensitivity", "specificity" or
-    "proportion_correct". With a column located it defaults to "lroc_area".
-    `margin` is the loss that still counts as non-inferior to `reference`.
-    `algorithm` names a reader to compare with the others. `reverse` says that low ratings mean
-    present, for all readers or for those listed. With `pooled`, all pairs share one error and get
-    a verdict, with no allowance for their number.
+    Parameters
+    ----------
+    table : DataFrame or dict
+        A row for each reading, with the columns reader, modality, case, truth and rating, and
+        perhaps cluster or located. A column correct can take the place of truth and rating.
+    margin : float, optional
+        The loss that still counts as non-inferior.
+    endpoint : str, optional
+        The figure of merit: "area", "lroc_area", "sensitivity", "specificity" or
+        "proportion_correct". The default is the area, or the LROC area if there is a column
+        located.
+    threshold : float, optional
+        The lowest rating that is a positive call, for the endpoints that count calls.
+    reference : str or int, optional
+        The modality to compare against. The default is the first in natural order.
+    algorithm : str or int, optional
+        A reader that is an algorithm, and is to be compared with the others.
+    reverse : bool or sequence
+        Says that low ratings mean present, for all the readers or for those listed.
+    covariance : {"jackknife", "delong"}
+        How the covariances are estimated. DeLong's do not allow for clusters.
+    pooled : bool
+        Whether all pairs share one error and get a verdict, with no allowance for their number.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+
+    Returns
+    -------
+    Mrmc
+        The tables `modalities` and `differences`, and the overall test.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> modality, reader, case = np.indices((2, 4, 80)).reshape(3, -1)
+    >>> rating = (1 + modality) * (case % 2) + dp.noise.white(1, (8, 80), seed=1).ravel()
+    >>> table = dict(modality=modality, reader=reader, case=case, truth=case % 2, rating=rating)
+    >>> dp.roc.mrmc(table).differences["verdict"].tolist()
+    ['superior']
     """
     import pandas as pd  # the rest of the ROC statistics does without it
 

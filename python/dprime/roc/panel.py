@@ -1,5 +1,7 @@
 """The reader analysis of Judy and Swensson (1987): single readers and their consensus."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,9 +17,16 @@ from dprime.roc.binormal_fit import Binormal, binormal
 
 @dataclass(frozen=True)
 class FitAverage:
-    """The mean d_a and geometric-mean slope of some fits, with standard errors from their spread.
+    """The average of some binormal fits, within a `Panel`. What too few fits cannot give is NaN.
 
-    `left_out` indexes the degenerate fits. What too few fits cannot give is NaN.
+    Attributes
+    ----------
+    d_a, d_a_se : float
+        The mean d_a, with a standard error from the fits' spread.
+    slope, log_slope_se : float
+        The geometric-mean slope, with the standard error of its logarithm.
+    left_out : tuple of int
+        The places of the fits that are not finite.
     """
 
     d_a: float
@@ -29,7 +38,21 @@ class FitAverage:
 
 @dataclass(frozen=True)
 class Panel:
-    """`consensus_fits` are the lower and the higher; `gain` is their d_a less the readers'."""
+    """Single readers beside their consensus, as `panel` returns them.
+
+    Attributes
+    ----------
+    fits : tuple of Binormal
+        Each reader's fit.
+    readers : FitAverage
+        The average of those.
+    consensus_fits : tuple of Binormal
+        The fits of the lower and of the higher median rating.
+    consensus : FitAverage
+        The average of those two.
+    gain : float
+        The consensus's d_a less the readers'.
+    """
 
     fits: tuple[Binormal, ...]
     readers: FitAverage
@@ -39,9 +62,22 @@ class Panel:
 
 
 def consensus(ratings: ArrayLike) -> Floats:
-    """The lower and the higher median of (readers, cases) ratings, as (2, cases).
+    """Gives the readers' median rating of each case.
 
-    >>> consensus([[1], [2], [5], [6]]).tolist()
+    Parameters
+    ----------
+    ratings : array_like, shape (readers, cases)
+        The ratings.
+
+    Returns
+    -------
+    ndarray, shape (2, cases)
+        The lower and the higher median, which are equal for an odd number of readers.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.roc.consensus([[1], [2], [5], [6]]).tolist()
     [[2.0], [5.0]]
     """
     ordered = np.sort(check.finite_floats("ratings", ratings, dimensions=2), axis=0)
@@ -49,7 +85,27 @@ def consensus(ratings: ArrayLike) -> Floats:
 
 
 def panel(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95) -> Panel:
-    """Fits each reader and both consensus ratings. Each argument is (readers, cases)."""
+    """Fits each reader and their consensus, as Judy and Swensson (1987) did.
+
+    Parameters
+    ----------
+    present, absent : array_like, shape (readers, cases)
+        The ratings of each class.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    Panel
+        The fits, their averages, and the consensus's `gain`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> absent, noise = dp.noise.white(2, (4, 100), seed=1)
+    >>> dp.roc.panel(present=noise + 1, absent=absent).gain > 0
+    True
+    """
     x = check.finite_floats("present", present, dimensions=2)
     y = check.finite_floats("absent", absent, dimensions=2)
     if len(x) != len(y):

@@ -1,5 +1,7 @@
 """A complete table of ratings, laid out by modality, reader and case."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +14,15 @@ from dprime.roc.table import Table
 
 @dataclass(frozen=True, eq=False)
 class Readings:
-    """`present` and `absent` are (modalities, readers, cases), as `panel` takes them."""
+    """A complete table of ratings as arrays, which `Readings.from_table` makes for `panel`.
+
+    Attributes
+    ----------
+    modalities, readers : list
+        The names along the first two axes.
+    present, absent : ndarray, shape (modalities, readers, cases)
+        The ratings of each class.
+    """
 
     modalities: list[Any]
     readers: list[Any]
@@ -20,8 +30,14 @@ class Readings:
     absent: Floats
 
     @classmethod
-    def from_table(cls, table: Any) -> "Readings":
-        """From columns case, truth and rating, and optionally reader and modality."""
+    def from_table(cls, table: Any) -> Readings:
+        """Lays out a table in which every reader rates every case in every modality.
+
+        Parameters
+        ----------
+        table : DataFrame or dict
+            Has the columns case, truth and rating, and optionally reader and modality.
+        """
         found = table if isinstance(table, Table) else Table.of(table)
         found.require_both_classes()
         _, first, case = np.unique(found.case, return_index=True, return_inverse=True)

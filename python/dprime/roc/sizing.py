@@ -1,5 +1,7 @@
 """The readers and cases that a study needs, from a pilot (after Hillis and Berbaum)."""
 
+from __future__ import annotations
+
 import bisect
 import functools
 import math
@@ -29,12 +31,41 @@ def study_size(
     margin: float = 0,
     readers: Iterable[int] | None = None,
     confidence: float = 0.95,
-) -> "pd.DataFrame":
-    """For each number of readers, the fewest cases that give a verdict with this `power`.
+) -> pd.DataFrame:
+    """Finds the readers and cases that a study needs, from a pilot (after Hillis and Berbaum).
 
-    `difference` is the true gain over the reference. With a `margin`, the verdict is
-    non-inferiority. The study has the pilot's design and its share of present cases. `cases` is NaN
-    where no number of them is enough, since the readers vary too much.
+    The study is taken to have the pilot's design and its share of present cases.
+
+    Parameters
+    ----------
+    pilot : Mrmc
+        The result of `mrmc` for the pilot.
+    difference : float
+        The true gain over the reference to suppose, in the pilot's figure of merit.
+    power : float
+        The wanted probability of a verdict.
+    margin : float
+        With a margin, the verdict is non-inferiority.
+    readers : iterable of int, optional
+        The numbers of readers to plan for. The default has ten numbers from 3 to 30.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    DataFrame
+        For each number of `readers`, the fewest `cases`. They are NaN where the readers vary so
+        much that no number is enough.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import dprime as dp
+    >>> modality, reader, case = np.indices((2, 4, 80)).reshape(3, -1)
+    >>> rating = case % 2 + dp.noise.white(1, (8, 80), seed=1).ravel()
+    >>> table = dict(modality=modality, reader=reader, case=case, truth=case % 2, rating=rating)
+    >>> dp.roc.study_size(dp.roc.mrmc(table), 0.1, readers=[6, 10])["readers"].tolist()
+    [6, 10]
     """
     import pandas as pd
 

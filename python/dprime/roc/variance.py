@@ -1,5 +1,7 @@
 """The variance of the trapezoidal area (DeLong, DeLong and Clarke-Pearson, 1988)."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -17,9 +19,19 @@ from dprime.roc.empirical import placements
 
 @dataclass(frozen=True)
 class DeLong:
-    """`status` is "ok", "separated" (area 0 or 1), "all tied" or "no variance" (a class of one).
+    """An ROC area with its interval, as `delong` returns it.
 
-    With "no variance", `se` is NaN and the limits are 0 and 1.
+    Attributes
+    ----------
+    area : float
+        The trapezoidal area.
+    se : float
+        The standard error.
+    low, high : float
+        The limits of the confidence interval.
+    status : str
+        It is "ok", "separated" for an area of 0 or 1, or "all tied". With "no variance" a class has
+        one case, so `se` is NaN and the limits are 0 and 1.
     """
 
     area: float
@@ -31,7 +43,23 @@ class DeLong:
 
 @dataclass(frozen=True)
 class PairedDeLong:
-    """The second area less the first. With status "no variance", `p` is 1 or NaN."""
+    """The difference between two ROC areas, as `delong_paired` returns it.
+
+    Attributes
+    ----------
+    areas : tuple of float
+        The two areas.
+    difference : float
+        The second area less the first.
+    se : float
+        The standard error.
+    low, high : float
+        The limits of the confidence interval.
+    z, p : float
+        The test that the areas are equal.
+    status : str
+        It is "ok", or "no variance", with which `p` is 1 or NaN.
+    """
 
     areas: tuple[float, float]
     difference: float
@@ -50,11 +78,28 @@ def delong(
     confidence: float = 0.95,
     method: Literal["logit", "plain"] = "logit",
 ) -> DeLong:
-    """The area with its interval, formed on the logit scale or, as pROC does, on the plain one.
+    """Computes the ROC area with DeLong's interval.
 
     Where the standard error is zero, the limits invert Hanley and McNeil's variance instead.
 
-    >>> round(delong(present=[2, 2, 3], absent=[1, 2, 2]).se, 6)
+    Parameters
+    ----------
+    present, absent : array_like, shape (cases,)
+        The scores of each class.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    method : {"logit", "plain"}
+        The scale on which the interval is formed. The plain one is pROC's, and covers less well.
+
+    Returns
+    -------
+    DeLong
+        The `area`, with its standard error and limits.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> round(dp.roc.delong(present=[2, 2, 3], absent=[1, 2, 2]).se, 6)
     0.157135
     """
     check.choice("method", method, ("logit", "plain"))
@@ -89,7 +134,27 @@ def area_interval(
 def delong_paired(
     *, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95
 ) -> PairedDeLong:
-    """Tests two sets of scores on the same cases. Each argument is (2, cases)."""
+    """Tests the difference between two ROC areas on the same cases, by DeLong's method.
+
+    Parameters
+    ----------
+    present, absent : array_like, shape (2, cases)
+        The two sets of scores of each class.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+
+    Returns
+    -------
+    PairedDeLong
+        The second area less the first, with its limits and p.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> found = dp.roc.delong_paired(present=[[2, 4], [4, 5]], absent=[[1, 3], [1, 3]])
+    >>> found.difference
+    0.25
+    """
     x, y = placements(present=present, absent=absent)
     if x.shape[:-1] != (2,) or min(x.shape[1], y.shape[1]) < 2:
         raise InputError(

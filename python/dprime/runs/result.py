@@ -1,5 +1,7 @@
 """A study's result, and its folder."""
 
+from __future__ import annotations
+
 import base64
 import html
 import os
@@ -23,7 +25,23 @@ ARRAYS = "arrays.npz"
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """Pandas `tables`, `arrays` such as sample images, and the `record` that is run.json."""
+    """A study's findings, as `run` and `load` return them. A notebook shows it with its figures.
+
+    Attributes
+    ----------
+    summary : list of str
+        The findings in plain sentences.
+    tables : dict of DataFrame
+        The tables by name.
+    arrays : dict of ndarray
+        Sample images, mean images or spectra.
+    spec : dict
+        The spec, with every default filled in.
+    seed : int
+        The seed that was used.
+    record : dict
+        All that run.json holds.
+    """
 
     tables: dict[str, pd.DataFrame] = field(repr=False)
     arrays: dict[str, Array] = field(repr=False)
@@ -65,7 +83,16 @@ class Result:
         return "\n".join([*parts, f"<p>Tables: {html.escape(', '.join(self.tables))}.</p>"])
 
     def save(self, folder: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Writes the result folder. Other results, or edited ones, need `overwrite`."""
+        """Writes the report, the tables, the figures and run.json to a folder.
+
+        Parameters
+        ----------
+        folder : str or path
+            The result folder, which is made if need be.
+        overwrite : bool
+            Whether to replace another study's results, or edited ones. Files that no run wrote are
+            never replaced.
+        """
         files = {f"{name}.csv": tables.to_csv(table) for name, table in self.tables.items()}
         files |= self._drawn | ({ARRAYS: writing.pack_arrays(self.arrays)} if self.arrays else {})
         types = {name: tables.column_types(table) for name, table in self.tables.items()}
@@ -74,7 +101,25 @@ class Result:
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
-    """Opens a result folder. Nothing in it is run or unpickled."""
+    """Opens a result folder. Nothing in it is run or unpickled.
+
+    Parameters
+    ----------
+    folder : str or path
+        A folder that this release or an earlier one wrote.
+
+    Returns
+    -------
+    Result
+        The stored findings.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.run("two-minutes", seed=1).save("results")
+    >>> dp.load("results").seed
+    1
+    """
     source = Path(folder)
     record = read_record(source / RECORD)
     found, arrays, documents = {}, {}, {}

@@ -1,5 +1,7 @@
 """Runs any study: its pieces on threads or a cluster, with progress and resuming."""
 
+from __future__ import annotations
+
 import functools
 import os
 import uuid
@@ -32,11 +34,33 @@ def run(
     out: str | os.PathLike[str] | None = None,
     executor: Any = None,
 ) -> Result:
-    """Runs a preset, a TOML file, a result's run.json, a dictionary or a loaded spec.
+    """Runs a study. Its tables do not depend on the threads or the executor.
 
-    With `out` the result is saved there, and a run that was interrupted goes on from its finished
-    pieces. `executor` is a `concurrent.futures.Executor` or a Dask client. The tables do not depend
-    on the threads or the executor.
+    Parameters
+    ----------
+    spec : str, path, dict or Spec
+        A preset's name, a TOML file, a result's run.json, a dictionary or a loaded spec.
+    seed : int, optional
+        The seed, in place of the spec's.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
+    out : str or path, optional
+        The folder in which to save the result. An interrupted run goes on from there.
+    executor : concurrent.futures.Executor or Dask client, optional
+        Where to run the study's pieces. The default is local threads.
+
+    Returns
+    -------
+    Result
+        The `summary` and the `tables`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> noise, signal = {"betas": [3], "shape": 128}, {"diameters": [8, 16, 32]}
+    >>> spec = {"kind": "contrast-detail", "fields": 0, "noise": noise, "signal": signal}
+    >>> dp.run(spec).tables["slopes"].set_index("observer")["slope"].round(1)["ideal"].item()
+    0.5
     """
     changes = {} if seed is None else {"seed": seed}
     return execute(spec, changes, threads=threads, out=out, executor=executor)

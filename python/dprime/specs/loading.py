@@ -1,5 +1,7 @@
 """From a preset, a file or a dictionary to a checked spec."""
 
+from __future__ import annotations
+
 import copy
 import os
 import re
@@ -25,9 +27,26 @@ _TAGS = ("keys", "object", "hotelling", "own", "texture", "white", "power-law", 
 
 
 def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:
-    """The spec of a preset's name, a TOML file, a result's run.json or a dictionary.
+    """Loads and checks a spec, with any changes.
 
-    `changes` replaces values by dotted key, such as {"noise.betas": [3], "sets.0.offset": -1000}.
+    Parameters
+    ----------
+    source : str, path, dict or Spec
+        A preset's name, a TOML file, a result's run.json or a dictionary.
+    changes : dict, optional
+        Values to replace, by dotted keys in which lists count from 0, such as {"sets.0.offset":
+        -1000}.
+
+    Returns
+    -------
+    Spec
+        The spec, for `run`.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> dp.load_spec("burgess-judy-2007", {"noise.betas": [3]}).noise.betas
+    (3.0,)
     """
     data, folder, origin = _read(source)
     defaults = plain(source, stated=False) if isinstance(source, Spec) else {}

@@ -76,7 +76,7 @@ def _state_format_1_behaviour(spec: dict[str, Any], summary: list[str]) -> None:
     elif len({each.get("name") for each in spec.get("sets", ())}) > 1:
         spec["linear"] = True
 
-    own = spec.get("backgrounds")
+    own = spec.get("backgrounds") or {}
     uncentred = own and not own["centers"]  # its size was then ignored
     if spec["kind"] == "contrast-detail" and uncentred:
         own["size"] = None

@@ -1,5 +1,7 @@
 """LROC and EFROC areas with their intervals, from images."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import replace
 from typing import Any
@@ -50,21 +52,55 @@ def search(
     seed: int = 0,
     threads: int | None = None,
 ) -> Search:
-    """How well a template or a channelized observer finds a signal whose place it is not told.
+    """Measures how well an observer finds a signal whose place it is not told.
 
-    `signal` is a small image with the signal in its middle, and sets the size of the template.
-    `absent` and `present` are (images, rows, columns). `locations` has the (row, column) of each
-    present image's signal, or a list of them if it has several. Without `present`, the signal is
-    inserted at those places, or at random ones that `seed` draws.
+    The images are checked as they are by `evaluate`.
 
-    `mask` has the shape of one image, and is true where to search. A mark is right within `radius`
-    pixels, which defaults to the signal's full width at half maximum. `endpoint` is "lroc" if every
-    image has one signal, and otherwise "efroc". The other arguments, and the checks, are those of
-    `evaluate`.
+    Parameters
+    ----------
+    observer : Observer or array
+        A template or a channelized observer, with no internal noise.
+    signal : array_like, shape (height, width)
+        A small image with the signal in its middle. It sets the size of the template.
+    absent : array_like, shape (images, rows, columns)
+        Images without the signal.
+    present : array_like, shape (images, rows, columns), optional
+        Images with the signal. Without them, it is inserted into the absent ones.
+    locations : array_like, optional
+        The (row, column) of each present image's signal, or a list of them if it has several. An
+        inserted signal goes to random places by default.
+    mask : array_like of bool, shape (rows, columns), optional
+        True where to search.
+    radius : float, optional
+        A mark within so many pixels of a signal is right. The default is the signal's full width at
+        half maximum.
+    endpoint : {"lroc", "efroc"}, optional
+        The default is "lroc" if every image has one signal, and otherwise "efroc".
+    display : Display, optional
+        A window, or any object with a method `apply`, through which the observer looks.
+    groups : sequence or dict, optional
+        Labels of images that share noise, as one sequence that serves both classes or as {"absent":
+        labels, "present": labels}. Dependence is found without them too.
+    region_mean : {"ignored", "seen"}, optional
+        Whether the observer sees each region's mean. It is ignored by default if there are present
+        images, since real scans drift in level.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    seed : int
+        The seed of the random places.
+    threads : int, optional
+        The number of threads. The default is all the cores that the process may use.
 
+    Returns
+    -------
+    Search
+        The `area`, its limits `low` and `high`, and the fraction `located`.
+
+    Examples
+    --------
     >>> import dprime as dp
     >>> spot = dp.signals.gaussian(15, 5, amplitude=3)
-    >>> found = search(dp.NPW(), signal=spot, absent=dp.noise.white(20, 48, seed=1))
+    >>> found = dp.search(dp.NPW(), signal=spot, absent=dp.noise.white(20, 48, seed=1))
     >>> found.area, found.located
     (1.0, 1.0)
     """

@@ -1,5 +1,7 @@
 """The result of a search."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 
@@ -14,16 +16,47 @@ from dprime.roc import Curve, localization
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """`area` is the LROC or the EFROC area, as `endpoint` says, and lies from `low` to `high`.
+    """An observer's performance in a search, as `search` returns it.
 
-    `located` is the fraction of the signals that lie within `radius` pixels of their image's
-    highest mark or, in an image with k signals, of one of its k highest. `marks` has the (row,
-    column) of each present image's highest mark, and `lesions` the true places.
-
-    `status` is "ok", or says as for `evaluate` that the classes do not differ by the signal.
-    `known_place` is that evaluation, on regions about the lesions of the first 200 images.
-    `background_subtracted` says whether the absent images' mean had a pattern, and was taken off.
-    `searched` is the number of places in an image.
+    Attributes
+    ----------
+    area : float
+        The LROC or the EFROC area.
+    se : float
+        The standard error.
+    low, high : float
+        The limits of the confidence interval.
+    located : float
+        The fraction of the signals that lie within `radius` of their image's highest mark or, in an
+        image with k signals, of one of its k highest.
+    endpoint : {"lroc", "efroc"}
+        Which area it is.
+    status : str
+        It is "ok", or says as in an `Evaluation` that the classes do not differ by the signal.
+    confidence : float
+        The confidence of the intervals, between 0 and 1.
+    radius : float
+        The distance in pixels within which a mark is right.
+    searched : int
+        The number of places in an image.
+    region_mean : {"ignored", "seen"}
+        Whether the observer saw the mean under its template.
+    background_subtracted : bool
+        Whether the absent images' mean had a pattern, and was taken off.
+    inserted : bool
+        Whether the signal was inserted into the absent images.
+    correlation : float
+        The correlation between images that was allowed for.
+    effective_trials : float
+        The number of independent right or wrong answers that the present images are worth.
+    curve : roc.Curve
+        The LROC or EFROC curve.
+    marks : ndarray, shape (images, 2)
+        The (row, column) of each present image's highest mark.
+    lesions : list of ndarray
+        The true places in each present image.
+    known_place : Evaluation
+        The result if the observer is told the place, on the first 200 images.
     """
 
     area: float
@@ -40,7 +73,6 @@ class Search:
     background_subtracted: bool
     inserted: bool
     correlation: float
-    #: The number of independent right or wrong answers that the present images are worth.
     effective_trials: float
     curve: Curve = field(repr=False)
     template: Floats = field(repr=False)
@@ -74,10 +106,29 @@ class Search:
         return self.low > self.chance
 
     def limits(self, measure: Measure, confidence: float) -> Limits:
+        """Returns the area with the limits that a difference between two searches is built from.
+
+        Parameters
+        ----------
+        measure : str
+            It is not used, since a search has only its area.
+        confidence : float
+            The confidence of the intervals, between 0 and 1.
+        """
         return _for_a_difference(self.area, self.se, self.effective_trials, confidence)
 
     def planned(self, count: int, area: float, confidence: float) -> Limits:
-        """The typical limits from `count` images a class, if the true area is `area`."""
+        """Returns the same for a study of another size, as they would typically be.
+
+        Parameters
+        ----------
+        count : int
+            The number of images in each class.
+        area : float
+            The true area to suppose.
+        confidence : float
+            The confidence of the intervals, between 0 and 1.
+        """
         growth = count * sum(1 / size for size in self.sizes) / len(self.sizes)
         trials, spread = self.effective_trials * growth, self.area * (1 - self.area)
         # As a share of a proportion's variance, which a study that is near 0 or 1 cannot show.
