@@ -15,13 +15,18 @@ pytestmark = pytest.mark.kernels
 VIEWS = [np.s_[:], np.s_[::-2, 3:-5, 7:40], np.s_[:, ::-1, ::3], np.s_[:, 4:5, :]]
 
 
+def summarised(stack):
+    found = Summary("", stack)
+    return found.means, found.sds, found.thumbnails()
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16", "float32", "float64"])
 @pytest.mark.parametrize("part", VIEWS)
 def test_a_view_gives_the_bits_of_its_copy(rng, dtype, part):
     view = rng.normal(100, 20, (21, 70, 101)).astype(dtype)[part]
     copy, bank = view.copy(), rng.normal(size=(3, *view.shape[1:]))
     assert np.array_equal(dp.correlate(view, bank), dp.correlate(copy, bank))
-    assert all(map(np.array_equal, Summary.of("", view), Summary.of("", copy)))
+    assert all(map(np.array_equal, summarised(view), summarised(copy)))
     if view.shape[1] > 1:
         assert np.array_equal(dp.quality.nps(view).power, dp.quality.nps(copy).power)
 
@@ -38,7 +43,7 @@ def test_a_box_is_not_copied(rng):
 @pytest.mark.parametrize(("shape", "bins"), [((20, 31), (1, 1)), ((70, 101), (3, 4))])
 def test_moments_and_thumbnails(rng, shape, bins):
     stack = rng.normal(1e6, 2, (9, *shape))
-    means, sds, thumbnails = Summary.of("", stack)
+    means, sds, thumbnails = summarised(stack)
     np.testing.assert_allclose(means, stack.mean(axis=(1, 2)), rtol=1e-14)
     np.testing.assert_allclose(sds, stack.std(axis=(1, 2)), rtol=1e-11)
     (down, across), (tall, wide) = thumbnails.shape[1:], bins

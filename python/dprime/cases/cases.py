@@ -43,7 +43,7 @@ class Regions:
     summary: Summary = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        summary = Summary.of(self.name, check.kernel_view(self.name, self.pixels))
+        summary = Summary(self.name, check.kernel_view(self.name, self.pixels))
         object.__setattr__(self, "summary", summary)
 
     @classmethod
@@ -174,7 +174,7 @@ class Cases:
     @cached_property
     def dependence(self) -> DependenceMeter:
         stacks = [each.pixels for each in self.classes]
-        links = find_links(stacks, [each.summary for each in self.classes])
+        links = find_links([each.summary for each in self.classes])
         return DependenceMeter(
             stacks, Structure.of([len(stack) for stack in stacks], links, self.groups)
         )

@@ -53,14 +53,14 @@ class _Band(NamedTuple):
     df: float
 
 
-def find_links(stacks: Sequence[Array], summaries: Sequence[Summary]) -> Links:
-    starts = np.cumsum([0, *map(len, stacks)])
+def find_links(summaries: Sequence[Summary]) -> Links:
+    starts = np.cumsum([0, *(len(each.stack) for each in summaries)])
     pairs = [
         (start + first, start + second)
-        for start, stack, summary in zip(starts, stacks, summaries, strict=False)
-        for first, second in _copies(stack, summary.sds)
+        for start, summary in zip(starts, summaries, strict=False)
+        for first, second in _copies(summary.stack, summary.sds)
     ]
-    correlated = _correlated([each.thumbnails for each in summaries])
+    correlated = _correlated([each.thumbnails() for each in summaries])
     known = set(zip(correlated.first.tolist(), correlated.second.tolist(), strict=True))
     first, second = np.array([each for each in pairs if each not in known], int).reshape(-1, 2).T
     copies = Links(first, second, np.ones(len(first), bool))

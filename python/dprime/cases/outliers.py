@@ -44,11 +44,11 @@ def outlying_slices(regions: ArrayLike) -> list[Outlier]:
     [(7, 'mean')]
     """
     stack = check.as_regions("regions", check.kernel_view("regions", regions))
-    return outliers_in(Summary.of("regions", stack))
+    return outliers_in(Summary("regions", stack))
 
 
 def outliers_in(summary: Summary) -> list[Outlier]:
-    means, sds, _ = summary
+    means, sds = summary.means, summary.sds
     if len(means) < 5:
         return []
     # A median absolute deviation is as precise as an SD from about a third of the values.

@@ -1,7 +1,5 @@
 """What one pass over a stack tells the checks of its premises."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from dprime import _arguments as check
@@ -10,20 +8,28 @@ from dprime._arguments import Array, Floats
 from dprime.machine import thread_count
 from dprime.pixels import as_tall_images
 
+# Thumbnails that take more than this share of their images' memory are cheap to make again.
+_KEPT_SHARE = 1 / 8
 
-class Summary(NamedTuple):
-    """Each image's mean and SD, and a thumbnail of it on an arbitrary scale and level."""
 
-    means: Floats
-    sds: Floats
-    thumbnails: Array
+class Summary:
+    """Each image's mean and SD, and its thumbnail. A stack that is not finite is refused."""
 
-    @classmethod
-    def of(cls, name: str, stack: Array) -> "Summary":
-        """Refuses a stack that is not finite."""
-        few = stack[:: 1 + len(stack) // 16]
-        scale = 1 / (float(few.max()) - float(few.min()) or 1)  # into single precision's range
-        moments, thumbnails = _core.summarise(as_tall_images(stack), scale, thread_count())
+    def __init__(self, name: str, stack: Array) -> None:
+        moments, thumbnails = _summarised(stack)
         if not np.isfinite(moments).all():
             check.require_finite(name, stack)
-        return cls(moments[:, 0], moments[:, 1], thumbnails)
+        self.stack = stack
+        self.means: Floats = moments[:, 0]
+        self.sds: Floats = moments[:, 1]
+        self._kept = thumbnails if thumbnails.nbytes <= _KEPT_SHARE * stack.nbytes else None
+
+    def thumbnails(self) -> Array:
+        """The images, binned to at most 32 x 32, on an arbitrary scale and level."""
+        return _summarised(self.stack)[1] if self._kept is None else self._kept
+
+
+def _summarised(stack: Array) -> tuple[Floats, Array]:
+    few = stack[:: 1 + len(stack) // 16]
+    scale = 1 / (float(few.max()) - float(few.min()) or 1)  # into single precision's range
+    return _core.summarise(as_tall_images(stack), scale, thread_count())
