@@ -59,6 +59,7 @@ def formats() -> None:
 def studies() -> None:
     assert "Usage" in run("--help")
     assert "threads" in run("info")
+    run("examples", "simulated")
     for z in range(12):
         write_slice(Path(f"scan/{z}"), rng.normal(1000, 10, (40, 40)), z)
     assert "40 x 40" in run("info", "scan")

@@ -52,7 +52,7 @@ def _from_format_1(record: Record) -> Record:
         if observer.get("preset") == "none":
             del observer["preset"]
 
-    _state_format_1_behaviour(spec, record["summary"])
+    _state_format_1_behaviour(record)
     # Each input is now named by its key in the spec, and is listed only if there is a file.
     noise = "noise.images.path" if spec.get("noise", {}).get("images") else "images.path"
     signal_file = ((spec.get("images") or {}).get("signal") or {}).get("file")
@@ -66,8 +66,9 @@ def _from_format_1(record: Record) -> Record:
     return record | {"inputs": inputs}
 
 
-def _state_format_1_behaviour(spec: dict[str, Any], summary: list[str]) -> None:
+def _state_format_1_behaviour(record: Record) -> None:
     """These were the only behaviours, and are no longer the defaults."""
+    spec = record["spec"]
     if any(each and each.get("present") for each in (*spec.get("sets", ()), spec.get("images"))):
         spec["region_mean"] = "seen"
         unknown = [target.get("contrast") is None for target in spec.get("targets", ())]
@@ -85,7 +86,7 @@ def _state_format_1_behaviour(spec: dict[str, Any], summary: list[str]) -> None:
     if spec["kind"] == "rating":
         spec["feedback"] = not spec["windows"]["practice_levels"]
     if spec["kind"] == "roc":  # with two modalities, pooling changes nothing
-        spec["pooled"] = sum(": the mean area is " in each for each in summary) > 2
+        spec["pooled"] = sum(": the mean area is " in each for each in record["summary"]) > 2
         spec["endpoint"] = "area"  # a column of located marks was not used
     if spec["kind"] == "noise-resolution":
         spec["checks"] = spec["corrections"] = False
