@@ -16,6 +16,7 @@ def test_info_and_the_environment():
         "baseline",
     )
     assert found["FFTW"].startswith("fftw-3.")
+    assert command("--version").stdout == f"dprime {dp.__version__}\n"
 
 
 def test_new_then_run_with_changes(tmp_path):

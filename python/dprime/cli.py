@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from dprime import machine
+from dprime import __version__, machine
 from dprime._messages import suggestion
 from dprime.errors import DprimeError, MissingPackageError, SpecError
 
@@ -58,6 +58,15 @@ _SERIES_HEADINGS = {
     "ctdivol_mgy": "CTDIvol (mGy)",
     "thickness_mm": "thickness (mm)",
 }
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        typer.echo(f"dprime {__version__}")
+        raise typer.Exit
 
 
 @app.command()
