@@ -152,22 +152,25 @@ def test_slips_are_explained(rng, change, message):
 )
 def test_intervals_and_differences_cover_from_20_images(rng, endpoint, signals, d_prime, pattern):
     found, fixed = [], pattern * rng.normal(size=(48, 48))
-    for _ in range(2000 if pattern else 1000):
+    studies = 2000 if pattern else 1000
+    for _ in range(studies):
         own, other = scene(rng, 20, signals), scene(rng, 20, signals)
         alike = *(0.9 * x + 0.436 * y for x, y in zip(own[:2], other, strict=False)), own[2]
-        first, unpaired, paired = (
-            searched(absent + fixed, present + fixed, places, d, endpoint=endpoint)
-            for (absent, present, places), d in (
-                (own, d_prime),
-                (other, d_prime / 1.15),
-                (alike, d_prime / 1.15),
+        sets = (own, d_prime), (other, d_prime / 1.15), (alike, d_prime / 1.15)
+        try:
+            first, unpaired, paired = (
+                searched(absent + fixed, present + fixed, places, d, endpoint=endpoint)
+                for (absent, present, places), d in sets
             )
-        )
+        except PremiseError:  # it counts as a miss
+            continue
         changes = dp.compare(first, unpaired), dp.compare(first, paired, paired=True)
         found.append(
             [(first.area, first.low, first.high), *((c.difference, c.low, c.high) for c in changes)]
         )
     # The truth is the mean over studies of this size, which pay for the noise of their mean image.
     values, low, high = np.moveaxis(found, -1, 0)
-    covered = ((low < values.mean(axis=0)) & (values.mean(axis=0) < high)).mean(axis=0)
+    covered = ((low < values.mean(axis=0)) & (values.mean(axis=0) < high)).sum(axis=0) / studies
     assert covered == pytest.approx([0.955] * 3, abs=0.025)
+    # A study has six classes, and chance may refuse one class in 10,000.
+    assert studies - len(found) <= 2
