@@ -10,9 +10,9 @@ pytestmark = pytest.mark.kernels
 
 @pytest.mark.parametrize("dtype", PIXEL_TYPES)
 @pytest.mark.parametrize("shape", [(1, 1), (1, 7), (9, 9), (32, 32), (37, 53), (101, 130)])
-@pytest.mark.parametrize("templates", [1, 3, 7, 10, 23])
+@pytest.mark.parametrize("templates", [1, 3, 7, 10, 19, 48])
 def test_correlation_matches_float64(rng, dtype, shape, templates):
-    images, bank = random_pixels(rng, (5, *shape), dtype), rng.normal(size=(templates, *shape))
+    images, bank = random_pixels(rng, (19, *shape), dtype), rng.normal(size=(templates, *shape))
     expected = np.einsum("nyx,tyx->nt", images.astype(float), bank)
     scale = np.sqrt(np.mean(images.astype(float) ** 2) * bank[0].size)
     found = dp.correlate(images, bank)

@@ -18,8 +18,8 @@ using std::numbers::pi;
 
 TEST_CASE_TEMPLATE("correlation", T, std::uint8_t, std::int16_t, std::uint16_t, float, double) {
   for (const Shape shape : {Shape{1, 3}, Shape{9, 9}, Shape{32, 32}, Shape{75, 71}})
-    for (const size_t count : {1, 2, 7})
-      for (const size_t templates : {1, 4, 13}) {
+    for (const size_t count : {1, 2, 7, 37})
+      for (const size_t templates : {1, 4, 13, 45}) {
         const size_t pixels = shape.pixels();
         const auto images = sample<T>(count * pixels, 1, 200, 250);
         const auto weights = sample<double>(templates * pixels, 2, -1, 1);

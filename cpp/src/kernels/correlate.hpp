@@ -11,8 +11,10 @@
 
 namespace dprime::DPRIME_LEVEL {
 
-constexpr size_t kGroup = 5;  // templates whose sums fit in registers beside two images
-constexpr size_t kPacked = 8 * kGroup;
+// The templates whose sums for two images fit in registers.
+constexpr size_t kGroup = kBytes == 64 ? 10 : 5;
+constexpr size_t kPacked = 40;
+constexpr size_t kBatch = 16;  // images for which a group's weights stay in the nearest cache
 constexpr size_t kTileVectors = kBytes == 64 ? 64 : 128;  // longer runs would lose accuracy
 
 // Subnormal weights, as in a Gaussian's tails, slow every product on some processors.
@@ -53,85 +55,70 @@ struct DirectWeights {
   }
 };
 
-template <class In>
+template <class In, size_t Images>
 struct ImageSet {
-  const In* pixels[4];  // from the start of the span
+  const In* pixels[Images];    // from the start of the span
+  const In* upcoming[Images];  // for a pair to fetch meanwhile, which the hardware would not guess
+  size_t pace;                 // the bytes of each to fetch for every two vectors
   const double* pivots;
-  const In* upcoming[2];  // to fetch meanwhile: spans are too short for the hardware to guess
-  double* totals;         // [pair][template][image]
+  double* totals;  // [template][image]
 };
 
-template <size_t Images, size_t Templates, class Real, class In, class Weights>
-void correlate_span(const ImageSet<In>& set, Span span, Weights weights) {
+template <size_t Templates, class Real, class In, size_t Images, class Weights>
+DPRIME_INLINE void correlate_span(const ImageSet<In, Images> set, Span span, Weights weights) {
   using V = Vec<Real>;
   constexpr size_t N = kLanes<Real>;
-  const In* const pixels[4] = {set.pixels[0], set.pixels[1], set.pixels[2], set.pixels[3]};
-  const In* const upcoming[2] = {set.upcoming[0], set.upcoming[1]};
-  V pivots[Images], sums[Templates][Images];
+  V pivots[Images], sums[Templates * Images];
   for (size_t i = 0; i < Images; ++i) pivots[i] = splat<V>(static_cast<Real>(set.pivots[i]));
   const auto add = [&](size_t vector, size_t pixel, size_t unused) __attribute__((always_inline)) {
     V values[Images], lane;
     for (size_t i = 0; i < N; ++i) lane[i] = static_cast<Real>(i);
     DPRIME_UNROLL
     for (size_t i = 0; i < Images; ++i) {
-      values[i] = load_as<Real>(pixels[i] + pixel) - pivots[i];
+      values[i] = load_as<Real>(set.pixels[i] + pixel) - pivots[i];
       if (unused) values[i] = lane < static_cast<Real>(unused) ? V{} : values[i];
     }
     DPRIME_UNROLL
     for (size_t t = 0; t < Templates; ++t) {
       const V w = weights.template at<Templates>(vector, pixel, t);
       DPRIME_UNROLL
-      for (size_t i = 0; i < Images; ++i) accumulate(sums[t][i], values[i], w);
+      for (size_t i = 0; i < Images; ++i) accumulate(sums[t * Images + i], values[i], w);
     }
   };
+  size_t fetched = 0;
   for (size_t v = 0; v < span.vectors + (span.rest > 0);) {
     DPRIME_UNROLL
-    for (size_t i = 0; i < Templates * Images; ++i) sums[i / Images][i % Images] = V{};
+    for (size_t i = 0; i < Templates * Images; ++i) sums[i] = V{};
     const size_t tile_end = v + kTileVectors, end = lesser(tile_end, span.vectors);
-    for (; v + 2 <= end; v += 2) {
-      if constexpr (Images == 2)
-        for (size_t line = 0; line < 2 * N; line += 64 / sizeof(In)) {
-          __builtin_prefetch(upcoming[0] + v * N + line, 0, 2);
-          __builtin_prefetch(upcoming[1] + v * N + line, 0, 2);
-        }
+    for (; v + 2 <= end; v += 2, fetched += set.pace) {
+      DPRIME_UNROLL
+      for (size_t i = 0; i < Images && Images == 2; ++i)
+        for (size_t line = 0; line < 2 * N * sizeof(In); line += 64)
+          __builtin_prefetch(reinterpret_cast<const char*>(set.upcoming[i]) + fetched + line, 0, 2);
+      // The compiler would put the fetches last, which is far slower.
+      asm volatile("" ::: "memory");
       add(v, v * N, 0);
       add(v + 1, (v + 1) * N, 0);
     }
     if (v < end) add(v, v * N, 0);
     if (end < tile_end && span.rest) add(end, end * N + span.rest - N, N - span.rest);
     v = tile_end;
-    DPRIME_UNROLL
-    for (size_t k = 0; k < Templates * ((Images + 1) / 2); ++k) {
-      const V* pair = sums[k % Templates] + k / Templates * 2;
-      const Vec<Real, 2> both = sum_lanes_of_two<Real>(pair[0], pair[Images > 1]);
-      double* totals = set.totals + 2 * k;
-      store(totals, load<Vec<double, 2>>(totals) + __builtin_convertvector(both, Vec<double, 2>));
-    }
-  }
-}
-
-template <size_t Images, class Real, class In, class Weights>
-DPRIME_INLINE void correlate_group(size_t templates, const ImageSet<In>& set, Span span,
-                                   Weights weights) {
-  switch (templates) {
-    case 1: return correlate_span<Images, 1, Real>(set, span, weights);
-    case 2: return correlate_span<Images, 2, Real>(set, span, weights);
-    case 3: return correlate_span<Images, 3, Real>(set, span, weights);
-    case 4: return correlate_span<Images, 4, Real>(set, span, weights);
-    case 5: return correlate_span<Images, 5, Real>(set, span, weights);
+    add_lane_sums<Real, Templates * Images>(sums, set.totals);
   }
 }
 
 // The median of three pixels, or zero where they show no offset worth removing.
 template <class In>
-double pivot_of(const In* image, size_t rows, size_t columns) {
-  const auto on_diagonal = [&](size_t quarters) -> double {
-    return image[rows * quarters / 4 * columns + columns * quarters / 4];
+DPRIME_INLINE double pivot_of(const In* image, size_t rows, size_t columns) {
+  using V = Vec<double, 2>;  // scalars would be compared with branches, which noise defeats
+  const auto on_diagonal = [&](size_t quarters) {
+    return V{static_cast<double>(image[rows * quarters / 4 * columns + columns * quarters / 4])};
   };
-  const double a = on_diagonal(1), b = on_diagonal(2), c = on_diagonal(3);
-  const double median = greater(lesser(a, b), lesser(greater(a, b), c));
-  const double range = greater(greater(a, b), c) - lesser(lesser(a, b), c);
-  return median * static_cast<double>(__builtin_fabs(median) > 2 * range);
+  const V a = on_diagonal(1), b = on_diagonal(2), c = on_diagonal(3);
+  const V median = greater(lesser(a, b), lesser(greater(a, b), c));
+  const V range = greater(greater(a, b), c) - lesser(lesser(a, b), c);
+  const V pivot = greater(median, -median) > 2 * range ? median : V{};
+  return pivot[0];
 }
 
 // The sum of weights x pixels in double precision; of the weights alone if there is no image.
@@ -180,22 +167,25 @@ class Correlator {
 
   // Up to kPacked templates. An image's responses are `stride` apart from the next image's.
   bool run(const Weight* weights, size_t templates, double* out, size_t stride) {
+    templates_ = templates;
     __builtin_memset(totals_, 0, (count_ + 3) / 4 * 4 * templates * sizeof(double));
     // Fewer templates leave room for longer spans, which memory delivers faster.
     const size_t step =
         count_ == 1 ? pixels_ : greater<size_t>(1, 8 / templates) * kTileVectors * N;
-    for (size_t first = 0; first < pixels_; first += step) {
+    __builtin_memset(pivots_, 0, count_ * sizeof(double));
+    // With less than a vector of pixels every total stays zero, and is done exactly.
+    for (size_t first = 0; first < pixels_ && pixels_ >= N; first += step) {
       [[maybe_unused]] const SubnormalsAsZero mode;
       const size_t length = lesser(step, pixels_ - first);
-      run_span({first, length / N, length % N}, weights, templates);
+      run_span({first, length / N, length % N}, weights);
     }
-    bool finite = true;
+    bool finite = true, offset = false;
+    for (size_t i = 0; i < count_; ++i) offset |= pivots_[i] != 0;
+    const size_t together = count_ == 1 ? 1 : 2;  // images whose totals lie side by side
     for (size_t t = 0; t < templates; ++t, weights += pixels_) {
-      bool offset = false;
-      for (size_t i = 0; i < count_; ++i) offset |= pivots_[i] != 0;
       const double sum = offset ? exact_sum<In>(weights, nullptr, pixels_) : 0;
       for (size_t i = 0; i < count_; ++i) {
-        const double part = totals_[(i / 2 * templates + t) * 2 + i % 2];
+        const double part = totals_[i / 2 * 2 * templates + t * together + i % 2];
         double response = part + pivots_[i] * sum;
         // The products may have overflowed or vanished in single precision.
         if (__builtin_fabs(part) < 1e-25 || !__builtin_isfinite(response)) {
@@ -223,55 +213,58 @@ class Correlator {
     }
   }
 
-  // One template waits on memory alone, which delivers four streams faster than two.
-  void run_by_fours(Span span) {
-    for (size_t i = 0; i < count_; i += 4) {
-      ImageSet<In> set{{}, pivots_ + i, {}, totals_ + i};
-      for (size_t j = 0; j < 4; ++j) {
+  // Some images, and one of the groups of templates that take their turns at them.
+  struct Turn {
+    size_t first_image, last_image, group, groups, first_template, templates;
+    size_t lead;  // images from fetch to use; each group fetches its share of them
+  };
+
+  // The loop over images is in here because a call for each pair would leave memory idle.
+  template <size_t Images, size_t Templates, class Weights>
+  [[gnu::noinline]] void take_turn(const Turn turn, const Span span, const Weights weights) {
+    if constexpr (Templates > 1)
+      if (turn.templates < Templates) return take_turn<Images, Templates - 1>(turn, span, weights);
+    const size_t share = span.vectors * N * turn.group / turn.groups;
+    const size_t pace = 2 * N * sizeof(In) / turn.groups;
+    for (size_t i = turn.first_image; i < turn.last_image; i += Images) {
+      ImageSet<In, Images> set{
+          {}, {}, pace, pivots_ + i, totals_ + i * templates_ + Images * turn.first_template};
+      DPRIME_UNROLL
+      for (size_t j = 0; j < Images; ++j) {
+        if (span.first == 0 && turn.group == 0)
+          pivots_[i + j] = pivot_of(image(i + j), rows_, columns_);
         set.pixels[j] = image(i + j) + span.first;
-        if (span.first == 0) pivots_[i + j] = pivot_of(image(i + j), rows_, columns_);
+        set.upcoming[j] = image(i + j + turn.lead) + span.first + share;
       }
-      correlate_span<4, 1, Real>(set, span, PackedWeights<Real>{packed_});
+      correlate_span<Templates, Real>(set, span, weights);
     }
   }
 
-  void run_span(Span span, const Weight* weights, size_t templates) {
-    const size_t groups = (templates + kGroup - 1) / kGroup,
-                 vectors = span.vectors + (span.rest > 0);
-    size_t starts[kPacked / kGroup + 1];
-    for (size_t g = 0; g <= groups; ++g) starts[g] = templates * g / groups;
-    const bool vectorised = pixels_ >= N;  // else every total stays zero, and is done exactly
-    for (size_t g = 0; count_ > 1 && vectorised && g < groups; ++g)
-      pack(weights + starts[g] * pixels_, starts[g + 1] - starts[g], span,
-           packed_ + starts[g] * vectors);
-    if (templates == 1 && count_ > 1 && vectorised) return run_by_fours(span);
-    const bool slow_pairs = span.vectors > kTileVectors || groups > 2;
-    const size_t lead = slow_pairs ? 2 : 4;  // images from fetch to use
-    for (size_t i = 0; i < count_; i += 2) {
-      if (span.first == 0)
-        for (size_t j = i; j < i + 2; ++j) pivots_[j] = pivot_of(image(j), rows_, columns_);
-      const auto at = [&](size_t later) { return image(i + later) + span.first; };
-      for (size_t g = 0; vectorised && g < groups; ++g) {
-        // Two groups fetch one image each, so that memory runs evenly. Later groups fetch nothing
-        // new.
-        const size_t fetched = g < 2 ? lead + g : 0, also = groups == 1 ? lead + 1 : fetched;
-        const ImageSet<In> set{{at(0), at(1)},
-                               pivots_ + i,
-                               {at(fetched), at(also)},
-                               totals_ + i * templates + 2 * starts[g]};
-        const size_t size = starts[g + 1] - starts[g];
+  void run_span(Span span, const Weight* weights) {
+    const size_t groups = (templates_ + kGroup - 1) / kGroup;
+    const size_t vectors = span.vectors + (span.rest > 0);
+    const size_t batch = groups == 1 ? count_ : kBatch, lead = groups == 1 ? 4 : kBatch;
+    for (size_t first = 0; first < count_; first += batch) {
+      for (size_t group = 0; group < groups; ++group) {
+        const size_t start = templates_ * group / groups;
+        const size_t size = templates_ * (group + 1) / groups - start;
+        const Turn turn{first, lesser(first + batch, count_), group, groups, start, size, lead};
+        const Weight* own = weights + start * pixels_;
+        Vec<Real>* packed = packed_ + start * vectors;
+        if (first == 0 && count_ > 1) pack(own, size, span, packed);
         if (count_ == 1)
-          correlate_group<1, Real>(
-              size, set, span, DirectWeights<Real, Weight>{weights + starts[g] * pixels_, pixels_});
+          take_turn<1, kGroup>(turn, span, DirectWeights<Real, Weight>{own, pixels_});
+        else if (templates_ == 1)  // it waits on memory, and four streams come faster than two
+          take_turn<4, 1>(turn, span, PackedWeights<Real>{packed});
         else
-          correlate_group<2, Real>(size, set, span,
-                                   PackedWeights<Real>{packed_ + starts[g] * vectors});
+          take_turn<2, kGroup>(turn, span, PackedWeights<Real>{packed});
       }
     }
   }
 
   const In* images_;
   const size_t count_, rows_, columns_, pixels_;
+  size_t templates_ = 0;
   Vec<Real>* const packed_;
   double* const pivots_;
   double* const totals_;

@@ -5,10 +5,12 @@
 #include <immintrin.h>
 #endif
 
+#include <utility>
+
 #include "table.hpp"
 
 #define DPRIME_INLINE [[gnu::always_inline]] inline
-#define DPRIME_UNROLL _Pragma("GCC unroll 16")
+#define DPRIME_UNROLL _Pragma("GCC unroll 20")
 // No turn of the next loop reads what another writes.
 #ifdef __clang__
 #define DPRIME_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
@@ -99,16 +101,28 @@ DPRIME_INLINE void accumulate(V& sum, V a, V b) {
 #endif
 }
 
-// {sum of a, sum of b}. Interleaving first lets the two share every later step.
-template <class T, size_t N = kLanes<T>>
-DPRIME_INLINE Vec<T, 2> sum_lanes_of_two(Vec<T, N> a, Vec<T, N> b) {
-  if constexpr (N > 4) {
-    return sum_lanes_of_two<T, N / 2>(fold<T, N>(a), fold<T, N>(b));
-  } else if constexpr (N == 4) {
-    return fold<T, 4>(__builtin_shufflevector(a, b, 0, 4, 2, 6) +
-                      __builtin_shufflevector(a, b, 1, 5, 3, 7));
+// The sums of neighbouring lanes: those of `a`, and then those of `b`.
+template <class V, size_t... Lane>
+DPRIME_INLINE V sum_neighbours(V a, V b, std::index_sequence<Lane...>) {
+  return __builtin_shufflevector(a, b, 2 * Lane...) +
+         __builtin_shufflevector(a, b, 2 * Lane + 1 ...);
+}
+
+// Adds the sum of each vector's lanes to its total. Each step halves the lanes that a sum takes up,
+// and so the vectors that are left.
+template <class T, size_t Count, size_t Left = Count, size_t Lanes = kLanes<T>>
+DPRIME_INLINE void add_lane_sums(const Vec<T>* vectors, double* totals) {
+  if constexpr (Lanes == 1) {
+    T sums[Count];
+    __builtin_memcpy(sums, vectors, sizeof sums);
+    for (size_t i = 0; i < Count; ++i) totals[i] += sums[i];
   } else {
-    return __builtin_shufflevector(a, b, 0, 2) + __builtin_shufflevector(a, b, 1, 3);
+    Vec<T> halved[(Left + 1) / 2];
+    DPRIME_UNROLL
+    for (size_t i = 0; i < Left; i += 2)
+      halved[i / 2] = sum_neighbours(vectors[i], vectors[lesser(i + 1, Left - 1)],
+                                     std::make_index_sequence<kLanes<T>>());
+    add_lane_sums<T, Count, (Left + 1) / 2, Lanes / 2>(halved, totals);
   }
 }
 
