@@ -35,9 +35,11 @@ cpp-test: .venv/.native
 	$(CMAKE) --build $(CPP_TESTS)
 	$(BIN)/ctest --test-dir $(CPP_TESTS) --output-on-failure
 
-# These variables would hold the BLAS peer to slower kernels.
+# Two of these variables would hold the BLAS peer to slower kernels. The third would have every
+# command compile dprime's source anew, which an installed package never does.
 bench: .venv/.bench build/pylinac/.installed bench-cpp
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/pytest bench --benchmark-quiet
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE -u PYTHONDONTWRITEBYTECODE \
+		$(BIN)/pytest bench --benchmark-quiet
 
 bench-cpp: .venv/.native
 	$(CMAKE) -S . -B build/bench -G Ninja -DDPRIME_BENCHMARKS=ON

@@ -92,12 +92,19 @@ def in_new_process(code, python=sys.executable):
     return 1024 * int(printed.stdout.split()[-1])
 
 
-def preset(name, threads):
+def command(threads, *arguments):
     with tempfile.TemporaryDirectory() as folder:
         peak = in_new_process(
-            f"import dprime; dprime.run({name!r}, threads={threads}, out={folder!r})"
+            f"import contextlib, os, sys; os.environ['DPRIME_THREADS'] = '{threads}'\n"
+            f"sys.argv[1:] = {[*map(str, arguments), '--out', folder]!r}\n"
+            "from dprime.cli import main\n"
+            "with contextlib.suppress(SystemExit): main()"
         )
-        return dp.load(Path(folder)), peak
+        return dp.load(folder), peak
+
+
+def preset(name, threads):
+    return command(threads, "run", name)
 
 
 def burgess_judy():
@@ -143,16 +150,6 @@ def reference_data(name):
     if not path.is_dir():
         pytest.skip(f"the reference data is not at {path}; set DPRIME_DATA")
     return path
-
-
-def command(threads, *arguments):
-    with tempfile.TemporaryDirectory() as folder:
-        peak = in_new_process(
-            f"import os; os.environ['DPRIME_THREADS'] = '{threads}'\n"
-            "from dprime.cli import app\n"
-            f"app({[*map(str, arguments), '--out', folder]!r}, standalone_mode=False)"
-        )
-        return dp.load(folder), peak
 
 
 def evaluating(count, side):

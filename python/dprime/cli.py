@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs, so that --help is quick."""
 
+import atexit
 import contextlib
+import gc
 import io
 import os
 import shlex
@@ -337,6 +339,10 @@ def _cluster(address: str | None) -> Iterator[Any]:
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # summaries hold β and users' names
+    # Searching the libraries' objects for garbage, as they load and at the exit, would take a fifth
+    # of a small study's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (DprimeError, OSError, MemoryError) as error:

@@ -17,6 +17,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from PIL import Image
 
 #: Keyword arguments for Matplotlib.
 Look = dict[str, Any]
@@ -31,6 +32,7 @@ _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titley": 1,  # finding a place for each title is slow
+    "figure.facecolor": "white",
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "axes.spines.top": False,
@@ -188,17 +190,23 @@ def binormal_curve(axes: Axes, a: float, b: float, **look: Any) -> None:
     axes.plot(ndtr(z), ndtr(a + b * z), **look)
 
 
-def encode(figure: Figure) -> dict[str, bytes]:
-    """The figure as PNG, and as SVG for the report and for a paper."""
-    png, svg = io.BytesIO(), io.BytesIO()
-    FigureCanvasAgg(figure)  # the layout then measures text as the PNG draws it
+def drawn(figure: Figure) -> tuple[Image.Image, bytes]:
+    """The figure's pixels, and its SVG for the report and for a paper."""
+    canvas: Any = FigureCanvasAgg(figure)  # the layout then measures text as the pixels show it
+    svg = io.BytesIO()
     figure.set_dpi(_DPI)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)  # with any engine, each format would be drawn twice
-    figure.savefig(png, format="png", dpi=_DPI, pil_kwargs={"compress_level": 3})
+    rgba, size = canvas.print_to_buffer()
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    return {"png": png.getvalue(), "svg": svg.getvalue()}
+    return Image.frombuffer("RGBA", size, rgba), svg.getvalue()
+
+
+def as_png(pixels: Image.Image) -> bytes:
+    png = io.BytesIO()
+    pixels.convert("RGB").save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
+    return png.getvalue()
 
 
 def _floats(values: ArrayLike) -> Any:

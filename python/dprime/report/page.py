@@ -3,6 +3,7 @@
 import base64
 import json
 from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jinja2
@@ -10,7 +11,7 @@ import pandas as pd
 
 from dprime.files.technique import Technique
 from dprime.report import words
-from dprime.report.figures import Plot, encode, style
+from dprime.report.figures import Plot, as_png, drawn, style
 from dprime.report.sheets import Sheet
 
 
@@ -22,19 +23,20 @@ def render(
     plots: Iterable[Plot],
 ) -> dict[str, bytes]:
     """report.html and the figures, by file name. `plots` is drawn here, in the report's style."""
-    files: dict[str, bytes] = {}
-    figures = []
-    with style(inverted=record.get("inverted", False)):
+    svgs, pngs, figures = {}, {}, []
+    with style(inverted=record.get("inverted", False)), ThreadPoolExecutor(1) as compressor:
         for plot in plots:
-            encoded = encode(plot.figure)
-            files |= {f"{plot.name}.{suffix}": data for suffix, data in encoded.items()}
+            pixels, svg = drawn(plot.figure)
+            svgs[f"{plot.name}.svg"] = svg
+            pngs[f"{plot.name}.png"] = compressor.submit(as_png, pixels)
             figures.append(
                 {
                     "caption": plot.caption,
-                    "svg": base64.b64encode(encoded["svg"]).decode(),
+                    "svg": base64.b64encode(svg).decode(),
                     "width": round(plot.figure.get_figwidth() * 110),
                 }
             )
+    files = svgs | {name: png.result() for name, png in pngs.items()}
     printed = [sheet.printed(tables[sheet.name]) for sheet in sheets if sheet.name in tables]
     pages = jinja2.Environment(loader=jinja2.PackageLoader("dprime.report", ""), autoescape=True)
     page = pages.get_template("report.html").render(
