@@ -16,7 +16,7 @@ void correlate(View images, Stack templates, double* out, unsigned threads) {
   // Large blocks share the cost of packing the templates, but a block must end soon after Ctrl-C.
   double most = std::min<double>(2e8 / per_image, kImageBlock);
   // Images that must be gathered should still be in cache when they are used.
-  if (!images.is_contiguous()) most = std::min(most, std::max(8.0, 1e5 / images.shape.pixels()));
+  if (!images.is_contiguous()) most = std::min(most, std::max(16.0, 1e5 / images.shape.pixels()));
   const size_t longest = std::max<size_t>(2, static_cast<size_t>(most));
   const size_t step = std::min(longest, round_up(ceil_div(images.count, threads), 2));
   for_blocks(images.count, step, threads, [&](size_t first, size_t length) {

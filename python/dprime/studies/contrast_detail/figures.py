@@ -77,7 +77,8 @@ def _fields(spec: ContrastDetailSpec, findings: Findings) -> Plot:
     thresholds = rows.drop_duplicates("beta")[["beta", "threshold"]].replace(np.inf, 0).to_numpy()
     for axes, field, (beta, threshold) in zip(panels, fields, thresholds, strict=False):
         shown = field + 5 * threshold * signal
-        figures.show_image(axes, shown - shown.mean(), background_name(beta), -reach, reach)
+        image = figures.show_image(axes, shown - shown.mean(), background_name(beta), -reach, reach)
+        image.set_interpolation("nearest")  # or the SVG would hold more pixels than it can show
     caption = (
         f"A field of each background, on one grey scale. A signal of diameter {diameter:g} lies at "
         f"the centre, at five times the threshold of {words.the_observer(name)}."
