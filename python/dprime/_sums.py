@@ -1,4 +1,4 @@
-"""Sums over responses, which are rows of channels."""
+"""Sums and medians over responses, which are rows of channels."""
 
 import numpy as np
 
@@ -18,3 +18,9 @@ def group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
     """The sum and the size of each group."""
     _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)
     return np.add.reduceat(values[np.argsort(labels, kind="stable")], starts), sizes
+
+
+def median(values: Floats) -> Floats:
+    """Of finite values, along the first axis. NumPy sorts far faster than it takes a median."""
+    ordered = np.sort(values, axis=0)
+    return np.asarray((ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)

@@ -8,6 +8,7 @@ from scipy import fft
 
 import dprime as dp
 from dprime import _core
+from dprime._sums import median
 from dprime.cases.summary import Summary
 
 pytestmark = pytest.mark.kernels
@@ -79,3 +80,19 @@ def test_the_spectrum_is_that_of_least_squares_residuals(rng, dtype, tolerance, 
     power = (np.abs(np.fft.fft2(residuals * window)) ** 2).mean(axis=0) / (window**2).sum()
     found = dp.quality.nps(stack, taper=taper).power
     np.testing.assert_allclose(found, power, atol=tolerance * power.mean())
+
+
+@pytest.mark.parametrize("dtype", ["int16", "float32", "float64"])
+def test_the_noise_sd_leaves_out_a_fixed_pattern_and_each_images_level(rng, dtype):
+    pattern, levels = rng.normal(-1000, 500, (24, 31)), rng.normal(0, 90, (30, 1, 1))
+    stack = (pattern + levels + rng.normal(0, 7, (30, 24, 31))).astype(dtype)
+    residuals = stack - stack.mean(axis=0, dtype=float)
+    expected = np.sqrt(residuals.var(axis=(1, 2)).mean())
+    assert expected == pytest.approx(7, rel=0.05)
+    assert Summary("", stack).noise_sd() == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1,), (2,), (7,), (10, 3), (11, 3)])
+def test_the_median_is_numpys(rng, shape):
+    values = rng.normal(size=shape)
+    assert np.array_equal(median(values), np.median(values, axis=0))

@@ -167,7 +167,7 @@ class Cases:
         """The spare places whose pixel SD is near the target's, each with its ratio to that."""
         if not self.spare:
             return []
-        own, *others = (noise_sd(each.absent.pixels) for each in (self, *self.spare))
+        own, *others = (each.absent.summary.noise_sd() for each in (self, *self.spare))
         ratios = zip(self.spare, (sd / own if own else math.inf for sd in others), strict=True)
         return [(cases, ratio) for cases, ratio in ratios if abs(ratio - 1) <= _NOISE_TOLERANCE]
 
@@ -196,12 +196,6 @@ def _require_distinct(absent: Regions, present: Regions) -> None:
                 "(counted from 0) are identical in the region: the same image is in both classes, "
                 "or the region misses the signal"
             )
-
-
-def noise_sd(pixels: Array) -> float:
-    """About the mean region, and about each region's own level."""
-    residuals = pixels - pixels.mean(axis=0)
-    return math.sqrt(residuals.reshape(len(pixels), -1).var(axis=1).mean())
 
 
 def same_spacing(first: Sequence[float] | None, second: Sequence[float] | None) -> bool:

@@ -17,6 +17,7 @@ from scipy.special import stdtrit
 
 from dprime import _core
 from dprime._arguments import Array, Floats
+from dprime._sums import median
 from dprime.cases.summary import Summary
 from dprime.machine import thread_count
 from dprime.pixels import correlate, spans
@@ -73,7 +74,7 @@ def _copies(stack: Array, sds: Floats) -> Iterator[tuple[int, int]]:
     tied = np.flatnonzero(np.diff(sds[order]) < 1e-10 * sds[order[1:]])
     down, across = (slice(max(0, side // 2 - 3), (side + 1) // 2 + 3) for side in stack.shape[-2:])
     alike = defaultdict(list)
-    for index in np.union1d(order[tied], order[tied + 1]).tolist():
+    for index in sorted({*order[tied].tolist(), *order[tied + 1].tolist()}):
         centre = np.sort(stack[index, ..., down, across], axis=None)
         if np.count_nonzero(centre[1:] != centre[:-1]) >= _FEWEST_VALUES:
             alike[centre.tobytes()].append(index)
@@ -149,10 +150,10 @@ def _calibrated(features: Array, rows: Array, sides: Array) -> tuple[_Band, Floa
         if (block := block[block > -math.inf]).size:
             block = _on_fishers_scale(block[:: 1 + block.size // _CALIBRATING_PAIRS])
             # Taking off a class's mean can only lower the correlations within it.
-            centres[first, second] = centres[second, first] = min(0.0, float(np.median(block)))
+            centres[first, second] = centres[second, first] = min(0.0, float(median(block)))
             deviations.append(np.abs(block - centres[first, second]))
     pooled = np.concatenate(deviations)
-    spread = max(1.4826 * float(np.median(pooled)), features.shape[1] ** -0.5)
+    spread = max(1.4826 * float(median(pooled)), features.shape[1] ** -0.5)
     # A median deviation is as precise as an SD from a third of the pairs, each seen twice.
     band = _Band(features, lengths, centres, spread, 1 / (6 / len(pooled) + spread**2 / 2))
     highest = [

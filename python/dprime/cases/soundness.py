@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dprime._arguments import Array, Floats
+from dprime._sums import median
 from dprime.errors import PremiseError
 
 _SAMPLED_PIXELS = 300
@@ -30,19 +31,17 @@ def refuse_images(name: str, numbers: Array, problem: str) -> None:
 
 def far_from_the_rest(values: Floats, least: float, chance: float, inflation: float = 1) -> Array:
     """Along the first axis: farther from the median than `least`, and than scatter explains."""
-    distance = np.abs(values - np.median(values, axis=0))
+    distance = np.abs(values - median(values))
     # A median absolute deviation is as precise as an SD from about a third of the values.
     reach = -float(stdtrit(max(2, 0.37 * len(values) / inflation), chance / values.size))
-    return np.asarray(
-        distance > np.maximum(least, max(8, reach) * 1.4826 * np.median(distance, axis=0))
-    )
+    return np.asarray(distance > np.maximum(least, max(8, reach) * 1.4826 * median(distance)))
 
 
 def typical_variance(pixels: Array) -> float:
     """Of a pixel, about the mean region."""
     step = math.ceil(math.sqrt(pixels[0].size / _SAMPLED_PIXELS))
     sample = pixels[:: 1 + len(pixels) // 100, ..., ::step, ::step]
-    return float(np.median(sample.var(axis=0, ddof=1, dtype=np.float64)))
+    return float(median(sample.var(axis=0, ddof=1, dtype=np.float64).ravel()))
 
 
 def require_noise(name: str, sds: Floats, numbers: Array) -> None:
@@ -52,4 +51,4 @@ def require_noise(name: str, sds: Floats, numbers: Array) -> None:
         refuse_images(name, numbers[blank], "is blank")
     if sds.min() > 0 and len(sds) > 2:
         odd = far_from_the_rest(np.log(sds), math.log(_MOST_SD_RATIO), 1e-3)
-        refuse_images(name, numbers[odd], f"has an SD far from the usual {np.median(sds):.3g}")
+        refuse_images(name, numbers[odd], f"has an SD far from the usual {median(sds):.3g}")

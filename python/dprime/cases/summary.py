@@ -1,5 +1,7 @@
 """What one pass over a stack tells the checks of its premises."""
 
+import math
+
 import numpy as np
 
 from dprime import _arguments as check
@@ -27,6 +29,11 @@ class Summary:
     def thumbnails(self) -> Array:
         """The images, binned to at most 32 x 32, on an arbitrary scale and level."""
         return _summarised(self.stack)[1] if self._kept is None else self._kept
+
+    def noise_sd(self) -> float:
+        """About the mean image, and about each image's own level."""
+        pattern = self.stack.mean(axis=0, dtype=np.float64).var()
+        return math.sqrt(max(0.0, np.mean(self.sds**2) - pattern))
 
 
 def _summarised(stack: Array) -> tuple[Floats, Array]:

@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 from scipy.special import fdtrc
 
 from dprime._arguments import Floats
-from dprime._sums import scatter
+from dprime._sums import median, scatter
 from dprime.cases import Cases
 from dprime.cases.dependence import grouped_variance
 from dprime.cases.soundness import far_from_the_rest, refuse_images, typical_variance
@@ -24,8 +24,8 @@ _BLURS = (0, 0.125, 0.25, 0.5)  # in diameters
 def refuse_dominant_images(cases: Cases, responses: Sequence[Floats]) -> None:
     """A few stray images must not make up most of the variance of a response."""
     for regions, values in zip(cases.classes, responses, strict=False):
-        squares = (values - np.median(values, axis=0)) ** 2
-        if regions.simulated or len(values) < 6 or not np.median(squares, axis=0).all():
+        squares = (values - median(values)) ** 2
+        if regions.simulated or len(values) < 6 or not median(squares).all():
             continue
         stray = far_from_the_rest(values, 0, 1e-4, cases.dependence.pixel_inflation())
         stray &= (squares * stray).sum(axis=0) > 0.5 * squares.sum(axis=0)

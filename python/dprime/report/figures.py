@@ -32,7 +32,6 @@ _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
     "axes.titley": 1,  # finding a place for each title is slow
-    "figure.facecolor": "white",
     "figure.autolayout": False,
     "figure.constrained_layout.use": False,
     "axes.spines.top": False,
