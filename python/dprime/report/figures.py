@@ -198,7 +198,7 @@ def drawn(figure: Figure) -> tuple[Image.Image, bytes]:
         engine.execute(figure)
     figure.set_layout_engine(None)  # with any engine, each format would be drawn twice
     rgba, size = canvas.print_to_buffer()
-    figure.savefig(svg, format="svg", metadata={"Date": None})
+    figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
     return Image.frombuffer("RGBA", size, rgba), svg.getvalue()
 
 
