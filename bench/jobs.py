@@ -1,6 +1,5 @@
 """The jobs that are timed, each with its peers on the same input."""
 
-import functools
 import os
 import subprocess
 import sys
@@ -103,10 +102,6 @@ def command(threads, *arguments):
         return dp.load(folder), peak
 
 
-def preset(name, threads):
-    return command(threads, "run", name)
-
-
 def burgess_judy():
     def agree(result, field):
         k = result.tables["thresholds"].query("beta == 3")["k"].iloc[0]
@@ -114,7 +109,7 @@ def burgess_judy():
 
     recipe = {"NumPy recipe, fields only": peers.recipe_field(3, 512, 2048)}
     return Job(
-        functools.partial(preset, "burgess-judy-2007"),
+        lambda threads: command(threads, "run", "burgess-judy-2007"),
         recipe,
         agree,
         peer_repeats=5120,
@@ -136,7 +131,7 @@ def judy_swensson():
 
     peer = {"scikit-image, images only": lambda: iradon(sinogram.T, angles, 160, circle=False)}
     return Job(
-        functools.partial(preset, "judy-swensson-1987"),
+        lambda threads: command(threads, "run", "judy-swensson-1987"),
         peer,
         agree,
         peer_repeats=2500,

@@ -91,10 +91,10 @@ DPRIME_INLINE void correlate_span(const ImageSet<In, Images> set, Span span, Wei
     for (size_t i = 0; i < Templates * Images; ++i) sums[i] = V{};
     const size_t tile_end = v + kTileVectors, end = lesser(tile_end, span.vectors);
     for (; v + 2 <= end; v += 2, fetched += set.pace) {
-      DPRIME_UNROLL
-      for (size_t i = 0; i < Images && Images == 2; ++i)
-        for (size_t line = 0; line < 2 * N * sizeof(In); line += 64)
-          __builtin_prefetch(reinterpret_cast<const char*>(set.upcoming[i]) + fetched + line, 0, 2);
+      if constexpr (Images == 2)
+        for (const In* image : set.upcoming)
+          for (size_t line = 0; line < 2 * N * sizeof(In); line += 64)
+            __builtin_prefetch(reinterpret_cast<const char*>(image) + fetched + line, 0, 2);
       // The compiler would put the fetches last, which is far slower.
       asm volatile("" ::: "memory");
       add(v, v * N, 0);

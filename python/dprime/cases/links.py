@@ -74,7 +74,7 @@ def _copies(stack: Array, sds: Floats) -> Iterator[tuple[int, int]]:
     tied = np.flatnonzero(np.diff(sds[order]) < 1e-10 * sds[order[1:]])
     down, across = (slice(max(0, side // 2 - 3), (side + 1) // 2 + 3) for side in stack.shape[-2:])
     alike = defaultdict(list)
-    for index in sorted({*order[tied].tolist(), *order[tied + 1].tolist()}):
+    for index in np.union1d(order[tied], order[tied + 1]).tolist():
         centre = np.sort(stack[index, ..., down, across], axis=None)
         if np.count_nonzero(centre[1:] != centre[:-1]) >= _FEWEST_VALUES:
             alike[centre.tobytes()].append(index)
