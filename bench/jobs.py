@@ -96,7 +96,7 @@ def command(threads, *arguments):
         peak = in_new_process(
             f"import contextlib, os, sys; os.environ['DPRIME_THREADS'] = '{threads}'\n"
             f"sys.argv[1:] = {[*map(str, arguments), '--out', folder]!r}\n"
-            "from dprime.cli import main\n"
+            "from dprime.cli.commands import main\n"
             "with contextlib.suppress(SystemExit): main()"
         )
         return dp.load(folder), peak

@@ -3,7 +3,7 @@ import os
 import pytest
 
 import dprime as dp
-from dprime.examples import write_examples
+from dprime.cli.examples import write_examples
 from support import command
 
 

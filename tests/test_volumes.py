@@ -6,7 +6,7 @@ from scipy.special import gamma
 
 import dprime as dp
 from dprime.errors import InputError
-from dprime.pixels import frequencies
+from dprime.pixels.geometry import frequencies
 from support import MeanDifference
 
 #: For slices of 1 and 2 mm.

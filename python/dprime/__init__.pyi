@@ -9,7 +9,8 @@ from . import noise as noise
 from . import quality as quality
 from . import roc as roc
 from . import signals as signals
-from .backgrounds import Background as Background
+from ._support.machine import info as info
+from .cases.backgrounds import Background as Background
 from .display import LookupTable as LookupTable
 from .display import Luminance as Luminance
 from .display import Window as Window
@@ -31,7 +32,6 @@ from .files.images import Images as Images
 from .files.images import list_series as list_series
 from .files.images import read_images as read_images
 from .files.ratings import read_ratings as read_ratings
-from .machine import info as info
 from .noise import LumpyBackground as LumpyBackground
 from .noise import PoissonCounts as PoissonCounts
 from .noise import PowerLawNoise as PowerLawNoise
@@ -49,13 +49,13 @@ from .observers import Scorer as Scorer
 from .observers import Target as Target
 from .observers import TemplateObserver as TemplateObserver
 from .observers import predict as predict
-from .pixels import correlate as correlate
-from .pixels import filter_images as filter_images
-from .pixels import regions as regions
+from .pixels.scanning import scan as scan
+from .pixels.stacks import correlate as correlate
+from .pixels.stacks import filter_images as filter_images
+from .pixels.stacks import regions as regions
 from .runs.result import Result as Result
 from .runs.result import load as load
 from .runs.runner import run as run
-from .scanning import scan as scan
 from .specs.loading import load_spec as load_spec
 
 __version__: str

@@ -1,3 +1,3 @@
-from dprime.cli import main
+from dprime.cli.commands import main
 
 main()

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats, Point, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels import offsets, radial_frequencies, squared_radii
+from dprime.pixels.geometry import offsets, radial_frequencies, squared_radii
 
 __all__ = [
     "PRESETS",

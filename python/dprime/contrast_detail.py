@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 
 __all__ = ["efficiency", "predicted_slope", "slope", "slope_weights"]

@@ -8,10 +8,10 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Floats, Point, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels import offsets, squared_radii
+from dprime.pixels.geometry import offsets, squared_radii
 
 __all__ = ["disk", "from_array", "gaussian", "nodule"]
 

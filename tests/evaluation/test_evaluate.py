@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import dprime as dp
-from dprime.verdicts import verdict
+from dprime._statistics.verdicts import verdict
 from support import correlated
 
 pytestmark = pytest.mark.statistics

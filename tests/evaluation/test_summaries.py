@@ -8,7 +8,7 @@ from scipy import fft
 
 import dprime as dp
 from dprime import _core
-from dprime._sums import median
+from dprime._statistics.sums import median
 from dprime.cases.summary import Summary
 
 pytestmark = pytest.mark.kernels

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from dprime.machine import thread_count
+from dprime._support.machine import thread_count
 from dprime.runs.workers import run_pieces
 
 

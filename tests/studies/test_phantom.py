@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 import dprime as dp
 from dicom_files import write_slice
-from dprime.cli import app
+from dprime.cli.commands import app
 from dprime.errors import FolderInUseError
 from phantom_scans import ct_power, expected, simulated_phantom, true_f50, true_npw
 from support import assert_same_tables, command

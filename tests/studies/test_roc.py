@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 import dprime as dp
-from dprime.cli import app
+from dprime.cli.commands import app
 
 
 def roc(data, tmp_path, name, *options):

@@ -74,7 +74,7 @@ def test_the_hotelling_threshold_from_16_backgrounds_is_unbiased_and_has_an_inte
     for _ in range(runs):
         keys = {"backgrounds": {"path": rng.normal(size=(16, 32, 32))}, "signal": {"diameters": 12}}
         design = ForcedChoiceDesign(dp.load_spec({"kind": "forced-choice", "seed": 1} | keys))
-        found.append(design.hotelling(0, 12).found)
+        found.append(design.hotelling(0, 12))
     estimate, low, high = np.transpose([(each.threshold, each.low, each.high) for each in found])
     assert np.median(estimate) == pytest.approx(truth, rel=0.8 / runs**0.5)
     assert np.mean((low < truth) & (truth < high)) == pytest.approx(0.95, abs=0.6 / runs**0.5)

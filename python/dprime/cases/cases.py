@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
-from dprime._shared import shared
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.shared import shared
 from dprime.cases import soundness
 from dprime.cases.dependence import DependenceMeter
 from dprime.cases.links import find_links

@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dprime import _core
-from dprime._arguments import Array, Floats
-from dprime._shared import shared
-from dprime._sums import group_sums, scatter
+from dprime._statistics.sums import group_sums, scatter
+from dprime._support.arguments import Array, Floats
+from dprime._support.shared import shared
 from dprime.cases.structure import Structure
 
 _MOST_LAGS = 32

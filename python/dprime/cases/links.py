@@ -16,11 +16,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dprime import _core
-from dprime._arguments import Array, Floats
-from dprime._sums import median
+from dprime._statistics.sums import median
+from dprime._support.arguments import Array, Floats
+from dprime._support.machine import thread_count
 from dprime.cases.summary import Summary
-from dprime.machine import thread_count
-from dprime.pixels import correlate, spans
+from dprime.pixels.geometry import spans
+from dprime.pixels.stacks import correlate
 
 _BANDS = (20, 80, 300)  # the numbers of lowest frequencies that are compared on their own
 _SCREENED, _CALIBRATING_PAIRS = 48, 3000

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from dprime import _arguments as check
+from dprime._support import arguments as check
 from dprime.cases.summary import Summary
 
 

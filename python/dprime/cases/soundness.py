@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.special import stdtrit
 
-from dprime._arguments import Array, Floats
-from dprime._sums import median
+from dprime._statistics.sums import median
+from dprime._support.arguments import Array, Floats
 from dprime.errors import PremiseError
 
 _SAMPLED_PIXELS = 300

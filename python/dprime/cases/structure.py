@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.cases.links import Links
 
 _FEWEST_CLUSTERS = 3

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Array, Floats
-from dprime.machine import thread_count
-from dprime.pixels import as_tall_images
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.machine import thread_count
+from dprime.pixels.stacks import as_tall_images
 
 # Thumbnails that take more than this share of their images' memory are cheap to make again.
 _KEPT_SHARE = 1 / 8

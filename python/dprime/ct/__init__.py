@@ -1,6 +1,6 @@
 """Parallel-beam CT: projection, reconstruction, and the images of Judy and Swensson (1987)."""
 
-from dprime._exports import exported
+from dprime._support.exports import exported
 from dprime.ct.pedestals import PedestalImages as PedestalImages
 from dprime.ct.pedestals import PedestalPhantom as PedestalPhantom
 from dprime.ct.pedestals import draw_truth as draw_truth

@@ -11,15 +11,15 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
-from dprime._frozen import Frozen
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.frozen import Frozen
+from dprime._support.seeds import Stream
 from dprime.ct.projection import Disk, Geometry, project
 from dprime.ct.reconstruction import Filter, reconstruct
 from dprime.errors import InputError
 from dprime.noise.white import shuffled, white
-from dprime.pixels import regions
-from dprime.seeds import Stream
+from dprime.pixels.stacks import regions
 
 #: The paper's numbers of sites, and the side of the region that a model sees at each.
 PRESENT_SITES, ABSENT_SITES, PATCH = 62, 66, 9

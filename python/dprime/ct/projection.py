@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats, Point
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """From pixel values to grey levels and luminance."""
 
-from dprime._exports import exported
+from dprime._support.exports import exported
 from dprime.display.greyscale import gsdf as gsdf
 from dprime.display.greyscale import gsdf_table as gsdf_table
 from dprime.display.profile import expected_output as expected_output

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 
 _NUMERATOR = (1.3635334e-3, -2.5468404e-2, 1.3646699e-1, 8.0242636e-2, -1.3011877)

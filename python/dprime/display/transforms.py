@@ -12,14 +12,14 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import _core, limits
-from dprime._arguments import Array, Floats
-from dprime._frozen import Frozen
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.frozen import Frozen
+from dprime._support.machine import thread_count
 from dprime.display.greyscale import gsdf_table
 from dprime.errors import InputError, InputTypeError
-from dprime.machine import thread_count
-from dprime.pixels import as_tall_images
+from dprime.pixels.stacks import as_tall_images
 
 WindowFunction = Literal["linear", "linear_exact", "sigmoid"]
 

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.fft import dct
 from scipy.special import chdtri, fdtr, ndtri, stdtrit
 
-from dprime._arguments import Array, Floats
-from dprime._sums import group_sums, scatter
+from dprime._statistics.sums import group_sums, scatter
+from dprime._support.arguments import Array, Floats
 from dprime.cases.dependence import Dependence, grouped_variance
 from dprime.evaluation.moments import Moments
 from dprime.evaluation.pivots import Pivot

@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dprime import _arguments as check
+from dprime._statistics.verdicts import Verdict, verdict
+from dprime._support import arguments as check
 from dprime.errors import InputError, InputTypeError
 from dprime.evaluation.allowances import variance_of_sum
 from dprime.evaluation.evaluation import Evaluation, Limits, Measure
 from dprime.evaluation.searching.result import Search
-from dprime.pixels import correlate
-from dprime.verdicts import Verdict, verdict
+from dprime.pixels.stacks import correlate
 
 Performance = Evaluation | Search
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtri
 
-from dprime import _arguments as check
-from dprime import _normal
-from dprime._arguments import Floats
+from dprime._statistics import normal
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 from dprime.evaluation.comparison import Comparison, compare, why_not_comparable
 from dprime.evaluation.evaluation import Evaluation
@@ -190,7 +190,7 @@ def _profile(
     best = float(minimize_scalar(lambda each: -explained(each), bounds=around).x)
     if explained(best) < coarse[top]:
         best = float(_LOG_RATIOS[top])
-    floor = explained(best) - _normal.two_sided(confidence) ** 2
+    floor = explained(best) - normal.two_sided(confidence) ** 2
     allowed = np.append(_LOG_RATIOS[coarse >= floor], best)
 
     def limit(inside: float, beyond: Floats, otherwise: float) -> float:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.errors import NoVarianceError, PremiseError
 from dprime.evaluation import allowances

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from dprime import _normal
-from dprime._arguments import Array, Floats
+from dprime._statistics import normal
+from dprime._support.arguments import Array, Floats
 from dprime.evaluation.pivots import Pivot
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
@@ -22,7 +22,7 @@ Limits = tuple[float, float, float]
 
 
 def area_of(d_prime: float) -> float:
-    return _normal.cdf(d_prime / math.sqrt(2))
+    return normal.cdf(d_prime / math.sqrt(2))
 
 
 def limits_of(pivot: Pivot, measure: Measure, confidence: float) -> Limits:
@@ -131,7 +131,7 @@ class Evaluation:
 
     def indices(self) -> Indices:
         """SNR_a, the area, d_a and the SD ratio of the scores, with intervals."""
-        confidence = _normal.widened(self.confidence, self.score_inflation)
+        confidence = normal.widened(self.confidence, self.score_inflation)
         return indices(
             present=self.present_scores, absent=self.absent_scores, confidence=confidence
         )

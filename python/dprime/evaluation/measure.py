@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime import _normal
-from dprime._arguments import Floats
+from dprime._statistics import normal
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
+from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
 from dprime.cases.dependence import Dependence
 from dprime.display import Display
@@ -22,11 +23,10 @@ from dprime.evaluation.evaluation import Evaluation, Status, area_of
 from dprime.evaluation.pivots import Pivot
 from dprime.evaluation.reading import Reading, read, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
-from dprime.machine import default_threads, thread_count
 from dprime.observers import Observer
 from dprime.observers.level import RegionMean, without_mean
 from dprime.observers.own import as_observer
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 from dprime.roc import delong
 
 # In standard errors: a sign this clear is believed, and a detection needs less to be doubted.
@@ -110,7 +110,7 @@ def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) 
     scores = with_decision_noise(scores, pivot.factor, seed)
     d_prime, (low, high) = pivot.limit(0.5), pivot.interval(confidence)
     inflation = max(pivot.scale, dependence.scale(sizes)) / sum(1 / size for size in sizes)
-    widened = _normal.widened(confidence, inflation)
+    widened = normal.widened(confidence, inflation)
     ranked = delong(present=scores[1], absent=scores[0], confidence=widened)
     agrees = (
         area_of(low) <= ranked.area <= area_of(high)
@@ -185,7 +185,7 @@ def _status(
 ) -> Status:
     if observer.gives_lower_bound(task.target):
         return "lower bound"
-    negative = pivot.estimate < 0 and pivot.limit(_normal.cdf(-_CLEARLY_AGAINST)) < 0
+    negative = pivot.estimate < 0 and pivot.limit(normal.cdf(-_CLEARLY_AGAINST)) < 0
     if negative or polarity < (_AGAINST if detected else _CLEARLY_AGAINST):
         return "dark target" if task.target.assumed_bright else "inverted"
     return "ok"

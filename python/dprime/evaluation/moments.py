@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Floats
-from dprime._sums import scatter
+from dprime._statistics.sums import scatter
+from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 
 

@@ -12,7 +12,7 @@ from typing import Literal
 from scipy.optimize import brentq
 from scipy.special import chdtri, ncfdtr, nctdtr
 
-from dprime import _normal
+from dprime._statistics import normal
 
 # Past this noncentrality the mean difference is as good as known, and SciPy's series are slow.
 _AS_IF_KNOWN = 3e3
@@ -50,7 +50,7 @@ class Pivot:
         limit = self._for_normal_responses(probability)
         if self.extra_variance and probability != 0.5:
             middle = self._for_normal_responses(0.5)
-            added = _normal.quantile(probability) * math.sqrt(self.extra_variance)
+            added = normal.quantile(probability) * math.sqrt(self.extra_variance)
             limit = middle + math.copysign(math.hypot(limit - middle, added), added)
         return self.factor * (max(0.0, limit) if self.kind == "noncentral F" else limit)
 

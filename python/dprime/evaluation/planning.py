@@ -6,8 +6,9 @@ import bisect
 import math
 from collections.abc import Callable
 
-from dprime import _arguments as check
-from dprime import _normal, limits
+from dprime import limits
+from dprime._statistics import normal
+from dprime._support import arguments as check
 from dprime.errors import InputTypeError
 from dprime.evaluation.comparison import Comparison, recover_limits
 from dprime.evaluation.evaluation import Evaluation, Limits, limits_of
@@ -86,14 +87,14 @@ def images_for_verdict(
     240
     """
     truth = comparison.difference if difference is None else check.number("difference", difference)
-    z = _normal.two_sided(comparison.confidence)
-    stretch = 1 + _normal.quantile(check.fraction("power", power)) / z
+    z = normal.two_sided(comparison.confidence)
+    stretch = 1 + normal.quantile(check.fraction("power", power)) / z
     distance, confidence = truth + comparison.margin, comparison.confidence
     if comparison.verdict == "withheld":
         return None
     plan_first, plan_second = _plan(comparison, None), _plan(comparison, truth)
     least = getattr(comparison.second, "chance", 0.5 if comparison.measure == "area" else 0)
-    seen = _normal.widened(confidence, stretch**2)
+    seen = normal.widened(confidence, stretch**2)
 
     def enough(count: int) -> bool:
         first, second = plan_first(count, confidence), plan_second(count, confidence)
@@ -116,7 +117,7 @@ def _plan(comparison: Comparison, change: float | None) -> Callable[[int, float]
     if isinstance(own, Search):
         return lambda count, level: own.planned(count, truth, level) if 0 <= truth <= 1 else None
     if change is not None and measure == "area":
-        truth = math.sqrt(2) * _normal.quantile(truth)
+        truth = math.sqrt(2) * normal.quantile(truth)
 
     def at(count: int, level: float) -> Limits | None:
         pivot = math.isfinite(truth) and _resized(own, count, None if change is None else truth)

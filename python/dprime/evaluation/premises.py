@@ -7,15 +7,15 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 from scipy.special import fdtrc
 
-from dprime._arguments import Floats
-from dprime._sums import median, scatter
+from dprime._statistics.sums import median, scatter
+from dprime._support.arguments import Floats
 from dprime.cases import Cases
 from dprime.cases.dependence import grouped_variance
 from dprime.cases.soundness import far_from_the_rest, refuse_images, typical_variance
 from dprime.errors import PremiseError
 from dprime.evaluation.estimate import Estimate
 from dprime.evaluation.pivots import Pivot
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 
 _FALSE_ALARMS = 2e-6
 _BLURS = (0, 0.125, 0.25, 0.5)  # in diameters

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
-from dprime._sums import sample_covariance
+from dprime._statistics.sums import sample_covariance
+from dprime._support.arguments import Array, Floats
+from dprime._support.seeds import Stream
 from dprime.cases.dependence import Dependence
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.spare import Spare
@@ -18,8 +19,8 @@ from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean, without_mean
 from dprime.observers.linear import checked_templates, with_unit_energy
 from dprime.observers.training import Folds, hotelling_scores
-from dprime.pixels import correlate, squared_radii
-from dprime.seeds import Stream
+from dprime.pixels.geometry import squared_radii
+from dprime.pixels.stacks import correlate
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, fdtr
 
-from dprime._arguments import Floats
-from dprime._sums import scatter
+from dprime._statistics.sums import scatter
+from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.evaluation.moments import Moments
 

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
+from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
 from dprime.display import Transform, correlate_displayed
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.estimate import estimate
 from dprime.evaluation.reading import read, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
-from dprime.machine import default_threads, thread_count
 from dprime.observers import Observer
 from dprime.observers.level import RegionMean, without_mean
 from dprime.observers.linear import checked_templates
 from dprime.observers.own import as_observer
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 
 
 def sweep_displays(

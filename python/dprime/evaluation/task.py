@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.display import Display
 from dprime.errors import InputError, InputTypeError
 from dprime.observers import Observer, Target
 from dprime.observers.level import RegionMean, without_mean
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 
 _BATCH_PIXELS = 1 << 22
 

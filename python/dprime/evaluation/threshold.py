@@ -8,9 +8,13 @@ from dataclasses import dataclass
 
 from scipy.optimize import brentq
 
-from dprime._arguments import Floats
-from dprime.evaluation.estimate import Estimate
+from dprime._support.arguments import Floats
+from dprime.cases.dependence import Dependence
+from dprime.evaluation.estimate import Estimate, estimate
 from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.reading import read, with_channel_noise
+from dprime.evaluation.task import Task
+from dprime.observers.base import Combination, Observer
 
 _FARTHEST = math.log(1e6)  # from the first guess
 
@@ -20,12 +24,14 @@ class ModelThreshold:
     """It is infinite if no amplitude reaches the criterion.
 
     `influence` is that of each field on the log threshold, so that its error is their mean's.
+    `optimism` is the threshold over that of a model that is tested where it was trained.
     """
 
     threshold: float
     low: float
     high: float
     influence: Floats | None = None
+    optimism: float = 1.0
 
     @classmethod
     def exact(cls, unit_d_prime: float, criterion: float) -> "ModelThreshold":
@@ -33,12 +39,38 @@ class ModelThreshold:
         return cls(threshold, threshold, threshold)
 
     @classmethod
-    def linear(cls, unit: Estimate, criterion: float, confidence: float) -> "ModelThreshold":
+    def of_task(
+        cls, observer: Observer, task: Task, criterion: float, confidence: float, seed: int
+    ) -> "ModelThreshold":
+        """For a linear observer, and a signal of unit amplitude."""
+        reading, dependence, _ = read(observer, task, seed)
+        unit = estimate(reading.responses, reading.combination, dependence)
+        return cls._linear(unit, criterion, confidence)
+
+    @classmethod
+    def of_responses(
+        cls,
+        absent: Floats,
+        signal: Floats,
+        combination: Combination,
+        criterion: float,
+        confidence: float,
+        seed: int,
+        *,
+        known_normal: bool,
+    ) -> "ModelThreshold":
+        """The same from its responses to independent fields, and to the signal."""
+        both = with_channel_noise((absent, absent + signal), combination, seed, inserted=True)
+        unit = estimate(both, combination, Dependence.none(1), known_normal=known_normal)
+        return cls._linear(unit, criterion, confidence)
+
+    @classmethod
+    def _linear(cls, unit: Estimate, criterion: float, confidence: float) -> "ModelThreshold":
         """From the estimate at unit amplitude, for a d' that is in proportion to it."""
         pivot, (low, high) = unit.pivot, unit.pivot.interval(confidence)
         influence = -len(unit.influence) * unit.influence / (pivot.estimate or math.nan)
         threshold, least, most = (_scaled(d, criterion) for d in (pivot.limit(0.5), high, low))
-        return cls(threshold, least, most, influence)
+        return cls(threshold, least, most, influence, threshold * pivot.estimate / criterion)
 
     @classmethod
     def searched(

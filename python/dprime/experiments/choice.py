@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array, Floats, Point, Shape
+from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.display import Window
 from dprime.errors import PremiseError
 from dprime.experiments.design import (

@@ -8,8 +8,8 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from dprime._arguments import Point, Shape
-from dprime.pixels import offsets
+from dprime._support.arguments import Point, Shape
+from dprime.pixels.geometry import offsets
 from dprime.specs.kinds.experiment import ExperimentSpec
 
 #: All that is needed to draw a stimulus again, as plain numbers and text.

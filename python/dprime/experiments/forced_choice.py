@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import limits, seeds
-from dprime._arguments import Array, Floats, Shape
-from dprime._shared import shared
-from dprime.backgrounds import Pool
+from dprime import limits
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats, Shape
+from dprime._support.seeds import Stream
+from dprime._support.shared import shared
 from dprime.cases import Cases
+from dprime.cases.backgrounds import Pool
 from dprime.errors import PremiseError
-from dprime.evaluation.estimate import estimate
-from dprime.evaluation.reading import read
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.experiments.choice import GAIN_PER_SD, ChoiceDesign
@@ -24,8 +24,7 @@ from dprime.experiments.design import Greys, Script, Step, Stimulus
 from dprime.forced_choice import ConstantStimuli, Staircase
 from dprime.noise.white import normals, shuffled
 from dprime.observers.linear import LinearModel, Response
-from dprime.pixels import offsets
-from dprime.seeds import Stream
+from dprime.pixels.geometry import offsets
 from dprime.specs.backgrounds import OwnBackgrounds
 from dprime.specs.fields import Fields
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
@@ -45,13 +44,6 @@ class Model(NamedTuple):
 
     def scores(self, fields: Array) -> Floats:
         return self.templates.respond(fields) @ self.response.weights
-
-
-class Benchmark(NamedTuple):
-    """The Hotelling threshold, and its ratio to that of a model that is tested where it trained."""
-
-    found: ModelThreshold
-    optimism: float = 1.0
 
 
 class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
@@ -138,22 +130,22 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         )
 
     @shared(keep=limits.CONDITIONS)
-    def hotelling(self, background: int, diameter: float) -> Benchmark:
+    def hotelling(self, background: int, diameter: float) -> ModelThreshold:
         """Exact in generated noise. In the user's, it is median-unbiased, and has an interval."""
         source, criterion = self.backgrounds.source(background), self.spec.procedure.criterion
         if not isinstance(source, Pool):
             exact = self.model(background, diameter).threshold
-            return Benchmark(ModelThreshold(exact, exact, exact))
+            return ModelThreshold(exact, exact, exact)
         target, cases = self.backgrounds.target(background, diameter), self._pool_as_shown(source)
         if self.display.level is None and self.spec.presentation.zero_mean == "after-signal":
             target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
-        reading, dependence, _ = read(_HOTELLING.build(target), Task(cases, target), self.seed)
+        observer, task = _HOTELLING.build(target), Task(cases, target)
         try:
-            unit = estimate(reading.responses, reading.combination, dependence)
+            return ModelThreshold.of_task(
+                observer, task, criterion, self.spec.confidence, self.seed
+            )
         except PremiseError:  # they are too alike for a model, and people can still read them
-            return Benchmark(ModelThreshold(math.nan, math.nan, math.nan))
-        found = ModelThreshold.linear(unit, criterion, self.spec.confidence)
-        return Benchmark(found, found.threshold * unit.pivot.estimate / criterion)
+            return ModelThreshold(math.nan, math.nan, math.nan)
 
     @shared()
     def _pool_as_shown(self, pool: Pool) -> Cases:
@@ -165,7 +157,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
     def unit(self, background: int, diameter: float) -> float:
         """What the procedure's amplitudes are multiples of."""
         if self.spec.looks_around_signal:
-            corrected = self.hotelling(background, diameter).found.threshold
+            corrected = self.hotelling(background, diameter).threshold
             if not math.isnan(corrected):
                 return corrected
         return self.model(background, diameter).threshold

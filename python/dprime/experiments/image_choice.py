@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import seeds
-from dprime._arguments import Array, Floats, Point, Shape
-from dprime._messages import concerning
-from dprime._shared import shared
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime._support.messages import concerning
+from dprime._support.seeds import Stream
+from dprime._support.shared import shared
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.task import Task
@@ -16,8 +17,7 @@ from dprime.experiments.choice import GAIN_PER_SD, ChoiceDesign
 from dprime.experiments.design import Greys, Script, Step, Stimulus, kept_for_practice
 from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
-from dprime.pixels import Box, region_box
-from dprime.seeds import Stream
+from dprime.pixels.geometry import Box, region_box
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 

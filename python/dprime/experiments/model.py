@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.errors import PremiseError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.evaluation import NOT_THE_SIGNAL

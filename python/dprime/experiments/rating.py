@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import limits, seeds
-from dprime._arguments import Array, Floats
-from dprime._shared import shared
+from dprime import limits
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats
+from dprime._support.seeds import Stream
+from dprime._support.shared import shared
 from dprime.cases import Cases
 from dprime.ct import PedestalImages, draw_truth
 from dprime.errors import PremiseError
@@ -26,8 +28,7 @@ from dprime.experiments.design import (
 )
 from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
-from dprime.pixels import central_box
-from dprime.seeds import Stream
+from dprime.pixels.geometry import central_box
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES, simulated_task

@@ -10,9 +10,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from dprime import _arguments as check
-from dprime import seeds
-from dprime._messages import tidy
+from dprime._support import arguments as check
+from dprime._support import seeds
+from dprime._support.messages import tidy
 from dprime.errors import InputError, SpecError
 from dprime.experiments.database import NAME, Database, Trial, Unsaved
 from dprime.experiments.design import Design, Greys, Step

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dprime import limits
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files import reading
 from dprime.files.reading import blaming

@@ -11,16 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Point, Shape
-from dprime._ordering import natural
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Point, Shape
+from dprime._support.ordering import natural
 from dprime.errors import FileFormatError, InputError
 from dprime.files.finding import case_folders
 from dprime.files.images import open_images
 from dprime.files.regions import Cut, read_pixels
 from dprime.files.series import Choice
 from dprime.files.volume import Volume, joined
-from dprime.pixels import middle
+from dprime.pixels.geometry import middle
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from dprime._messages import tidy
+from dprime._support.messages import tidy
 from dprime.errors import InputError
 
 #: Each role's usual names. An earlier group is preferred, and two names of one are ambiguous.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from numpy.typing import DTypeLike
 
-from dprime._ordering import natural
+from dprime._support.ordering import natural
 from dprime.errors import FileFormatError, MissingFileError
 from dprime.files import arrays, itk, nifti, plain, tiff
 from dprime.files.reading import blaming

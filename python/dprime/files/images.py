@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Point
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Point
 from dprime.errors import InputError, InputTypeError
 from dprime.files.finding import find_series, raw_series
 from dprime.files.reading import in_slabs, rescaled

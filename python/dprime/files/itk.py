@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from dprime import limits
-from dprime._arguments import Array, Point
+from dprime._support.arguments import Array, Point
 from dprime.errors import FileFormatError, MissingFileError
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array, Point
+from dprime._support.arguments import Array, Point
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming
 from dprime.files.volume import Volume

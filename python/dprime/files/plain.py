@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import DTypeLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array
+from dprime._support import arguments as check
+from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, InputError
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming

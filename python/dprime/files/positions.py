@@ -5,8 +5,8 @@ from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
-from dprime._arguments import Point
-from dprime._messages import tidy
+from dprime._support.arguments import Point
+from dprime._support.messages import tidy
 from dprime.errors import InputError
 from dprime.files.tables import Header, TableOptions, column, measures, numbers, read_cells, refuse
 from dprime.files.volume import Volume

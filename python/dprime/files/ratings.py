@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dprime import _arguments as check
-from dprime._messages import tidy
+from dprime._support import arguments as check
+from dprime._support.messages import tidy
 from dprime.errors import FileFormatError, InputError
 from dprime.files import peers, tables
 from dprime.files.columns import found_columns, reader_columns

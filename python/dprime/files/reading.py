@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from dprime._arguments import Array, Point, Shape
+from dprime._support.arguments import Array, Point, Shape
 from dprime.errors import DprimeError, FileFormatError, MissingPackageError
 
 #: The most that deflate and LZW can shrink data, with room to spare.

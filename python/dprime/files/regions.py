@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime import limits
-from dprime._arguments import Array, Floats, Point, Shape
+from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.cases import Regions
 from dprime.errors import InputError
 from dprime.files.volume import Volume
-from dprime.pixels import middle, region_box
+from dprime.pixels.geometry import middle, region_box
 
 
 @dataclass(frozen=True, eq=False)

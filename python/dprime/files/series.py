@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from dprime._arguments import Point, Shape
-from dprime._messages import tidy
+from dprime._support.arguments import Point, Shape
+from dprime._support.messages import tidy
 from dprime.errors import FileFormatError, InputError, InputTypeError
 from dprime.files.technique import Technique
 from dprime.files.volume import Volume

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from dprime._messages import suggestion, tidy
+from dprime._support.messages import suggestion, tidy
 from dprime.errors import InputError, MissingFileError
 from dprime.files.reading import blaming
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dprime import limits
-from dprime._arguments import Array, Point, Shape, is_padding
+from dprime._support.arguments import Array, Point, Shape, is_padding
 from dprime.errors import FileFormatError
 from dprime.files.technique import Technique
 

@@ -1,6 +1,6 @@
 """Forced choice: choosing amplitudes, and fitting the threshold."""
 
-from dprime._exports import exported
+from dprime._support.exports import exported
 from dprime.forced_choice.procedures import ConstantStimuli as ConstantStimuli
 from dprime.forced_choice.procedures import Staircase as Staircase
 from dprime.forced_choice.procedures import StaircaseRules as StaircaseRules

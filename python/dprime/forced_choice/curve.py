@@ -12,7 +12,7 @@ import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtrc, ndtr, ndtri
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.roc.conversions import proportion_correct
 
 _INTERCEPTS = np.linspace(0, -0.6, 13)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import log_ndtr, ndtri
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 
 #: The d' at zero amplitude, as the paper fixed it.
 INTERCEPT = -0.3

@@ -6,12 +6,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from dprime import _arguments as check
+from dprime._support import arguments as check
+from dprime._support.seeds import Stream, derived
 from dprime.contrast_detail import CRITERION
 from dprime.forced_choice.line import INTERCEPT
 from dprime.forced_choice.psychometric import on_a_line, steps_of
 from dprime.noise.white import shuffled
-from dprime.seeds import Stream, derived
 
 _FARTHEST = 1e12  # the factor by which an amplitude may leave its start
 

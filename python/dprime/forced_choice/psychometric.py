@@ -9,8 +9,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime import _normal
+from dprime._statistics import normal
+from dprime._support import arguments as check
 from dprime.contrast_detail import CRITERION
 from dprime.errors import InputError
 from dprime.forced_choice import line
@@ -58,7 +58,7 @@ class Threshold:
         """The standard error of the log threshold that the interval implies, or NaN."""
         if self.status != "ok" or self.high == math.inf or self.low == 0:
             return math.nan
-        return math.log(self.high / self.low) / (2 * _normal.two_sided(self.confidence))
+        return math.log(self.high / self.low) / (2 * normal.two_sided(self.confidence))
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def fit_threshold(
     10.0
     """
     check.choice("method", method, ("likelihood", "regression"))
-    count, z = check.integer("alternatives", alternatives, least=2), _normal.two_sided(confidence)
+    count, z = check.integer("alternatives", alternatives, least=2), normal.two_sided(confidence)
     steps = steps_of(amplitudes, correct)
     if method == "regression":
         check.choice("alternatives, for the regression,", count, [2])
@@ -180,7 +180,7 @@ def on_a_line(
         line.by_likelihood if method == "likelihood" else line.by_regression,
     )
     slope, least, most = fit(
-        steps.amplitudes / unit, *steps[1:], intercept, _normal.two_sided(confidence)
+        steps.amplitudes / unit, *steps[1:], intercept, normal.two_sided(confidence)
     )
     status = "ok" if 0 < slope < math.inf else "all correct" if slope > 0 else "at chance"
     if math.isnan(slope):
@@ -235,5 +235,5 @@ def threshold_ratio(earlier: Threshold, later: Threshold, confidence: float = 0.
     0.8
     """
     ratio = later.threshold / earlier.threshold
-    factor = math.exp(_normal.two_sided(confidence) * math.hypot(earlier.log_se, later.log_se))
+    factor = math.exp(normal.two_sided(confidence) * math.hypot(earlier.log_se, later.log_se))
     return Ratio(ratio, ratio / factor, ratio * factor)

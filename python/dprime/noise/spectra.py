@@ -12,12 +12,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dprime import _arguments as check
-from dprime._arguments import Floats, Point, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.noise.stationary import Noise
 from dprime.noise.white import Request, white
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 
 
 class _Radial(Noise):

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dprime import _core
-from dprime._arguments import Floats, Shape
-from dprime.pixels import frequencies
+from dprime._support.arguments import Floats, Shape
+from dprime.pixels.geometry import frequencies
 
 #: The most that the crop's covariance may differ from the parent's at any lag, over C(0) - C(1).
 TOLERANCE = 1e-4

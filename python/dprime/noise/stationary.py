@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import abc
+import functools
 import math
+from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dprime import _arguments as check
 from dprime import _core, limits
-from dprime._arguments import Floats, Point, Shape
-from dprime._frozen import Frozen
+from dprime._support import arguments as check
+from dprime._support import seeds
+from dprime._support.arguments import Floats, Point, Shape
+from dprime._support.frozen import Frozen
+from dprime._support.machine import thread_count
 from dprime.errors import InputError
-from dprime.machine import thread_count
 from dprime.noise.split import split_spectrum
 from dprime.noise.white import Request, checked_request
-from dprime.pixels import correlate, filter_images, frequencies, support
+from dprime.pixels.geometry import frequencies, support
+from dprime.pixels.stacks import correlate, filter_images
 
 
 class Noise(Frozen, abc.ABC):
@@ -65,8 +69,6 @@ class Noise(Frozen, abc.ABC):
         return 0.0
 
     def __add__(self, other: Noise | float) -> Noise:
-        from dprime.noise.textures import SumOfBackgrounds
-
         if isinstance(other, Noise):
             return SumOfBackgrounds((self, other))
         return SumOfBackgrounds((self,), check.number("what is added to a background", other))
@@ -244,6 +246,75 @@ class Noise(Frozen, abc.ABC):
                 f"{name} has shape {array.shape}, which is larger than the noise, {self.shape}"
             )
         return bank
+
+
+class Derived(Noise):
+    """A background that is made of others, on the grid of the one with the longest reach."""
+
+    def _take_grid(self, parts: tuple[Noise, ...]) -> None:
+        widest = max(parts, key=lambda each: math.prod(each.grid))
+        self._set(
+            shape=widest.shape,
+            parent=widest.grid,
+            spacing=next((each.spacing for each in parts if each.spacing), None),
+            _mirror_symmetric=all(each._mirror_symmetric for each in parts),
+        )
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        self.__init__(**state)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class SumOfBackgrounds(Derived):
+    """The sum of independent backgrounds and a constant, as `a + b + 10` makes it.
+
+    Parameters
+    ----------
+    parts : tuple of Noise
+        The backgrounds, which have one shape.
+    level : float
+        The constant.
+
+    Examples
+    --------
+    >>> import dprime as dp
+    >>> (dp.WhiteNoise(3, shape=32) + dp.WhiteNoise(4, shape=32) + 10).variance
+    25.0
+    """
+
+    parts: tuple[Noise, ...]
+    level: float = 0.0
+
+    def __post_init__(self) -> None:
+        if len(shapes := {each.shape for each in self.parts}) > 1:
+            raise InputError(f"backgrounds of the shapes {sorted(shapes)} cannot be added")
+        if len(spacings := {each.spacing for each in self.parts} - {None}) > 1:
+            raise InputError(f"backgrounds with the spacings {list(spacings)} cannot be added")
+        self._take_grid(self.parts)
+        self._set(gaussian=all(each.gaussian for each in self.parts))
+
+    @property
+    def mean(self) -> float:
+        return self.level + sum(each.mean for each in self.parts)
+
+    @property
+    def variance(self) -> float:
+        return sum(each.variance for each in self.parts)
+
+    def power_at(self, *frequencies: Floats) -> Floats:
+        return np.asarray(sum(each.power_at(*frequencies) for each in self.parts))
+
+    def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
+        return np.asarray(sum(each.covariance(templates, threads=threads) for each in self.parts))
+
+    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
+        fields = (
+            each._sample(request._replace(seed=seeds.of_part(request.seed, place)), threads)
+            for place, each in enumerate(self.parts)
+        )
+        total: NDArray[np.float32] = functools.reduce(lambda a, b: np.add(a, b, out=a), fields)
+        total += np.float32(self.level)
+        return total
 
 
 def _filtered_on(grid: Shape, stack: Floats, transfer: Floats, threads: int | None) -> Floats:

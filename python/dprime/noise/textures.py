@@ -5,20 +5,20 @@ Each has a spectrum, so a linear observer's d' is exact. Their responses are not
 
 from __future__ import annotations
 
-import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from dprime import _arguments as check
-from dprime import _core, limits, seeds
-from dprime._arguments import Floats, Shape
+from dprime import _core, limits
+from dprime._support import arguments as check
+from dprime._support import seeds
+from dprime._support.arguments import Floats, Shape
 from dprime.errors import InputError, InputTypeError
-from dprime.noise.stationary import Noise
+from dprime.noise.stationary import Derived, Noise
 from dprime.noise.white import Request
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 
 
 @dataclass(frozen=True)
@@ -89,77 +89,8 @@ class LumpyBackground(Noise):
         return _core.lumpy_fields(self.shape, lumps, *request, threads)
 
 
-class _Derived(Noise):
-    """A background that is made of others, on the grid of the one with the longest reach."""
-
-    def _take_grid(self, parts: tuple[Noise, ...]) -> None:
-        widest = max(parts, key=lambda each: math.prod(each.grid))
-        self._set(
-            shape=widest.shape,
-            parent=widest.grid,
-            spacing=next((each.spacing for each in parts if each.spacing), None),
-            _mirror_symmetric=all(each._mirror_symmetric for each in parts),
-        )
-
-    def __setstate__(self, state: dict[str, object]) -> None:
-        self.__init__(**state)  # type: ignore[misc]
-
-
 @dataclass(frozen=True)
-class SumOfBackgrounds(_Derived):
-    """The sum of independent backgrounds and a constant, as `a + b + 10` makes it.
-
-    Parameters
-    ----------
-    parts : tuple of Noise
-        The backgrounds, which have one shape.
-    level : float
-        The constant.
-
-    Examples
-    --------
-    >>> import dprime as dp
-    >>> (dp.WhiteNoise(3, shape=32) + dp.WhiteNoise(4, shape=32) + 10).variance
-    25.0
-    """
-
-    parts: tuple[Noise, ...]
-    level: float = 0.0
-
-    def __post_init__(self) -> None:
-        if len(shapes := {each.shape for each in self.parts}) > 1:
-            raise InputError(f"backgrounds of the shapes {sorted(shapes)} cannot be added")
-        if len(spacings := {each.spacing for each in self.parts} - {None}) > 1:
-            raise InputError(f"backgrounds with the spacings {list(spacings)} cannot be added")
-        self._take_grid(self.parts)
-        self._set(gaussian=all(each.gaussian for each in self.parts))
-
-    @property
-    def mean(self) -> float:
-        return self.level + sum(each.mean for each in self.parts)
-
-    @property
-    def variance(self) -> float:
-        return sum(each.variance for each in self.parts)
-
-    def power_at(self, *frequencies: Floats) -> Floats:
-        return np.asarray(sum(each.power_at(*frequencies) for each in self.parts))
-
-    def covariance(self, templates: ArrayLike, *, threads: int | None = None) -> Floats:
-        return np.asarray(sum(each.covariance(templates, threads=threads) for each in self.parts))
-
-    def _sample(self, request: Request, threads: int) -> NDArray[np.float32]:
-        fields = (
-            each._sample(request._replace(seed=seeds.of_part(request.seed, place)), threads)
-            for place, each in enumerate(self.parts)
-        )
-        total: NDArray[np.float32] = functools.reduce(lambda a, b: np.add(a, b, out=a), fields)
-        total += np.float32(self.level)
-        return total
-
-
-@dataclass(frozen=True)
-class PoissonCounts(_Derived):
+class PoissonCounts(Derived):
     """Poisson counts whose mean in each pixel follows another background.
 
     A signal that is added to the counts afterwards has no counting noise of its own.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dprime import _arguments as check
-from dprime import _core, limits, seeds
-from dprime._arguments import Shape
-from dprime.machine import thread_count
+from dprime import _core, limits
+from dprime._support import arguments as check
+from dprime._support import seeds
+from dprime._support.arguments import Shape
+from dprime._support.machine import thread_count
 
 
 class Request(NamedTuple):

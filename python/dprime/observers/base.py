@@ -8,14 +8,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dprime._arguments import Array, Floats, Point, Shape
-from dprime._sums import sample_covariance
-from dprime.backgrounds import Background
+from dprime._statistics.sums import sample_covariance
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime.cases.backgrounds import Background
 from dprime.display import Display
 from dprime.errors import InputTypeError, NoVarianceError
 from dprime.observers.internal_noise import InternalNoise
 from dprime.observers.training import Folds
-from dprime.pixels import middle
+from dprime.pixels.geometry import middle
 
 
 @dataclass(frozen=True, eq=False)

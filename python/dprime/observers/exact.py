@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
+from dprime._support.machine import default_threads, thread_count
 from dprime.display import Display, Window
 from dprime.errors import InputError, InputTypeError
-from dprime.machine import default_threads, thread_count
 from dprime.noise import Noise
 from dprime.observers.base import Target
 from dprime.observers.level import RegionMean

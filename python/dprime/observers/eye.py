@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 
 #: (n, c, gamma) of fⁿ exp(-c f^gamma), with f in cycles per degree.
 EYE_FILTERS = {"gaussian": (1.3, 0.04, 2.0), "root-exponential": (1.9, 2.0, 0.5)}

@@ -7,13 +7,14 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Shape
 from dprime.errors import InputError
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.internal_noise import InternalNoise
-from dprime.pixels import correlate, dot, support
+from dprime.pixels.geometry import support
+from dprime.pixels.stacks import correlate, dot
 
 # A channel with less than this share outside the earlier ones is rounding error.
 _LEAST_NEW_PART = 1e-9

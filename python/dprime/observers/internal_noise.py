@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 
 _Variance = TypeVar("_Variance", float, Floats)
 

@@ -5,10 +5,11 @@ from typing import Literal
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.observers.base import Combination
-from dprime.pixels import correlate, within
+from dprime.pixels.geometry import within
+from dprime.pixels.stacks import correlate
 
 RegionMean = Literal["ignored", "seen"]
 

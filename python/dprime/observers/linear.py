@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
-from dprime.backgrounds import HasCovariance
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime.cases.backgrounds import HasCovariance
 from dprime.errors import InputError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, blind_to_mean
-from dprime.pixels import correlate, support, within
+from dprime.pixels.geometry import support, within
+from dprime.pixels.stacks import correlate
 
 
 def checked_templates(observer: Observer, target: Target) -> Floats:

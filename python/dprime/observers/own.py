@@ -12,8 +12,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError, InputTypeError
 from dprime.observers.base import Observer, Target
 from dprime.observers.internal_noise import InternalNoise

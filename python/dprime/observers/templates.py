@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
 from dprime.display import Display, expected_profile
 from dprime.errors import InputError, InputTypeError
 from dprime.noise import Noise
@@ -18,7 +18,8 @@ from dprime.observers import training
 from dprime.observers.base import Observer, Target
 from dprime.observers.eye import EyeFilter
 from dprime.observers.internal_noise import InternalNoise
-from dprime.pixels import filter_images, frequencies
+from dprime.pixels.geometry import frequencies
+from dprime.pixels.stacks import filter_images
 
 
 class TemplateObserver(Observer, abc.ABC):

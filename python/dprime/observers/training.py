@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.errors import PremiseError
-from dprime.pixels import correlate, dot
+from dprime.pixels.stacks import correlate, dot
 
 _MOST_FOLDS = 20
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from dprime._arguments import Array, Floats, Point
-from dprime.pixels import filter_images, frequencies
+from dprime._support.arguments import Array, Floats, Point
+from dprime.pixels.geometry import frequencies
+from dprime.pixels.stacks import filter_images
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import fft
 from scipy.optimize import nnls
 
-from dprime._arguments import Array, Floats, Point, Shape
-from dprime.pixels import radial_frequencies
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime.pixels.geometry import radial_frequencies
 
 _FIRST_KNOT = 3.5  # in cycles across the square; below it, the spectrum is taken to be straight
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
-from dprime._arguments import Array, Floats, Point
+from dprime._support.arguments import Array, Floats, Point
 from dprime.quality.coarse import Grid, robust_sd
 
 _SECTORS = 8

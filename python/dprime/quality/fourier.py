@@ -8,11 +8,11 @@ import math
 import numpy as np
 from scipy.special import j1
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats, Point
-from dprime._shared import shared
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Point
+from dprime._support.shared import shared
 from dprime.observers.eye import EyeFilter
-from dprime.pixels import radial_frequencies
+from dprime.pixels.geometry import radial_frequencies
 from dprime.quality.spectrum import NoisePowerSpectrum
 from dprime.quality.transfer import TaskTransferFunction
 

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from dprime._arguments import Array, Floats, Point
-from dprime._sums import sample_covariance
+from dprime._statistics.student import StandardError
+from dprime._statistics.sums import sample_covariance
+from dprime._support.arguments import Array, Floats, Point
 from dprime.channels import laguerre_gauss
-from dprime.pixels import correlate, offsets
+from dprime.pixels.geometry import offsets
+from dprime.pixels.stacks import correlate
 from dprime.quality.coarse import Grid
 from dprime.quality.disks import Disk
-from dprime.quality.jackknife import StandardError
 
 FEWEST_PLACES = 6
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
 from dprime.quality.coarse import Grid
 
 SOLID = -500.0  # HU

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
-from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Array, Floats, Point
-from dprime.machine import thread_count
-from dprime.pixels import spans
-from dprime.quality.jackknife import StandardError, log_error
+from dprime._statistics.student import StandardError, log_error
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Point
+from dprime._support.machine import thread_count
+from dprime.pixels.geometry import spans
 from dprime.quality.spectrum import NoisePowerSpectrum, nps
 
 _FEWEST_SQUARES = 4

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from dprime._arguments import Array, Floats, Point
-from dprime.pixels import filter_images
+from dprime._support.arguments import Array, Floats, Point
+from dprime.pixels.stacks import filter_images
 from dprime.quality.coarse import Grid
 from dprime.quality.disks import Disk
 from dprime.quality.rods import Rod, rod_from, slabs

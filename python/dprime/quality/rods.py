@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Array, Floats, Point
+from dprime._support.arguments import Array, Floats, Point
 from dprime.quality import disks
 from dprime.quality.coarse import Grid, robust_sd, runs_of
 from dprime.quality.disks import Disk, FitArea, Roundness

@@ -10,13 +10,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Floats, Point, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point, Shape
+from dprime._support.machine import thread_count
 from dprime.errors import InputError
-from dprime.machine import thread_count
 from dprime.noise import TabulatedNoise
-from dprime.pixels import radial_frequencies
+from dprime.pixels.geometry import radial_frequencies
 from dprime.quality.detrending import Detrending
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Point
+from dprime._support import arguments as check
+from dprime._support.arguments import Point
 from dprime.errors import InputError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid

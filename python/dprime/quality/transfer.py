@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats, Point
+from dprime._statistics.student import StandardError, log_error
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Point
 from dprime.errors import InputError
-from dprime.pixels import offsets
+from dprime.pixels.geometry import offsets
 from dprime.quality.coarse import Grid, robust_sd
 from dprime.quality.disks import solved
-from dprime.quality.jackknife import StandardError, log_error
 from dprime.quality.rods import Rod, rod_near
 
 LEAST_CNR = 40

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from dprime._arguments import Array, Floats, Point
+from dprime._support.arguments import Array, Floats, Point
 from dprime.quality.coarse import Grid, robust_sd, runs_of
 from dprime.quality.rods import Rod
 

@@ -3,7 +3,7 @@
 A higher score means "present", and a tie between the classes counts one half.
 """
 
-from dprime._exports import exported
+from dprime._support.exports import exported
 from dprime.roc.binormal_fit import Binormal as Binormal
 from dprime.roc.binormal_fit import binormal as binormal
 from dprime.roc.conversions import area_from_d_a as area_from_d_a

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike
 from scipy.linalg import LinAlgError, solveh_banded
 from scipy.special import chdtrc, ndtr, ndtri
 
-from dprime import _normal
-from dprime._arguments import Array, Floats
+from dprime._statistics import normal
+from dprime._support.arguments import Array, Floats
 from dprime.roc.conversions import binormal_d_a, d_a_from_area
 from dprime.roc.empirical import category_counts
 from dprime.roc.variance import delong
@@ -90,7 +90,7 @@ def binormal(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95)
     >>> round(dp.roc.binormal(present=present, absent=absent).area, 3)
     0.911
     """
-    z = _normal.two_sided(confidence)
+    z = normal.two_sided(confidence)
     counts = _merge_runs(category_counts(present, absent)[1])
     status = _degeneracy(counts)
     if status is None and (found := _maximise(counts)):
@@ -102,7 +102,7 @@ def binormal(*, present: ArrayLike, absent: ArrayLike, confidence: float = 0.95)
         chi_square, df = _goodness_of_fit(counts, _probabilities(fit))
         return Binormal(
             "ok",
-            area=_normal.cdf(d_a / math.sqrt(2)),
+            area=normal.cdf(d_a / math.sqrt(2)),
             low=d_a - z * se,
             high=d_a + z * se,
             a=a,

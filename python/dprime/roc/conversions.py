@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from dprime import _arguments as check
+from dprime._support import arguments as check
 from dprime.errors import InputError
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import InputError
 from dprime.roc.table import Table, place_of
 

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import _core
-from dprime._arguments import Array, Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.machine import thread_count
 from dprime.errors import InputError
-from dprime.machine import thread_count
 
 
 @dataclass(frozen=True, eq=False)

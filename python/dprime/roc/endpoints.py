@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from scipy import sparse
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import placements
 from dprime.roc.localization import with_misses_last

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 from dprime.roc.conversions import d_a_from_area
 from dprime.roc.empirical import placements

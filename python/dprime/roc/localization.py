@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import expit, logit
 
-from dprime import _arguments as check
-from dprime import _normal
-from dprime._arguments import Array, Floats
+from dprime._statistics import normal
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import Curve, curve, placements
 
@@ -172,7 +172,7 @@ def _with_interval(
 
 def limits(area: float, se: float, trials: float, confidence: float) -> tuple[float, float]:
     """On the logit scale. Near 0 or 1, where that fails, they are Wilson's."""
-    z = _normal.two_sided(confidence)
+    z = normal.two_sided(confidence)
     if trials * min(area, 1 - area) < 5 or not se > 0:
         return wilson(area, trials, confidence)
     reach = z * se / (area * (1 - area))
@@ -180,7 +180,7 @@ def limits(area: float, se: float, trials: float, confidence: float) -> tuple[fl
 
 
 def wilson(share: float, count: float, confidence: float) -> tuple[float, float]:
-    z = _normal.two_sided(confidence)
+    z = normal.two_sided(confidence)
     reach = z * math.sqrt(count * share * (1 - share) + z**2 / 4)
     low, high = ((count * share + z**2 / 2 + each) / (count + z**2) for each in (-reach, reach))
     return 0.0 if share == 0 else low, 1.0 if share == 1 else high

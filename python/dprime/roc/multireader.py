@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from dprime import _arguments as check
+from dprime._statistics.verdicts import verdict
+from dprime._support import arguments as check
 from dprime.errors import InputError
 from dprime.roc.components import Components
 from dprime.roc.design import Design, with_algorithm
@@ -20,7 +21,6 @@ from dprime.roc.endpoints import AREAS, Endpoint, Figures, figures, scored
 from dprime.roc.localization import limits, wilson
 from dprime.roc.table import Table
 from dprime.roc.variance import area_interval
-from dprime.verdicts import verdict
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 from dprime.roc.table import Table
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import nctdtr, stdtrit
 
-from dprime import _arguments as check
+from dprime._support import arguments as check
 from dprime.errors import InputError
 from dprime.roc.components import Components
 from dprime.roc.multireader import Mrmc

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
-from dprime._messages import suggestion
-from dprime._ordering import natural
+from dprime._support.arguments import Array, Floats
+from dprime._support.messages import suggestion
+from dprime._support.ordering import natural
 from dprime.errors import InputError
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from dprime import _arguments as check
-from dprime import _normal
+from dprime._statistics import normal
+from dprime._support import arguments as check
 from dprime.errors import InputError
 from dprime.roc.empirical import placements
 
@@ -118,7 +118,7 @@ def delong(
 def area_interval(
     area: float, se: float, n_present: int, n_absent: int, confidence: float, method: str = "logit"
 ) -> DeLong:
-    z = _normal.two_sided(confidence)
+    z = normal.two_sided(confidence)
     if se == 0:
         low = _score_limit(area, n_present, n_absent, z)
         high = 1 - _score_limit(1 - area, n_absent, n_present, z)
@@ -170,10 +170,10 @@ def delong_paired(
         limit = 0.0 if same and x[0].var() + y[0].var() > 0 else nan
         z, p = (0.0, 1.0) if same else (nan, nan)
         return PairedDeLong((first, second), difference, 0.0, limit, limit, z, p, "no variance")
-    reach, z = _normal.two_sided(confidence) * se, difference / se
+    reach, z = normal.two_sided(confidence) * se, difference / se
     low, high = max(-1.0, difference - reach), min(1.0, difference + reach)
     return PairedDeLong(
-        (first, second), difference, se, low, high, z, 2 * _normal.cdf(-abs(z)), "ok"
+        (first, second), difference, se, low, high, z, 2 * normal.cdf(-abs(z)), "ok"
     )
 
 

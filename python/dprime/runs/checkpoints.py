@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.storage import writing
 
 

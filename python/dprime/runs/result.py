@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import MissingFileError
 from dprime.files.reading import blaming
 from dprime.runs.folder import ResultFolder

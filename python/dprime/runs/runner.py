@@ -9,10 +9,11 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from dprime import _core, seeds
+from dprime import _core
+from dprime._support import seeds
+from dprime._support.machine import default_threads, info, thread_count
 from dprime.experiments.database import NAME as DATABASE
 from dprime.experiments.resuming import with_trials
-from dprime.machine import default_threads, info, thread_count
 from dprime.runs.checkpoints import Checkpoints
 from dprime.runs.folder import ResultFolder
 from dprime.runs.result import Result

@@ -7,8 +7,8 @@ from concurrent import futures
 from typing import Any
 
 from dprime import limits
+from dprime._support.machine import default_threads
 from dprime.errors import InputTypeError
-from dprime.machine import default_threads
 from dprime.runs.checkpoints import Checkpoints
 from dprime.specs import kinds
 from dprime.specs.sections import Spec

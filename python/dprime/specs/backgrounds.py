@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from dprime import limits
-from dprime._arguments import Shape
-from dprime._messages import concerning
+from dprime._support.arguments import Shape
+from dprime._support.messages import concerning
 from dprime.cases import Cases, Regions
 from dprime.errors import InputError
 from dprime.files.regions import Cut, read_pixels

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from dprime import limits, seeds
-from dprime._arguments import Array, Shape
-from dprime._messages import concerning
-from dprime._shared import shared
-from dprime.backgrounds import Generated, Pool
+from dprime import limits
+from dprime._support import seeds
+from dprime._support.arguments import Array, Shape
+from dprime._support.messages import concerning
+from dprime._support.shared import shared
+from dprime.cases.backgrounds import Generated, Pool
 from dprime.errors import InputError
 from dprime.observers import Target
 from dprime.observers.linear import LinearModel
-from dprime.pixels import Box, central_box
+from dprime.pixels.geometry import Box, central_box
 from dprime.specs.backgrounds import FieldKeys, OwnBackgrounds, PowerLaw
 from dprime.specs.observers import ObserverSpec
 

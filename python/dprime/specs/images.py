@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dprime._arguments import Array, Floats, Point, Shape
-from dprime._messages import concerning
-from dprime._shared import shared
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime._support.messages import concerning
+from dprime._support.shared import shared
 from dprime.cases import Cases, Regions
 from dprime.cases.cases import require_same_spacing
 from dprime.errors import InputError, PremiseError

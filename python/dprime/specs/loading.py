@@ -13,7 +13,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from dprime import limits
-from dprime._messages import suggestion
+from dprime._support.messages import suggestion
 from dprime.errors import InputTypeError, MissingFileError, SpecError
 from dprime.specs import kinds
 from dprime.specs.sections import Spec, plain

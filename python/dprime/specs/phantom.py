@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from dprime._arguments import Point
+from dprime._support.arguments import Point
 from dprime.errors import InputError
 from dprime.files.finding import find_series
 from dprime.files.images import loaded

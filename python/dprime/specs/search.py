@@ -5,10 +5,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Shape
 from dprime.evaluation.searching.task import Endpoint
-from dprime.pixels import middle, region_box
+from dprime.pixels.geometry import middle, region_box
 from dprime.specs.images import WithFile
 from dprime.specs.values import PerAxis, Positive, Side
 

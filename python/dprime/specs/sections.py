@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
-from dprime._messages import suggestion
-from dprime._shared import CACHES, shared
+from dprime._support.messages import suggestion
+from dprime._support.shared import CACHES, shared
 from dprime.files.volume import Volume, require_one_polarity
 from dprime.specs.sources import FromPython, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share

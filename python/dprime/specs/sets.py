@@ -8,9 +8,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._arguments import Array, Point, Shape
-from dprime._shared import CACHES, shared
-from dprime.backgrounds import Generated
+from dprime._support.arguments import Array, Point, Shape
+from dprime._support.shared import CACHES, shared
+from dprime.cases.backgrounds import Generated
 from dprime.errors import InputError
 from dprime.files.cases import CaseSlices, open_cases
 from dprime.files.positions import Positions

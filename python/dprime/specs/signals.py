@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import model_validator
 
 from dprime import signals
-from dprime._arguments import Floats, Point, Shape
+from dprime._support.arguments import Floats, Point, Shape
 from dprime.errors import InputError
 from dprime.specs.images import WithFile
 from dprime.specs.values import NonNegative

@@ -7,15 +7,15 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._arguments import Array
-from dprime._messages import concerning
+from dprime._support.arguments import Array
+from dprime._support.messages import concerning
 from dprime.cases import Cases
 from dprime.ct import Geometry, PedestalPhantom, filter_kernel
 from dprime.ct.pedestals import ABSENT_SITES, PATCH, PRESENT_SITES
 from dprime.evaluation.task import Task, assumed_bright
 from dprime.observers import Target
 from dprime.observers.level import RegionMean
-from dprime.pixels import region_box
+from dprime.pixels.geometry import region_box
 from dprime.specs.display import WindowStyle
 from dprime.specs.images import ImageClasses, WithPositions
 from dprime.specs.observers import AnyObserver

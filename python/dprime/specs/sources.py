@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from dprime import _arguments as check
-from dprime.backgrounds import Generated
+from dprime._support import arguments as check
+from dprime.cases.backgrounds import Generated
 from dprime.errors import InputTypeError, SpecError
 from dprime.files.images import Images
 

@@ -6,8 +6,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from dprime._arguments import Point, Shape
-from dprime._shared import shared
+from dprime._support.arguments import Point, Shape
+from dprime._support.shared import shared
 from dprime.noise import LumpyBackground, Noise, PoissonCounts, PowerLawNoise, WhiteNoise
 from dprime.specs.sections import Section
 from dprime.specs.values import Positive, Side, doubled

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import DprimeError, MissingFileError, StorageError
 
 

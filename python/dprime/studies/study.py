@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import pandas as pd
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.specs.sections import Spec
 
 S = TypeVar("S", bound=Spec)

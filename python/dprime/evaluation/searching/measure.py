@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
-from dprime._arguments import Floats
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats
+from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
 from dprime.display import Display
 from dprime.errors import InputError
@@ -25,12 +26,11 @@ from dprime.evaluation.searching.task import (
     random_places,
 )
 from dprime.evaluation.searching.template import Scanner, scanner_for
-from dprime.machine import default_threads, thread_count
 from dprime.observers import Observer, Target
 from dprime.observers.level import RegionMean
 from dprime.observers.own import as_observer
+from dprime.pixels.scanning import Scan, places, scan
 from dprime.roc import localization
-from dprime.scanning import Scan, places, scan
 
 _FALSE_MARKS = 24  # a signal that scores below so many adds nothing to the EFROC area
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from scipy.special import stdtrit
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
 from dprime.evaluation.evaluation import Evaluation, Limits, Measure
 from dprime.evaluation.searching.task import Endpoint
 from dprime.observers.level import RegionMean

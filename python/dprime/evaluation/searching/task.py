@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from dprime import _arguments as check
-from dprime._arguments import Array, Floats, Point, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime._support.seeds import Stream
 from dprime.cases import Cases, Regions
 from dprime.cases.soundness import refuse_images
 from dprime.display import Display
@@ -19,9 +20,8 @@ from dprime.evaluation.task import Task, displayed
 from dprime.noise.white import normals
 from dprime.observers import Target
 from dprime.observers.level import RegionMean
-from dprime.pixels import middle, spans
-from dprime.scanning import places
-from dprime.seeds import Stream
+from dprime.pixels.geometry import middle, spans
+from dprime.pixels.scanning import places
 
 Endpoint = Literal["lroc", "efroc"]
 

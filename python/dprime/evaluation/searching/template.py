@@ -7,16 +7,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter
 
-from dprime._arguments import Floats
-from dprime._sums import scatter
+from dprime._statistics.sums import scatter
+from dprime._support.arguments import Floats
 from dprime.errors import InputTypeError, NoVarianceError
 from dprime.evaluation.reading import linear_bank
 from dprime.evaluation.searching.task import SearchTask, evenly
 from dprime.evaluation.task import displayed
 from dprime.observers import Observer
 from dprime.observers.base import Combination
-from dprime.pixels import correlate
-from dprime.scanning import scan
+from dprime.pixels.scanning import scan
+from dprime.pixels.stacks import correlate
 
 _RESPONSES = 10_000  # of each channel, over all the absent images
 # The mean image is taken off if its pattern is worth more than its noise, or has a clear peak.

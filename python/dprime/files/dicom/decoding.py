@@ -12,7 +12,7 @@ from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import iter_pixels
 from pydicom.uid import JPEGExtended12Bit
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files.dicom.frames import File, Frame
 from dprime.files.reading import blaming, grey, rescaled

@@ -13,8 +13,8 @@ from pydicom import Dataset
 from pydicom.multival import MultiValue
 from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
 
-from dprime._arguments import Array, Point, Shape
-from dprime._messages import tidy
+from dprime._support.arguments import Array, Point, Shape
+from dprime._support.messages import tidy
 from dprime.errors import FileFormatError
 from dprime.files.dicom.header import Header
 from dprime.files.reading import MOST_COMPRESSION, blaming, require_bytes

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._messages import suggestion
+from dprime._support.messages import suggestion
 from dprime.contrast_detail import CRITERION
 from dprime.display import Display
 from dprime.errors import InputError

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._arguments import Shape
+from dprime._support.arguments import Shape
 from dprime.forced_choice import StaircaseRules
 from dprime.specs.backgrounds import FieldKeys, OwnBackgrounds, surroundings
 from dprime.specs.kinds.experiment import MOST_TRIALS, ExperimentSpec, FieldDisplay

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
-from dprime._messages import suggestion
+from dprime._support.messages import suggestion
 from dprime.observers.level import RegionMean
 from dprime.specs.kinds.experiment import ExperimentSpec, FieldDisplay, Zoom
 from dprime.specs.observers import AnyObserver

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._messages import concerning
+from dprime._support.messages import concerning
 from dprime.errors import InputError
 from dprime.specs.observers import Observers
 from dprime.specs.observers.templates import Eye

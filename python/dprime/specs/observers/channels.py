@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from dprime import channels, limits
-from dprime._arguments import Array
-from dprime._messages import suggestion
+from dprime._support.arguments import Array
+from dprime._support.messages import suggestion
 from dprime.errors import InputError
 from dprime.observers import Hotelling, Target
 from dprime.observers.own import told
-from dprime.pixels import middle, offsets
+from dprime.pixels.geometry import middle, offsets
 from dprime.specs.images import WithFile
 from dprime.specs.observers.base import ObserverSpec
 from dprime.specs.sources import ImageSource, PythonObject

@@ -11,22 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dprime import _core, limits
-from dprime._arguments import Array, Floats
-from dprime._messages import concerning
-from dprime._shared import shared
-from dprime.backgrounds import Generated
-from dprime.cases.dependence import Dependence
+from dprime._support.arguments import Array, Floats
+from dprime._support.messages import concerning
+from dprime._support.shared import shared
+from dprime.cases.backgrounds import Generated
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
-from dprime.evaluation.estimate import estimate
 from dprime.evaluation.measure import evaluate_task
-from dprime.evaluation.reading import with_channel_noise
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.noise import Noise
 from dprime.observers.base import Combination, Target
 from dprime.observers.linear import LinearModel
-from dprime.pixels import Box, correlate, spans
+from dprime.pixels.geometry import Box, spans
+from dprime.pixels.stacks import correlate
 from dprime.specs.fields import Fields
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.specs.observers import ObserverSpec
@@ -214,7 +212,12 @@ class ContrastDetail(Study[ContrastDetailSpec]):
                 yield Series(observer, method, thresholds[start : start + count])
 
     def _simulated(self, condition: Condition, absent: Floats) -> ModelThreshold:
-        present, combination = absent + condition.signal, condition.combination
-        both = with_channel_noise((absent, present), combination, self.seed, inserted=True)
-        found = estimate(both, combination, Dependence.none(1), known_normal=self._normal)
-        return ModelThreshold.linear(found, self.spec.criterion, self.spec.confidence)
+        return ModelThreshold.of_responses(
+            absent,
+            condition.signal,
+            condition.combination,
+            self.spec.criterion,
+            self.spec.confidence,
+            self.seed,
+            known_normal=self._normal,
+        )

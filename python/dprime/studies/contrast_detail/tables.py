@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dprime import _normal, contrast_detail
-from dprime._arguments import Array
+from dprime import contrast_detail
+from dprime._statistics import normal
+from dprime._support.arguments import Array
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.report import words
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
@@ -93,7 +94,7 @@ def _slope(spec: ContrastDetailSpec, beta: float, series: Series) -> list[Row]:
     slope, reach = contrast_detail.slope(diameters, [each.threshold for each in found]), 0.0
     if influences := [each.influence for each in found if each.influence is not None]:
         each = np.einsum("d,dn->n", contrast_detail.slope_weights(diameters), influences)
-        reach = _normal.two_sided(spec.confidence) * each.std(ddof=1) / math.sqrt(len(each))
+        reach = normal.two_sided(spec.confidence) * each.std(ddof=1) / math.sqrt(len(each))
     keys = {"beta": beta, "observer": series.observer.name, "method": series.method}
     predicted = {"predicted": contrast_detail.predicted_slope(beta)}
     return [keys | interval("slope", slope, reach) | predicted]

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 from scipy.ndimage import gaussian_filter
 
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.report import figures, words
 from dprime.report.figures import MOST_PANELS, Plot
 from dprime.specs.kinds.detectability import DetectabilitySpec

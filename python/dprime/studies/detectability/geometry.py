@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import ndimage
 
-from dprime._arguments import Array, Point
+from dprime._support.arguments import Array, Point
 from dprime.cases.cases import same_spacing
 from dprime.errors import PremiseError
-from dprime.pixels import offsets
+from dprime.pixels.geometry import offsets
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability.targets import Site

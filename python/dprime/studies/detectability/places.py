@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dprime._arguments import Point, Shape
+from dprime._support.arguments import Point, Shape
 from dprime.errors import InputError
 from dprime.specs.sets import Area, ImageSet
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.evaluation.searching.task import (
     BATCH_PIXELS,
@@ -18,8 +18,8 @@ from dprime.evaluation.searching.task import (
 from dprime.evaluation.task import assumed_bright
 from dprime.files.positions import Positions
 from dprime.files.volume import Volume
-from dprime.pixels import Box, squared_radii
-from dprime.scanning import places
+from dprime.pixels.geometry import Box, squared_radii
+from dprime.pixels.scanning import places
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability.targets import Site

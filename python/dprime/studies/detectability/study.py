@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from dprime import seeds
-from dprime._arguments import Array, Floats
-from dprime._messages import concerning
-from dprime._shared import shared
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats
+from dprime._support.messages import concerning
+from dprime._support.shared import shared
 from dprime.cases import Cases
 from dprime.evaluation import Evaluation
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.searching.measure import search_task
 from dprime.evaluation.task import Task, assumed_bright
-from dprime.pixels import correlate
+from dprime.pixels.stacks import correlate
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.geometry import require_comparable_sets
 from dprime.studies.detectability.search import search_of

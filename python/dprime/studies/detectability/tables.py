@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from dprime._arguments import Array, Floats
-from dprime._messages import concerning
+from dprime._support.arguments import Array, Floats
+from dprime._support.messages import concerning
 from dprime.errors import PremiseError
 from dprime.evaluation import (
     Evaluation,

@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Floats, Point, Shape
-from dprime._messages import concerning
+from dprime._support import arguments as check
+from dprime._support.arguments import Floats, Point, Shape
+from dprime._support.messages import concerning
 from dprime.errors import InputError
 from dprime.files.positions import Positions
 from dprime.files.regions import Cut
 from dprime.observers import Target
-from dprime.pixels import middle, region_box, squared_radii
+from dprime.pixels.geometry import middle, region_box, squared_radii
 from dprime.specs.kinds.detectability import DetectabilitySpec, TargetSpec, TruthSpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability.places import spare_places

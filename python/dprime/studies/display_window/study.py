@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import roc, seeds
-from dprime._arguments import Array
-from dprime._shared import shared
+from dprime import roc
+from dprime._support import seeds
+from dprime._support.arguments import Array
+from dprime._support.shared import shared
 from dprime.ct import PedestalImages, draw_truth
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.sweep import sweep
 from dprime.evaluation.task import Task
 from dprime.observers import Target
-from dprime.pixels import spans
+from dprime.pixels.geometry import spans
 from dprime.roc.indices import summarise
 from dprime.specs.kinds.display_window import DisplayWindowSpec
 from dprime.specs.sites import simulated_task

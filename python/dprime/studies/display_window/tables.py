@@ -8,8 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dprime import _normal, roc
-from dprime._arguments import Array, Floats
+from dprime import roc
+from dprime._statistics import normal
+from dprime._support.arguments import Array, Floats
 from dprime.evaluation.evaluation import NOT_THE_SIGNAL
 from dprime.report import words
 from dprime.roc.indices import indices_of_batches
@@ -51,7 +52,7 @@ def findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]]) 
     for index, (name, pieces) in enumerate(by_filter.items()):
         sample = pieces[0].sample
         assert sample is not None
-        confidence = _normal.widened(spec.confidence, sample.inflation)
+        confidence = normal.widened(spec.confidence, sample.inflation)
         summaries = np.stack([piece.summaries for piece in pieces], axis=1)
         rows = [_row(each, confidence, sample.status) for each in summaries]
         present, absent = summaries[0, :, :, 0].sum(axis=0).astype(int).tolist()

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime import seeds
-from dprime._arguments import Array, Floats
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.experiments.database import Trial
 from dprime.experiments.forced_choice import ForcedChoiceDesign
@@ -74,7 +74,7 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
                 design.backgrounds.source(background), design.k(background), crop=False
             )
             ideal = self.spec.procedure.criterion / found.d_prime
-        models = Models(*design.hotelling(background, diameter), ideal)
+        models = Models(design.hotelling(background, diameter), ideal)
         return AnsweredTrials(piece.condition, not piece.trials, trials, models)
 
     def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dprime import _normal, contrast_detail
+from dprime import contrast_detail
+from dprime._statistics import normal
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.experiments.forced_choice import ForcedChoiceDesign
 from dprime.forced_choice import Threshold, fit_threshold, threshold_ratio
@@ -21,10 +22,9 @@ _FEWEST_TRIALS = 32
 
 
 class Models(NamedTuple):
-    """The models' thresholds in one condition. `optimism` is that of training on the stimuli."""
+    """The models' thresholds in one condition."""
 
     hotelling: ModelThreshold
-    optimism: float
     ideal: float
 
 
@@ -89,7 +89,7 @@ def _fit(spec: ForcedChoiceSpec, rows: pd.DataFrame) -> Threshold:
 
 
 def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -> Row:
-    found, (hotelling, optimism, ideal) = _fit(spec, rows), models
+    found, (hotelling, ideal) = _fit(spec, rows), models
     amplitude, lead = rows["amplitude"].to_numpy(), rows["model_lead"].to_numpy()
     same = math.nan
     if spec.presentation.twin:  # a model subtracts twin fields, and has no threshold
@@ -97,7 +97,7 @@ def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -
     elif len(rows) > 2 and (slope := (amplitude * lead).sum() / (amplitude**2).sum()) > 0:
         # The lead is a difference of two responses, with twice the variance of one.
         sd = math.sqrt(((lead - slope * amplitude) ** 2).sum() / (len(rows) - 1) / 2)
-        same = optimism * spec.procedure.criterion * sd / slope
+        same = hotelling.optimism * spec.procedure.criterion * sd / slope
     efficiency = contrast_detail.efficiency(found.threshold, reference=hotelling.threshold)
     with np.errstate(divide="ignore"):
         own = np.log(np.divide([found.high, found.low], found.threshold))
@@ -159,6 +159,6 @@ def _slopes(spec: ForcedChoiceSpec, thresholds: list[Row]) -> Iterator[Row]:
         if len(rows) > 1:
             slope = contrast_detail.slope(rows["diameter"], rows["threshold"])
             errors = contrast_detail.slope_weights(rows["diameter"]) * rows["log_se"].to_numpy()
-            reach = _normal.two_sided(spec.confidence) * float(np.linalg.norm(errors))
+            reach = normal.two_sided(spec.confidence) * float(np.linalg.norm(errors))
             found = {key: rows[key].iloc[0] for key in keys} | interval("slope", slope, reach)
             yield found | {"predicted": contrast_detail.predicted_slope(found["beta"])}

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dprime import seeds
-from dprime._arguments import Floats
+from dprime._support import seeds
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.sweep import scores

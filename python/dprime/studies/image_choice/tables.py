@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from dprime import _normal, roc
+from dprime import roc
+from dprime._statistics import normal
 from dprime.evaluation import Evaluation
 from dprime.experiments.image_choice import ImageChoiceDesign
 from dprime.report import words
@@ -30,7 +31,7 @@ def findings(
 ) -> Findings:
     spec, data = design.spec, trials[~trials["practice"]]
     inflation = max(each.score_inflation for each in models.values())
-    confidence = _normal.widened(spec.confidence, inflation)
+    confidence = normal.widened(spec.confidence, inflation)
     progress = [row for row, _ in experiment.progress(trials, design)]
     rows: dict[str, list[Row]] = {"differences": [], "sets": []}
     finished = data.merge(pd.DataFrame(progress).query("answered == planned")[WHO])

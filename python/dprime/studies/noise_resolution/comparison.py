@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
+from dprime._statistics.student import StandardError
 from dprime.errors import InputError
 from dprime.files.reading import blaming
-from dprime.quality.jackknife import StandardError
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec, Tolerances
 from dprime.storage import tables as stored
 from dprime.storage.records import RECORD, read_record

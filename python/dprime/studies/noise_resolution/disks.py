@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from dprime.backgrounds import Generated
+from dprime._statistics.student import StandardError, log_error
+from dprime.cases.backgrounds import Generated
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
 from dprime.observers import Target
 from dprime.observers.linear import LinearModel
 from dprime.quality import NoisePowerSpectrum, TaskTransferFunction
 from dprime.quality.fourier import Rings, imaged_disk, resolves
-from dprime.quality.jackknife import StandardError, log_error
 from dprime.quality.places import Places
 from dprime.quality.transfer import SECTOR_WIDENING
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec

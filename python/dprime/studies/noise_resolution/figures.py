@@ -8,8 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 
-from dprime._arguments import Array
-from dprime.pixels import region_box
+from dprime._support.arguments import Array
+from dprime.pixels.geometry import region_box
 from dprime.report import figures
 from dprime.report.figures import Plot
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec

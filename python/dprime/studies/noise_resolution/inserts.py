@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Array, Point, require_finite
-from dprime._messages import concerning
+from dprime._support.arguments import Array, Point, require_finite
+from dprime._support.messages import concerning
 from dprime.errors import InputError
 from dprime.files.regions import Cut, read_pixels
 from dprime.files.volume import Volume

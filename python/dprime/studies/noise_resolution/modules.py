@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._arguments import Array, Point
+from dprime._support.arguments import Array, Point
 from dprime.files.regions import Cut, read_pixels
 from dprime.quality import low_contrast
 from dprime.quality.coarse import Grid

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from dprime import quality
-from dprime._arguments import Array, Floats, Point
+from dprime._support.arguments import Array, Floats, Point
 from dprime.cases import Regions
 from dprime.errors import PremiseError
 from dprime.files.regions import Cut, read_pixels, read_regions

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from dprime._arguments import Array
-from dprime._messages import concerning
+from dprime._support.arguments import Array
+from dprime._support.messages import concerning
 from dprime.errors import PremiseError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid

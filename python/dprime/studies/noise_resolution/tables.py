@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dprime._arguments import Point
-from dprime.quality.jackknife import StandardError
+from dprime._statistics.student import StandardError
+from dprime._support.arguments import Point
 from dprime.specs.values import slice_text
 from dprime.studies.noise_resolution.inserts import MeasuredInsert
 from dprime.studies.noise_resolution.noise import MeasuredNoise

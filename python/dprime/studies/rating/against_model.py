@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from dprime import roc
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.report import words
 from dprime.studies.experiment import answered_text
 from dprime.studies.study import Row

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import rankdata
 
-from dprime import seeds
-from dprime._arguments import Array, Floats
+from dprime._support import seeds
+from dprime._support.arguments import Array, Floats
 from dprime.errors import PremiseError
 from dprime.evaluation.sweep import scores, sweep
 from dprime.experiments.database import Trial

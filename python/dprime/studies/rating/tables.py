@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from dprime import _normal, roc
-from dprime._arguments import Floats
+from dprime import roc
+from dprime._statistics import normal
+from dprime._support.arguments import Floats
 from dprime.experiments.rating import RatingDesign
 from dprime.report import words
 from dprime.specs.kinds.rating import RatingSpec
@@ -35,7 +36,7 @@ def findings(
 ) -> Findings:
     spec, by_set = design.spec, {}
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
-    confidence = _normal.widened(spec.confidence, standing.inflation)
+    confidence = normal.widened(spec.confidence, standing.inflation)
     sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
     for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
         keys: Row = {"filter": name, "level": float(level)}

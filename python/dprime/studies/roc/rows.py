@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from dprime import roc
-from dprime._arguments import Floats
+from dprime._support.arguments import Floats
 from dprime.studies.study import Row
 
 _FIT = ("a", "b", "d_a", "se", "low", "high", "area", "chi_square", "df", "p", "status")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dprime import roc
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.files.ratings import read_ratings
 from dprime.roc.panel import average
 from dprime.roc.table import Table

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from dprime._messages import concerning
+from dprime._support.messages import concerning
 from dprime.files.trials import read_trials
 from dprime.forced_choice import Threshold as Fit
 from dprime.forced_choice import fit_threshold

@@ -1,4 +1,4 @@
-"""Intervals from leaving out one place at a time. Slices are too alike to serve for that."""
+"""Student's interval, from a standard error and its degrees of freedom."""
 
 import math
 from collections.abc import Sequence

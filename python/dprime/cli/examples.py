@@ -10,7 +10,7 @@ import tifffile
 from scipy.ndimage import gaussian_filter, median_filter
 
 from dprime import signals
-from dprime._arguments import Array
+from dprime._support.arguments import Array
 from dprime.errors import FolderInUseError
 from dprime.noise import RadialNoise, white
 from dprime.storage.writing import write_files

@@ -3,7 +3,7 @@
 import math
 from statistics import NormalDist
 
-from dprime import _arguments as check
+from dprime._support import arguments as check
 
 
 def cdf(z: float) -> float:

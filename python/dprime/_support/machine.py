@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 
 from dprime import _core
-from dprime._arguments import integer
+from dprime._support.arguments import integer
 from dprime.errors import InputError
 
 _MOST_THREADS = 1024

@@ -13,8 +13,9 @@ from typing import Annotated, Any
 
 import typer
 
-from dprime import __version__, machine
-from dprime._messages import suggestion
+from dprime import __version__
+from dprime._support import machine
+from dprime._support.messages import suggestion
 from dprime.errors import DprimeError, MissingPackageError, SpecError
 
 app = typer.Typer(
@@ -128,7 +129,7 @@ def new(name: Annotated[str, typer.Argument(metavar="KIND_OR_PRESET")]) -> None:
 @app.command()
 def examples(folder: Annotated[Path, typer.Argument(help="Where to write the files.")]) -> None:
     """Write simulated data on which to try the other commands."""
-    from dprime.examples import write_examples
+    from dprime.cli.examples import write_examples
 
     typer.echo("\n".join(str(folder / name) for name in write_examples(folder)))
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from dprime._arguments import Array, Floats
+from dprime._support.arguments import Array, Floats
+
+_SD_PER_MEDIAN_DEVIATION = 1.4826
 
 
 def scatter(residuals: Floats) -> Floats:
@@ -24,3 +26,8 @@ def median(values: Floats) -> Floats:
     """Of finite values, along the first axis. NumPy sorts far faster than it takes a median."""
     ordered = np.sort(values, axis=0)
     return np.asarray((ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2)
+
+
+def robust_sd(deviations: Floats) -> Floats:
+    """The SD that normal values would have, from their median deviation along the first axis."""
+    return _SD_PER_MEDIAN_DEVIATION * median(np.abs(deviations))

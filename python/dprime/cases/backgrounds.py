@@ -8,15 +8,16 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from dprime import _arguments as check
 from dprime import limits
-from dprime._arguments import Array, Floats, Shape
-from dprime._sums import sample_covariance
+from dprime._statistics.sums import sample_covariance
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Shape
+from dprime._support.seeds import Stream
 from dprime.cases import Cases, Regions
 from dprime.errors import InputError
 from dprime.noise.white import shuffled
-from dprime.pixels import Box, correlate, spans
-from dprime.seeds import Stream
+from dprime.pixels.geometry import Box, spans
+from dprime.pixels.stacks import correlate
 
 _MEASURED_FIELDS, _BATCH_PIXELS = 2048, 3 << 20
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime import _arguments as check
 from dprime import _core, limits
-from dprime._arguments import Array, Floats, Shape
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats, Shape
+from dprime._support.machine import thread_count
 from dprime.errors import InputError
-from dprime.machine import thread_count
 
 
 @dataclass(frozen=True, eq=False)

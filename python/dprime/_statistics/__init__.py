@@ -1,0 +1,1 @@
+"""The small pieces of statistics that several science modules share."""

@@ -1,0 +1,1 @@
+"""Places in images, and the operations of the core on stacks of them."""
