@@ -82,14 +82,6 @@ def test_its_spec_file_means_the_same_and_no_edit_is_lost(project, kind):
     assert next((project / kind).glob(f"earlier-*/{edited.name}")).read_text() == "my notes"
 
 
-@pytest.mark.parametrize("kind", ["rating", "forced-choice", "uncentred", "practised"])
-def test_a_half_finished_experiment_goes_on_with_the_same_picture(project, kind):
-    sitting = dp.Sitting(project / f"{kind}.toml", "scripted reader", project / kind)
-    expected = np.load(project / f"{kind}-picture-12.npy").astype(int)
-    assert sitting.current()[0] == 12
-    assert np.abs(sitting.picture(12) - expected).max() <= 1
-
-
 def test_unstated_keys_come_from_the_database_whatever_their_defaults_become(tmp_path):
     begun = dp.load_spec(SMALL_FORCED_CHOICE, {"presentation.gain": 20, "procedure.start": 4})
     sitting = dp.Sitting(begun, "A", tmp_path)

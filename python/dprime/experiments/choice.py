@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime._support.shared import shared
 from dprime.display import Window
 from dprime.errors import PremiseError
 from dprime.experiments.design import (
@@ -22,10 +23,10 @@ from dprime.experiments.design import (
     Stimulus,
     ticks,
 )
-from dprime.specs.kinds.experiment import FieldDisplay
+from dprime.specs.kinds.experiment import FieldDisplay, Scale
 
 #: The pixel value of one grey level, over the noise's SD. The paper omits its gain.
-GAIN_PER_SD = 32 / 790
+_GAIN_PER_SD = 32 / 790
 
 _GAP = 16
 _MOST_CLIPPED = 0.3
@@ -39,11 +40,20 @@ class ChoiceDesign(Design[E]):
     def __init__(self, spec: E, display: FieldDisplay, alternatives: int) -> None:
         super().__init__(spec)
         self.display = display
+        self.level = display.level if spec.stored_scale.gain is None else spec.stored_scale.level
         self.choices = ("Left", "Right") if alternatives == 2 else [""] * alternatives
 
-    @abc.abstractmethod
+    @shared()
     def gain(self) -> float:
         """The pixel value of one grey level, which is the same in every block."""
+        return self.spec.stored_scale.gain or self.display.gain or _GAIN_PER_SD * self.noise_sd()
+
+    def scale(self) -> Scale:
+        return Scale(self.gain(), self.level)
+
+    @abc.abstractmethod
+    def noise_sd(self) -> float:
+        """The SD that sets the gain, if the spec does not."""
 
     @abc.abstractmethod
     def fields(self, stimulus: Stimulus) -> Greys: ...
@@ -61,7 +71,7 @@ class ChoiceDesign(Design[E]):
 
     def shown(self, values: Array, means: Floats) -> Greys:
         """Each field about its own mean, unless the spec states a level."""
-        gain, level = self.gain(), self.display.level
+        gain, level = self.gain(), self.level
         levels = means if level is None else np.full(len(means), level)
         windows = (Window(each - gain / 2, 255 * gain, "linear_exact") for each in levels)
         return np.array([w.apply(field) for w, field in zip(windows, values, strict=True)])

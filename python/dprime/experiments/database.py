@@ -78,10 +78,9 @@ class Database:
         with writing_to(self.path.parent), self._transaction("IMMEDIATE") as link:
             if _record(link) != earlier or (earlier and _progress(link)):
                 return False
-            for statement in ("DELETE FROM experiment",) if earlier else _SCHEMA:
+            for statement in () if earlier else _SCHEMA:
                 link.execute(statement)
-            link.execute(f"PRAGMA user_version = {FORMAT}")
-            link.execute("INSERT INTO experiment VALUES (?)", [json.dumps(record)])
+            _store(link, record)
             return True
 
     def progress(self) -> dict[str, int]:
@@ -98,14 +97,21 @@ class Database:
             ).fetchall()
         return [Trial(r[0], r[1], r[2], bool(r[3]), json.loads(r[4]), *r[5:]) for r in rows]
 
-    def add(self, trial: Trial, require_own: Callable[[Record], None]) -> bool:
-        """Commits the trial if it is the reader's next, and `require_own` accepts the record."""
+    def add(self, trial: Trial, own_record: Callable[[Record], Record]) -> bool:
+        """Commits the trial if it is the reader's next.
+
+        `own_record` refuses the stored record, or gives the one that is to be kept with the trial.
+        """
         row = [json.dumps(value) if isinstance(value, dict) else value for value in astuple(trial)]
         with self._transaction("IMMEDIATE") as link:
-            require_own(_record(link) or {})
-            if is_next := _answered(link, trial.reader) == trial.number:
-                link.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-            return is_next
+            stored = _record(link) or {}
+            record = own_record(stored)
+            if _answered(link, trial.reader) != trial.number:
+                return False
+            if record != stored:
+                _store(link, record)
+            link.execute("INSERT INTO trials VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            return True
 
     def remove_last(self, trial: Trial) -> bool:
         """Deletes the trial if no later answer of its reader depends on it."""
@@ -142,6 +148,12 @@ def _record(link: sqlite3.Connection) -> Record | None:
         return None
     (text,) = link.execute("SELECT record FROM experiment").fetchone()
     return migrated(json.loads(text), _version(link))
+
+
+def _store(link: sqlite3.Connection, record: Record) -> None:
+    link.execute(f"PRAGMA user_version = {FORMAT}")
+    link.execute("DELETE FROM experiment")
+    link.execute("INSERT INTO experiment VALUES (?)", [json.dumps(record)])
 
 
 def _version(link: sqlite3.Connection) -> int:

@@ -2,7 +2,7 @@
 
 import abc
 import contextlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from dprime._support.arguments import Point, Shape
 from dprime.pixels.geometry import offsets
-from dprime.specs.kinds.experiment import ExperimentSpec
+from dprime.specs.kinds.experiment import ExperimentSpec, Scale
 
 #: All that is needed to draw a stimulus again, as plain numbers and text.
 Stimulus = dict[str, Any]
@@ -92,6 +92,14 @@ class Design(abc.ABC, Generic[E]):
     @abc.abstractmethod
     def feedback(self, step: Step, response: int) -> tuple[bool, str] | None:
         """Whether the response was right, and the words for it, if the reader is to be told."""
+
+    def scale(self) -> Scale:
+        """The whole of it: what is stored, and today's values for the rest."""
+        return Scale()
+
+    def implied_scale(self, shown: Iterable[tuple[str, Stimulus]]) -> Scale:
+        """What follows from each reader's stimuli in turn, for a database that stores no scale."""
+        return Scale()
 
     def require_sound_images(self) -> None:
         """Raises PremiseError if the user's images cannot give a sound result."""

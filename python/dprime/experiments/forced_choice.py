@@ -3,7 +3,7 @@
 import itertools
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from dprime.cases.backgrounds import Pool
 from dprime.errors import PremiseError
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold
-from dprime.experiments.choice import GAIN_PER_SD, ChoiceDesign
+from dprime.experiments.choice import ChoiceDesign
 from dprime.experiments.design import Greys, Script, Step, Stimulus
 from dprime.forced_choice import ConstantStimuli, Staircase
 from dprime.noise.white import normals, shuffled
@@ -27,6 +27,7 @@ from dprime.observers.linear import LinearModel, Response
 from dprime.pixels.geometry import offsets
 from dprime.specs.backgrounds import OwnBackgrounds
 from dprime.specs.fields import Fields
+from dprime.specs.kinds.experiment import Scale
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.channels import LaguerreGauss
@@ -67,8 +68,11 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
             yield from self.condition_script(reader, condition)
 
     def condition_script(self, reader: str, condition: int) -> Script:
+        return self._script(reader, condition, self.unit(*self.spec.conditions[condition]))
+
+    def _script(self, reader: str, condition: int, unit: float) -> Script:
         procedure, (background, diameter) = self.spec.procedure, self.spec.conditions[condition]
-        unit, count = self.unit(background, diameter), procedure.blocks * procedure.trials
+        count = procedure.blocks * procedure.trials
         first = seeds.reader_start(reader) + condition * count
         first_block = self.order(reader).index(condition) * procedure.blocks
         sides = 1 + (normals(count, seed=self.seed, stream=Stream.SIDES, start=first) > 0)
@@ -118,7 +122,25 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
                 [shown | {"fields": index} for index in range(_CHECKED_TRIALS)],
             )
 
+    def scale(self) -> Scale:
+        units = [self.unit(*condition) for condition in self.spec.conditions]
+        powers = [self.k(background) for background in range(len(self.spec.betas))]
+        return super().scale()._replace(units=units, powers=powers)
+
+    def implied_scale(self, shown: Iterable[tuple[str, Stimulus]]) -> Scale:
+        """A reader's first amplitude in a condition depends on no answer, and so gives the unit."""
+        places = {condition: place for place, condition in enumerate(self.spec.conditions)}
+        units: list[float | None] = [None] * len(places)
+        for reader, stimulus in shown:
+            condition = places[self.spec.betas.index(stimulus["beta"]), stimulus["diameter"]]
+            if units[condition] is None:
+                first = next(self._script(reader, condition, unit=1))
+                units[condition] = stimulus["amplitude"] / first.stimulus["amplitude"]
+        return Scale(units=units)
+
     def k(self, background: int) -> float:
+        if powers := self.spec.stored_scale.powers:
+            return powers[background]
         return self.backgrounds.k(background, _HOTELLING)
 
     @shared(keep=4)
@@ -137,7 +159,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
             exact = self.model(background, diameter).threshold
             return ModelThreshold(exact, exact, exact)
         target, cases = self.backgrounds.target(background, diameter), self._pool_as_shown(source)
-        if self.display.level is None and self.spec.presentation.zero_mean == "after-signal":
+        if self.level is None and self.spec.presentation.zero_mean == "after-signal":
             target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
         observer, task = _HOTELLING.build(target), Task(cases, target)
         try:
@@ -150,37 +172,37 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
     @shared()
     def _pool_as_shown(self, pool: Pool) -> Cases:
         cases = pool.cases(0, self.seed)
-        if self.display.level is not None:
+        if self.level is not None:
             return cases
         return Cases(replace(cases.absent, pixels=self.backgrounds.shifted(cases.absent.pixels)))
 
     def unit(self, background: int, diameter: float) -> float:
         """What the procedure's amplitudes are multiples of."""
+        units = self.spec.stored_scale.units
+        if units and (stored := units[self.spec.conditions.index((background, diameter))]):
+            return stored
         if self.spec.looks_around_signal:
             corrected = self.hotelling(background, diameter).threshold
             if not math.isnan(corrected):
                 return corrected
         return self.model(background, diameter).threshold
 
-    @shared()
-    def gain(self) -> float:
-        if self.spec.presentation.gain is not None:
-            return self.spec.presentation.gain
+    def noise_sd(self) -> float:
         if (noise := self.spec.power_law) is None:
             fields = self.backgrounds.source(0).cases(_GAIN_FIELDS, self.seed).absent.pixels
             near = fields[:, *self.backgrounds.center]
-            return GAIN_PER_SD * math.sqrt(near.var(axis=(1, 2), dtype=np.float64).mean())
+            return math.sqrt(near.var(axis=(1, 2), dtype=np.float64).mean())
         if noise.k is None:
-            return GAIN_PER_SD * noise.region_sd
+            return noise.region_sd
         variance = max(noise.unit(beta).region_variance(noise.region_shape) for beta in noise.betas)
-        return GAIN_PER_SD * math.sqrt(noise.k * variance)
+        return math.sqrt(noise.k * variance)
 
     def fields(self, stimulus: Stimulus) -> Greys:
         """The left and right field as shown, with their cues."""
         presentation, background = self.spec.presentation, self.spec.betas.index(stimulus["beta"])
         signal, cue = self._signal_and_cue(stimulus["diameter"])
         source = self.backgrounds.source(background)
-        values = source.pair(self.seed, stimulus["fields"], centred=presentation.level is None)
+        values = source.pair(self.seed, stimulus["fields"], centred=self.level is None)
         values = values * np.float32(math.sqrt(self.k(background)))
         if presentation.twin:
             values[1] = values[0]

@@ -13,7 +13,7 @@ from dprime._support.shared import shared
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.task import Task
-from dprime.experiments.choice import GAIN_PER_SD, ChoiceDesign
+from dprime.experiments.choice import ChoiceDesign
 from dprime.experiments.design import Greys, Script, Step, Stimulus, kept_for_practice
 from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
@@ -88,14 +88,11 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
                 stimulus = {"set": name, "case": cases[index], "side": 1 + int(sides[0])}
                 yield Step(block, place, len(cases), practice, stimulus)
 
-    @shared()
-    def gain(self) -> float:
-        """From the noisiest set, so that a smoother one looks smoother."""
-        if self.display.gain is not None:
-            return self.display.gain
+    def noise_sd(self) -> float:
+        """That of the noisiest set, so that a smoother one looks smoother."""
         deals = map(self.deal, self.spec.names)
         near = (deal.task.cases.absent.pixels[:, *deal.around] for deal in deals)
-        return GAIN_PER_SD * math.sqrt(max(x.var(axis=(1, 2), dtype=float).mean() for x in near))
+        return math.sqrt(max(x.var(axis=(1, 2), dtype=float).mean() for x in near))
 
     def fields(self, stimulus: Stimulus) -> Greys:
         task, images, _, around = self.deal(stimulus["set"])

@@ -1,33 +1,48 @@
 """Ties a spec to the trials that were taken with it."""
 
+import math
 from pathlib import Path
+from typing import Any
 
 from dprime import _core
 from dprime.errors import FolderInUseError, MissingFileError
-from dprime.experiments.database import NAME, Database
-from dprime.experiments.design import E
-from dprime.specs.kinds.experiment import ExperimentSpec
+from dprime.experiments.database import NAME, Database, Trial
+from dprime.experiments.design import Design, E, Step
+from dprime.specs import kinds
+from dprime.specs.kinds.experiment import ExperimentSpec, Scale
 from dprime.specs.loading import stored_spec
 from dprime.storage.records import Record
 
+#: Far above the rounding between machines, and a tenth of the finest step of a staircase.
+_ROUNDING = 1e-4
 
-def record_of(spec: ExperimentSpec) -> Record:
+
+def design_of(spec: ExperimentSpec) -> Design[Any]:
+    design: Design[Any] = kinds.part(spec.kind, "design")(spec)
+    return design
+
+
+def record_of(design: Design[Any]) -> Record:
     """What a new database stores of its experiment."""
-    inputs = {
+    return {
+        "version": _core.VERSION,
+        "generator": _core.GENERATOR_VERSION,
+        "spec": design.spec.model_dump(mode="json", exclude=design.spec.unrecorded_keys),
+        "inputs": _checksums(design.spec),
+        "scale": design.scale()._asdict(),
+    }
+
+
+def _checksums(spec: ExperimentSpec) -> dict[str, str]:
+    return {
         name: section.checksum(key)
         for name, section, key in spec.sources()
         if not spec.is_free(name)
     }
-    return {
-        "version": _core.VERSION,
-        "generator": _core.GENERATOR_VERSION,
-        "spec": spec.model_dump(mode="json", exclude=spec.unrecorded_keys),
-        "inputs": inputs,
-    }
 
 
 def with_trials(spec: E, folder: Path | None) -> E:
-    """The spec with its database, which gives it the keys that it leaves unstated.
+    """The spec with its database, which gives it its scale and the keys that it leaves unstated.
 
     A spec that would show other stimuli is refused. A database with no answers gives only its seed.
     """
@@ -43,16 +58,56 @@ def with_trials(spec: E, folder: Path | None) -> E:
     if isinstance(stored := stored_spec(record, path), type(spec)):
         spec = spec.completed_from(stored).model_copy(update={"database": path})
     require_same_stimuli(spec, record, path)
-    return spec
+    if "scale" in record:
+        return spec.with_scale(Scale(**record["scale"]))
+    shown = ((trial.reader, trial.stimulus) for trial in Database(path).trials())
+    return spec.with_scale(design_of(spec).implied_scale(shown))
 
 
 def require_same_stimuli(spec: ExperimentSpec, record: Record, path: Path) -> None:
     if not (changed := spec.other_stimuli(stored_spec(record, path))):
-        now = record_of(spec)
-        changed = [k for k, sum in now["inputs"].items() if record["inputs"].get(k, sum) != sum]
-        changed += ["noise generator"] * (record["generator"] != now["generator"])
+        stored = record["inputs"]
+        changed = [key for key, own in _checksums(spec).items() if stored.get(key, own) != own]
+        if record["generator"] != _core.GENERATOR_VERSION:
+            changed.append("noise generator")
     if changed:
         raise FolderInUseError(
             f"{path} holds trials of another experiment, which differs in: {', '.join(changed)}. "
             "Use the spec that they were taken with, or another folder"
         )
+
+
+def with_same_scale(record: Record, scale: Scale, path: Path) -> Record:
+    """The record, which takes this scale if it has none, and must not have another."""
+    own = scale._asdict()
+    stored = record.get("scale", own)
+    if changed := [key for key in own if not _alike(own[key], stored[key])]:
+        raise FolderInUseError(
+            f"another sitting has given {path} other stimuli, which differ in: "
+            f"{', '.join(changed)}. Open the experiment again"
+        )
+    return record | {"scale": stored}
+
+
+def require_replayed(trial: Trial, step: Step | None, path: Path) -> None:
+    """The trials to come follow from the script, so it must give those that were answered."""
+    stored = {"block": trial.block, "practice": trial.practice} | trial.stimulus
+    replayed: dict[str, Any] = {"block": None}
+    if step is not None:
+        replayed = {"block": step.block, "practice": step.practice} | step.stimulus
+    for key, value in replayed.items():
+        if key in stored and not _alike(value, stored[key]):
+            raise FolderInUseError(
+                f"{path} cannot be resumed: trial {trial.number} of {trial.reader!r} had {key} = "
+                f"{stored[key]}, and dprime {_core.VERSION} would give it {value}. Go on with the "
+                "release that began the experiment, or begin in another folder. `dprime run` "
+                "still analyses these answers"
+            )
+
+
+def _alike(first: Any, second: Any) -> bool:
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(_alike, first, second))
+    if isinstance(first, float) and isinstance(second, float):
+        return math.isclose(first, second, rel_tol=_ROUNDING)
+    return bool(first == second)

@@ -159,7 +159,6 @@ def serve(sitting: Sitting, port: int, announce: Callable[[str], None], ending: 
 
     `ending` is the command that the last page names for the report.
     """
-    sitting.current()  # catching up with earlier answers can take a moment
     token = secrets.token_urlsafe(24)
     with socket.create_server((_HOST, port)) as listener, contextlib.suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -16,7 +16,14 @@ from dprime._support.messages import tidy
 from dprime.errors import InputError, SpecError
 from dprime.experiments.database import NAME, Database, Trial, Unsaved
 from dprime.experiments.design import Design, Greys, Step
-from dprime.experiments.resuming import record_of, require_same_stimuli, with_trials
+from dprime.experiments.resuming import (
+    design_of,
+    record_of,
+    require_replayed,
+    require_same_stimuli,
+    with_same_scale,
+    with_trials,
+)
 from dprime.report import words
 from dprime.specs import kinds
 from dprime.specs.kinds.experiment import MOST_ZOOM, ExperimentSpec
@@ -70,22 +77,24 @@ class Sitting:
         if out is None:
             self._database: Database = Unsaved()
             self.design = _rehearsed(loaded)
-            self._database.begin(record_of(self.design.spec), None)
+            self._database.begin(record_of(self.design), None)
         else:
             self._database = Database(loaded.database or (Path(out) / NAME).resolve())
             self.design = self._opened(loaded, Path(out))
         self.reader = _as_known(name, self._database.progress())
+        self._scale = self.design.scale()
         self._checked: Record | None = None
         self._undoable: Trial | None = None
         self._rewind()
+        self.current()  # answers that cannot be replayed are refused at once
 
     def _opened(self, spec: ExperimentSpec, folder: Path) -> Design[Any]:
         """Until the first answer, a corrected spec takes the place of the folder's."""
         while (earlier := self._database.record()) is None or not self._database.progress():
             design = _rehearsed(with_trials(spec, folder))
-            if self._database.begin(record_of(design.spec), earlier):
+            if self._database.begin(record_of(design), earlier):
                 return design
-        return _design(with_trials(spec, folder))
+        return design_of(with_trials(spec, folder))
 
     def _rewind(self) -> None:
         self._script = self.design.script(self.reader)
@@ -103,6 +112,7 @@ class Sitting:
             self._rewind()
             return self.current()
         for trial in trials[len(last) :]:
+            require_replayed(trial, self._step, self._database.path)
             try:
                 self._step = self._script.send(trial.response)
             except StopIteration:
@@ -155,17 +165,18 @@ class Sitting:
         stamp = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
         where = self.reader, now, step.block, step.practice
         trial = Trial(*where, step.stimulus | shown, response, time, stamp)
-        if not self._database.add(trial, self._require_own):
+        if not self._database.add(trial, self._own_record):
             return Outcome(False)
         feedback = self.design.feedback(step, response)
         self._undoable = None if feedback else trial
         return Outcome(True, feedback and feedback[0])
 
-    def _require_own(self, record: Record) -> None:
+    def _own_record(self, record: Record) -> Record:
         """Another process may have put its spec in a folder that had no answers."""
         if record != self._checked:
             require_same_stimuli(self.design.spec, record, self._database.path)
-            self._checked = record
+            self._checked = with_same_scale(record, self._scale, self._database.path)
+        return self._checked
 
     @property
     def undoable(self) -> Trial | None:
@@ -205,21 +216,16 @@ class Sitting:
         sentences = [f"{self.reader} {own if step else f'has finished all {total:,} trials'}."]
         if others:
             return [*sentences, f"Others in this folder: {words.listed(others)}."]
-        folder = self._database.path.parent
-        return sentences + [f"{folder} holds no answers yet, so this is a new experiment."] * (
-            not now
-        )
-
-
-def _design(spec: ExperimentSpec) -> Design[Any]:
-    design: Design[Any] = kinds.part(spec.kind, "design")(spec)
-    return design
+        if not now:
+            folder = self._database.path.parent
+            sentences.append(f"{folder} holds no answers yet, so this is a new experiment.")
+        return sentences
 
 
 def _rehearsed(spec: ExperimentSpec) -> Design[Any]:
     """Whatever would spoil the trials or their analysis is found before the first one."""
     seed = seeds.draw() if spec.seed is None else spec.seed
-    design = _design(spec.fitted_to_images().model_copy(update={"seed": seed}))
+    design = design_of(spec.fitted_to_images().model_copy(update={"seed": seed}))
     design.require_sound_images()
     design.require_visible_signal()
     first = next(design.script("")).stimulus

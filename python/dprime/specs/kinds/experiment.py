@@ -1,8 +1,8 @@
 """What the specs of the experiments share."""
 
 import fnmatch
-from collections.abc import Iterator
-from typing import Annotated, Any, ClassVar, Literal
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field
 
@@ -26,6 +26,20 @@ class FieldDisplay(Section):
     level: float | None = None
 
 
+class Scale(NamedTuple):
+    """The numbers behind the stimuli that are worked out, and so could change with the code.
+
+    None is a number that has not been worked out yet, or a level that is each field's own mean.
+    """
+
+    gain: float | None = None
+    level: float | None = None
+    #: What the amplitudes of each condition are multiples of.
+    units: Sequence[float | None] = ()
+    #: The factor on the power of each background.
+    powers: Sequence[float] = ()
+
+
 class ExperimentSpec(Spec):
     zoom: Zoom = 1
     instructions: Annotated[str, Field(max_length=5000)] = ""
@@ -34,6 +48,18 @@ class ExperimentSpec(Spec):
 
     #: The keys that a trial database does not keep.
     unrecorded_keys: ClassVar[set[str]] = {"simulated", "database", "observer"}
+    # No user states it. It is here so that it reaches a cluster's workers.
+    _scale: Scale = Scale()
+
+    @property
+    def stored_scale(self) -> Scale:
+        """What the trial database has fixed."""
+        return self._scale
+
+    def with_scale(self, scale: Scale) -> Self:
+        spec = self.model_copy()
+        spec._scale = scale
+        return spec
 
     def free_keys(self) -> set[str]:
         """Patterns of the dotted keys that can change without changing the stimuli."""
