@@ -166,8 +166,6 @@ def conventions(spec: DetectabilitySpec) -> list[str]:
         "pixels; templates are centred on the target.",
         "The signal was inserted into finished images."
         if spec.inserted
-        else "A template is learnt from the images where the contrast is not given."
-        if spec.learn_templates
         else "A target whose contrast is not given is taken to be bright.",
         *_method(spec),
         f"Sets are {'paired' if spec.paired else 'unpaired'}, and a difference is a set's value "

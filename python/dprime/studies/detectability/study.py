@@ -66,7 +66,7 @@ class Detectability(Study[DetectabilitySpec]):
 
     def _measured(self, site: Site, cases: Cases, seed: int) -> MeasuredTarget:
         spec, target = self.spec, site.target
-        if target.signal is None and not spec.learn_templates:
+        if target.signal is None:
             target = assumed_bright(target, site.profile, cases)
         task = Task(cases, target, spec.built_display(), spec.region_mean)
         evaluations = [

@@ -42,7 +42,7 @@ def findings(
         panel = [keys | _set_row(spec, row) for row in _records(found.modalities)]
         rows["sets"] += panel
         noun = "For the simulated readers, set" if simulated else "Set"
-        summary += [*verdicts(found, noun, spec.margin, pooled=False), *_panel_text(spec, panel)]
+        summary += [*verdicts(found, noun, spec.margin), *_panel_text(spec, panel)]
     rows |= {
         "readers": list(_reader_rows(data, confidence)),
         "model": [_model_row(spec, name, found) for name, found in models.items()],

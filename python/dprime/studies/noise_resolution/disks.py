@@ -49,7 +49,7 @@ class Disks:
         row = dict.fromkeys(("d_prime", "low", "high", "df"), math.nan)
         if ttf.status != "ok":
             return row | {"status": "no TTF"}
-        if self._spec.checks and not resolves(self._places.spectrum, size):
+        if not resolves(self._places.spectrum, size):
             return row | {"status": "squares too small"}
         d_prime = self._d_prime(observer, size, 0, ttf)
         if isinstance(observer, str) or self._is_linear(observer, size, ttf):

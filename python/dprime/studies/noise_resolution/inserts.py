@@ -28,7 +28,7 @@ class MeasuredInsert:
     offered: int
 
 
-def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[MeasuredInsert]:
+def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
     if not scan.inserts:
         return []
     spacing, cuts = scan.images.spacing(), []
@@ -44,10 +44,10 @@ def measure_inserts(scan: PhantomScan, checks: bool, corrections: bool) -> list[
         with concerning(f"insert {insert.name!r}"):
             require_finite("its region", stack)
             if insert.low_contrast:
-                transfer = faint_transfer(part, *place, choose_slices=checks and not insert.slices)
+                transfer = faint_transfer(part, *place, choose_slices=not insert.slices)
             else:
-                transfer = insert_transfer(part, *place, checks)
-        transfer = corrected(transfer, spacing) if corrections else transfer
+                transfer = insert_transfer(part, *place, checks=True)
+        transfer = corrected(transfer, spacing)
         found.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
     return found
 

@@ -1,7 +1,7 @@
 """Reads a scan's noise squares, checks them, and measures their spectrum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
@@ -37,7 +37,7 @@ class MeasuredNoise:
 
 
 def measure_noise(
-    scan: PhantomScan, inserts: Sequence[MeasuredInsert], checks: bool, corrections: bool
+    scan: PhantomScan, inserts: Sequence[MeasuredInsert], checks: bool
 ) -> MeasuredNoise | None:
     spec, source = scan.noise, scan.noise.images or scan.images
     spacing, volume = source.spacing(), source.within(spec.slices)
@@ -58,7 +58,7 @@ def measure_noise(
     if checks and spec.detrend == "ensemble":
         _require_steady_level(places.spectrum.power)
     return MeasuredNoise(
-        places=places if corrections else _as_measured(places),
+        places=places,
         centers=centers,
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
         slices=squares[0].numbers,
@@ -71,11 +71,6 @@ def measure_noise(
 
 def _mean(volume: Volume, kept: Array) -> Floats:
     return read_pixels(volume.only(volume.numbers[kept].tolist()), [])[1]
-
-
-def _as_measured(places: Places) -> Places:
-    whole, *rest = (replace(each, method=None) for each in (places.spectrum, *places.without_each))
-    return replace(places, spectrum=whole, without_each=rest)
 
 
 def _require_steady_level(power: Floats) -> None:

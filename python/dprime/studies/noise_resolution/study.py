@@ -34,7 +34,7 @@ class ScanOutput:
 
 class NoiseResolution(Study[NoiseResolutionSpec]):
     def pieces(self) -> range:
-        for scan in self.spec.all_scans if self.spec.checks else ():
+        for scan in self.spec.all_scans:
             _require_one_kernel(scan)
         return range(len(self.spec.all_scans))
 
@@ -47,9 +47,9 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
 
     def _measured(self, scan: PhantomScan) -> ScanOutput:
         spec, output = self.spec, ScanOutput({name: [] for name in _TABLES})
-        rows, inserts = output.rows, measure_inserts(scan, spec.checks, spec.corrections)
+        rows, inserts = output.rows, measure_inserts(scan)
         with concerning("noise"):
-            noise = measure_noise(scan, inserts, spec.checks, spec.corrections)
+            noise = measure_noise(scan, inserts, spec.checks)
         if noise:
             rows |= tables.noise_rows(noise, spec.confidence)
             output.arrays.update(_noise_arrays(noise))

@@ -23,7 +23,7 @@ def summary(
     measure = measure_name(found.endpoint)
     if found.note:
         yield f"There is no verdict. {found.note}"
-    yield from verdicts(found, "Modality", spec.margin, pooled=spec.pooled)
+    yield from verdicts(found, "Modality", spec.margin)
     for row in found.modalities.head(_MOST_SENTENCES).to_dict("records"):
         mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
         value = words.with_limits(row[found.endpoint], row["low"], row["high"])
@@ -33,7 +33,7 @@ def summary(
         yield from _sizes(spec, tables["sizing"])
 
 
-def verdicts(found: Mrmc, noun: str, margin: float | None, *, pooled: bool) -> Iterator[str]:
+def verdicts(found: Mrmc, noun: str, margin: float | None) -> Iterator[str]:
     """`noun` is what a modality is called."""
     measure = f"the mean {measure_name(found.endpoint)}"
     at_margin = "" if margin is None else f", at a margin of {margin:g}"
@@ -51,7 +51,7 @@ def verdicts(found: Mrmc, noun: str, margin: float | None, *, pooled: bool) -> I
             )
             continue
         change = words.with_limits(row["difference"], row["verdict_low"], row["verdict_high"])
-        several = len(judged) > 1 and not pooled
+        several = len(judged) > 1
         end = "allowing for the number of comparisons" if several else f"with p = {row['p']:.3g}"
         yield f"{pair} is {row['verdict']}{at_margin}: {measure} differs by {change}, {end}."
 
@@ -90,14 +90,11 @@ def _sizes(spec: RocSpec, table: pd.DataFrame) -> Iterator[str]:
 
 def conventions(spec: RocSpec, found: Mrmc) -> list[str]:
     random = "readers and cases" if found.modalities["readers"].max() > 1 else "cases"
-    pairs = (
-        "Each pair has its own variance. Verdicts are against the first modality, with "
-        "Bonferroni's allowance for their number."
-    )
     lines = [
         f"Modalities are compared by Obuchowski and Rockette's method with Hillis's degrees of "
         f"freedom and {spec.covariance} covariances, with {random} random.",
-        "The pairs share one error, with no allowance for their number." if spec.pooled else pairs,
+        "Each pair has its own variance. Verdicts are against the first modality, with "
+        "Bonferroni's allowance for their number.",
         "Readings that are missing are taken to be so whatever the case's difficulty.",
     ]
     if found.layout.table.trials:

@@ -40,7 +40,6 @@ class Roc(Study[RocSpec]):
             "algorithm",
             "reverse",
             "covariance",
-            "pooled",
             "confidence",
         }
         found = roc.mrmc(ratings, spec.margin, **spec.model_dump(include=method))
