@@ -5,6 +5,7 @@ import io
 import re
 import shutil
 import subprocess
+import sys
 import tomllib
 
 import numpy as np
@@ -15,6 +16,7 @@ from PIL import Image
 import dprime as dp
 from browser import chromium
 from dprime.report import figures, words
+from dprime.report.charts import Chart, Series, X, Y, plot_of
 from dprime.specs.kinds import KINDS
 from dprime.specs.phantom import phantom_spec
 from support import (
@@ -188,3 +190,32 @@ def test_long_labels_fit_in_a_png_of_full_resolution():
     greys = np.array(Image.open(io.BytesIO(png)).convert("L"))
     assert greys.shape[1] == 8 * 170
     assert greys[:, [0, -1]].min() == 255
+
+
+def test_a_chart_keeps_a_colour_in_every_panel_and_leaves_out_what_is_infinite():
+    rows = [("p", "A", 2, np.inf), ("p", "A", 1, 3), ("p", "B", 1, 4), ("q", "B", 1, 5)]
+    table = pd.DataFrame(rows, columns=["panel", "set", "x", "y"])
+    series = [Series(table, "y", by="set")]
+    plot = plot_of(Chart("name", "", X("x", "x"), Y("y"), series, panels="panel"))
+    (a, b), (b_alone,) = (axes.lines for axes in plot.figure.axes)
+    np.testing.assert_array_equal(a.get_xydata(), [[1, 3], [2, np.nan]])
+    assert a.get_color() != b.get_color() == b_alone.get_color()
+    assert [text.get_text() for text in plot.figure.legends[0].texts] == ["A", "B"]
+
+
+def test_staggered_series_stand_apart_within_their_category():
+    table = pd.DataFrame({"set": ["A", "B"], "x": "second", "y": 2, "low": 1, "high": 4})
+    x = X("x", "x", categories=["first", "second"], staggered=True)
+    plot = plot_of(Chart("name", "", x, Y("y"), [Series(table, "y", ("low", "high"), by="set")]))
+    a, b = (bars.get_segments()[0] for bars in plot.figure.axes[0].collections)
+    assert 0.5 < a[0, 0] < 1 < b[0, 0] < 1.5
+    assert a[:, 1].tolist() == b[:, 1].tolist() == [1, 4]
+
+
+def test_no_study_loads_matplotlib_before_its_report():
+    code = (
+        "import sys; from dprime.specs import kinds; "
+        "[kinds.part(kind, 'study') for kind in kinds.KINDS]; "
+        "assert 'matplotlib' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -6,7 +6,7 @@ import pytest
 
 import dprime as dp
 from dprime.experiments.forced_choice import ForcedChoiceDesign
-from dprime.studies.rating.against_model import against_model
+from dprime.studies.rating.study import against_model
 from support import SMALL_FORCED_CHOICE, SMALL_RATING, correlated, simulated_chooser, sit
 
 pytestmark = pytest.mark.usefixtures("undrawn")

@@ -5,14 +5,14 @@ import io
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 import pandas as pd
-from matplotlib import font_manager, ticker
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -27,6 +27,7 @@ MOST_PANELS = 12
 #: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 _DPI = 170
+_LEGEND_COLUMNS = 5
 _MARKERS = "os^DvP<"
 _STYLE: Any = {
     "font.size": 9,
@@ -98,7 +99,7 @@ def panels(
     return figure, axes
 
 
-def legend_below(figure: Figure, columns: int = 5) -> None:
+def legend_below(figure: Figure) -> None:
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         artists: list[Any] = [*axes.lines, *axes.patches, *axes.collections, *axes.containers]
@@ -108,53 +109,17 @@ def legend_below(figure: Figure, columns: int = 5) -> None:
                 entries[re.sub("^_", " _", str(label))] = artist
     if entries:
         fitting = min(
-            columns, max(1, int(figure.get_figwidth() * 14 / (max(map(len, entries)) + 7)))
+            _LEGEND_COLUMNS, max(1, int(figure.get_figwidth() * 14 / (max(map(len, entries)) + 7)))
         )
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=fitting)
 
 
-def log_axes(axes: Axes, *, x_ticks: Sequence[float] | None = None) -> None:
-    """A log y axis with plain numbers and, with `x_ticks`, a log x axis."""
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
-    steps = (1, 1.5, 2, 3, 5, 7) if high < 8 * low else (1, 2, 5) if high < 500 * low else (1,)
-    axes.yaxis.set_major_locator(ticker.LogLocator(subs=steps))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_locator(ticker.NullLocator())
-    if x_ticks is not None:
-        log_x(axes, x_ticks)
-
-
-def log_x(axes: Axes, ticks: Sequence[float]) -> None:
-    axes.set_xscale("log")
-    axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
-    axes.xaxis.set_minor_locator(ticker.NullLocator())
-
-
-def error_bars(
-    axes: Axes, x: ArrayLike, y: ArrayLike, low: ArrayLike, high: ArrayLike, **look: Any
-) -> None:
-    """Points with their limits. Whatever is infinite is left out."""
-    middle, below, above = (
-        np.where(np.isfinite(v), v, np.nan) for v in map(_floats, (y, low, high))
-    )
-    reach = np.nan_to_num(np.maximum(0, [middle - below, above - middle]))
+def error_bars(axes: Axes, x: ArrayLike, y: ArrayLike, *limits: ArrayLike, **look: Any) -> None:
+    """Points with their low and high limits, if any. Whatever is infinite is left out."""
+    middle, *ends = (np.where(np.isfinite(v), v, np.nan) for v in map(_floats, (y, *limits)))
+    reach = np.nan_to_num(np.maximum(0, [middle - ends[0], ends[1] - middle])) if ends else None
     plain: Look = {"linestyle": "none", "marker": "o", "elinewidth": 0.8}
     axes.errorbar(_floats(x), middle, reach, **(plain | look))
-
-
-def curves(
-    axes: Axes,
-    table: pd.DataFrame,
-    by: str,
-    columns: Sequence[str],
-    names: Sequence[Any],
-    **look: Any,
-) -> None:
-    """A series of (x, y, low, high) for each value of `by`, coloured by its place in `names`."""
-    for name, rows in table.sort_values(columns[0]).groupby(by, sort=False):
-        x, y, low, high = rows[list(columns)].to_numpy().T
-        error_bars(axes, x, y, low, high, **series(names.index(name), name) | look)
 
 
 def panel_each(

@@ -11,6 +11,7 @@ import pandas as pd
 
 from dprime.files.technique import Technique
 from dprime.report import words
+from dprime.report.charts import Chart, plot_of
 from dprime.report.figures import Plot, as_png, drawn, style
 from dprime.report.sheets import Sheet
 
@@ -20,12 +21,13 @@ def render(
     record: Mapping[str, Any],
     tables: Mapping[str, pd.DataFrame],
     sheets: Iterable[Sheet],
-    plots: Iterable[Plot],
+    plots: Iterable[Plot | Chart],
 ) -> dict[str, bytes]:
     """report.html and the figures, by file name. `plots` is drawn here, in the report's style."""
     svgs, pngs, figures = {}, {}, []
     with style(inverted=record.get("inverted", False)), ThreadPoolExecutor(1) as compressor:
-        for plot in plots:
+        for given in plots:
+            plot = plot_of(given) if isinstance(given, Chart) else given
             pixels, svg = drawn(plot.figure)
             svgs[f"{plot.name}.svg"] = svg
             pngs[f"{plot.name}.png"] = compressor.submit(as_png, pixels)
@@ -45,8 +47,8 @@ def render(
         confidence=words.percent(record["spec"]["confidence"]),
         figures=figures,
         techniques=_by_technique(record),
-        tables=[each for each in printed if each["rows"]],
-        further=[each for each in printed if not each["rows"]],
+        tables=[sheet for sheet in printed if sheet["rows"]],
+        further=[sheet for sheet in printed if not sheet["rows"]],
         spec=json.dumps(record["spec"], indent=2, ensure_ascii=False),
     )
     return files | {"report.html": page.encode()}

@@ -58,11 +58,12 @@ def listed(words: Sequence[str]) -> str:
     """Long parts get a comma before the last."""
     if len(words) == 1:
         return words[0]
-    return f"{', '.join(words[:-1])}{',' * (len(words[0]) > 20)} and {words[-1]}"
+    comma = "," if len(words[0]) > 20 else ""
+    return f"{', '.join(words[:-1])}{comma} and {words[-1]}"
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def capital(text: str) -> str:

@@ -179,6 +179,7 @@ def _documents(
 ) -> dict[str, bytes]:
     from dprime.report.page import render  # Matplotlib loads only for a report
 
-    sheets, plots = (kinds.part(spec.kind, each)(spec, findings) for each in ("sheets", "figures"))
+    sheets = kinds.part(spec.kind, "sheets")(spec, findings)
+    plots = kinds.part(spec.kind, "figures")(spec, findings)
     title = spec.title or kinds.KINDS[spec.kind].title
     return render(title, record, findings.tables, sheets, plots) | further

@@ -10,7 +10,6 @@ from dprime.errors import InputError
 from dprime.experiments.database import Database, Trial
 from dprime.experiments.design import Design, E
 from dprime.report import words
-from dprime.report.sheets import Column, Label, Sheet
 from dprime.specs import kinds
 from dprime.studies.study import Row, Study
 
@@ -18,10 +17,6 @@ D = TypeVar("D", bound=Design[Any])
 
 #: A person can have any name, so a reader is told apart by these columns together.
 WHO = ["simulated", "reader"]
-READER = Label("Reader", "reader")
-PANEL_KIND = Label("Panel", "simulated", spelt=lambda flag: "simulated" if flag else "people")
-PROGRESS = READER, Column("Trials answered", "answered"), Column("Of", "planned")
-TRIALS = Sheet("trials", "Every answer")
 
 
 class Experiment(Study[E], Generic[E, D]):
@@ -101,5 +96,5 @@ def zoom_convention(trials: pd.DataFrame) -> list[str]:
     zooms = sorted(trials["zoom"].dropna().unique()) if "zoom" in trials else []
     if not zooms:
         return []
-    sizes = words.listed([f"{each:g}" for each in zooms])
+    sizes = words.listed([f"{zoom:g}" for zoom in zooms])
     return [f"The zoom was {sizes}, in device pixels to an image pixel; trials.csv has each."]

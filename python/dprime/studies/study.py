@@ -1,4 +1,4 @@
-"""What a kind of study supplies. Its package also has `figures.draw` and `layout.sheets`."""
+"""What a kind of study supplies. Its `report` has `sheets` and `draw`, which read the findings."""
 
 import abc
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,8 @@ class Findings:
     premises: list[str] = field(default_factory=list)
     #: Whether the tolerances against a baseline hold, if there is one.
     holds: bool | None = None
+    #: What the pixels' values are called in a report's headings.
+    unit: str = "pixel value"
 
 
 class Study(abc.ABC, Generic[S]):
@@ -53,7 +55,7 @@ class Study(abc.ABC, Generic[S]):
 
 def tables_of(rows: Mapping[str, Sequence[Row]]) -> dict[str, pd.DataFrame]:
     """A table for each name that has rows."""
-    return {name: pd.DataFrame(found) for name, found in rows.items() if found}
+    return {name: pd.DataFrame(own) for name, own in rows.items() if own}
 
 
 def records(tables: Mapping[str, pd.DataFrame], name: str, **wanted: Any) -> list[Row]:

@@ -28,8 +28,8 @@ KINDS = {
 _PARTS = {
     "spec": "specs.kinds.{module}:{name}Spec",
     "study": "studies.{module}.study:{name}",
-    "figures": "studies.{module}.figures:draw",
-    "sheets": "studies.{module}.layout:sheets",
+    "figures": "studies.{module}.report:draw",
+    "sheets": "studies.{module}.report:sheets",
     "design": "experiments.{module}:{name}Design",
 }
 _FOLDER = resources.files("dprime.specs")

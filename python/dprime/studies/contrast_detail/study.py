@@ -1,4 +1,4 @@
-"""The pieces of a contrast-detail study: exact values, responses to fields, and searches."""
+"""Exact values, responses to fields and searches give the thresholds, and those the slopes."""
 
 import contextlib
 import itertools
@@ -9,8 +9,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from dprime import _core, limits
+from dprime import _core, contrast_detail, limits
+from dprime._statistics import normal
 from dprime._support.arguments import Array, Floats
 from dprime._support.messages import concerning
 from dprime._support.shared import shared
@@ -25,15 +27,22 @@ from dprime.observers.base import Combination, Target
 from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, spans
 from dprime.pixels.stacks import correlate
+from dprime.report import words
 from dprime.specs.fields import Fields
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.specs.observers import ObserverSpec
+from dprime.specs.observers.channels import LaguerreGauss
 from dprime.specs.observers.templates import IdealSpec, NpwSpec
-from dprime.studies.contrast_detail.tables import Diagram, Series, findings
-from dprime.studies.study import Findings, Study
+from dprime.studies.study import Findings, Row, Study, interval
 
 _PIECE_PIXELS = 3 << 23
 _IDEAL, _NPW = IdealSpec.model_validate({}), NpwSpec.model_validate({})
+_SHIFTS = {
+    "never": "not shifted either",
+    "after-signal": "shifted to zero mean after the signal is added",
+    "before-signal": "shifted to zero mean before the signal is added",
+}
+_SLOPE_COLUMNS = ("beta", "observer", "method", "slope", "low", "high", "predicted")
 
 
 class Piece(NamedTuple):
@@ -64,6 +73,23 @@ class SetUp:
     best: int
 
 
+class Series(NamedTuple):
+    """An observer's threshold at each diameter."""
+
+    observer: ObserverSpec
+    method: str
+    thresholds: Sequence[ModelThreshold]
+
+
+class Diagram(NamedTuple):
+    """All that was found in one background."""
+
+    k: float
+    example: Array
+    ideal: Sequence[float]
+    series: Sequence[Series]
+
+
 class ContrastDetail(Study[ContrastDetailSpec]):
     pieces_at_once = 3
 
@@ -73,7 +99,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         source = self._fields.source(0)
         self._exact, self._spectrum = source.exact, isinstance(source.background, Noise)
         self._normal = self._spectrum and source.background.gaussian
-        usual = [*[_IDEAL] * self._spectrum, _NPW, *self._candidates]
+        usual = [_IDEAL, _NPW, *self._candidates] if self._spectrum else [_NPW, *self._candidates]
         observers: list[ObserverSpec] = list(spec.observers or usual)
         # The responses of a linear observer to independent fields serve every amplitude.
         self._streamed = [o for o in observers if o.linear and isinstance(source, Generated)]
@@ -85,9 +111,9 @@ class ContrastDetail(Study[ContrastDetailSpec]):
 
     def pieces(self) -> list[Piece]:
         spec, pixels = self.spec, math.prod(self._fields.shape)
-        each = len(spec.signal.diameters) * sum(getattr(o, "count", 1) for o in self._streamed)
-        limits.require_memory(16 * each * spec.fields * len(spec.betas), "the responses")
-        limits.require_memory(8 * each * pixels, "the templates")
+        templates = len(spec.signal.diameters) * sum(getattr(o, "count", 1) for o in self._streamed)
+        limits.require_memory(16 * templates * spec.fields * len(spec.betas), "the responses")
+        limits.require_memory(8 * templates * pixels, "the templates")
         step = min(4096, max(1, _PIECE_PIXELS // pixels))
         count = len(spec.betas) * spec.fields // step
         limits.require_at_most(count, limits.PIECES, "the number of pieces")
@@ -117,7 +143,10 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         for place, size in itertools.product(
             range(len(self.spec.betas)), self.spec.signal.diameters
         ):
-            models = (self._fields.model(place, size, each) for each in (_IDEAL, *self._candidates))
+            models = (
+                self._fields.model(place, size, observer)
+                for observer in (_IDEAL, *self._candidates)
+            )
             ideal, *others = (self._d_prime(model, place, 1) for model in models)
             efficiency += (np.array(others) / ideal) ** 2
         return int(efficiency.argmax())
@@ -136,7 +165,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
     @shared(keep=2)
     def _banks(self, place: int) -> list[tuple[Box, Array]]:
         """Templates that share a box are joined, and float32 like the fields, to read less."""
-        models = (model for each in self._streamed for model in self._models(place, each))
+        models = (model for observer in self._streamed for model in self._models(place, observer))
         return [
             (box, np.concatenate([model.bank for model in run], dtype=np.float32))
             for box, run in itertools.groupby(models, lambda model: model.box)
@@ -197,13 +226,13 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             series = [*self._streamed_series(set_up, rest)]
             series += map(Series, self._searched, itertools.repeat("simulated"), searches)
             diagrams.append(Diagram(set_up.k, set_up.example, set_up.ideal, series))
-        return findings(self.spec, diagrams, self._candidates[outputs[0].best])
+        return _findings(self.spec, diagrams, self._candidates[outputs[0].best])
 
     def _streamed_series(self, set_up: SetUp, batches: list[Floats]) -> Iterator[Series]:
         spec, conditions = self.spec, set_up.conditions
-        methods = {"exact": [each.exact for each in conditions]} if self._exact else {}
+        methods = {"exact": [condition.exact for condition in conditions]} if self._exact else {}
         if batches:
-            edges = np.cumsum([len(each.signal) for each in conditions])[:-1]
+            edges = np.cumsum([len(condition.signal) for condition in conditions])[:-1]
             responses = np.split(np.concatenate(batches) * math.sqrt(set_up.k), edges, axis=1)
             methods["simulated"] = list(map(self._simulated, conditions, responses))
         for method, thresholds in methods.items():
@@ -221,3 +250,137 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             self.seed,
             known_normal=self._normal,
         )
+
+
+def _findings(spec: ContrastDetailSpec, diagrams: list[Diagram], best: LaguerreGauss) -> Findings:
+    thresholds, slopes, search = [], [], []
+    others = {channels for channels in spec.channels.candidates() if channels != best} - set(
+        spec.observers
+    )
+    settings: dict[object, Row] = {
+        channels: {"width": getattr(channels, spec.channels.width_key), "count": channels.count}
+        for channels in spec.channels.candidates()
+        if others and not spec.observers
+    }
+    for beta, diagram in zip(np.array(spec.betas, float).tolist(), diagrams, strict=True):
+        for series in diagram.series:
+            observer, rows = series.observer, list(_rows(spec, beta, diagram, series))
+            if observer in settings:
+                search += [row | settings[observer] for row in rows]
+            if observer not in others:
+                thresholds += rows
+                slopes += _slope(spec, beta, series)
+    tables = {
+        "slopes": pd.DataFrame(slopes, columns=list(_SLOPE_COLUMNS)),
+        "thresholds": pd.DataFrame(thresholds),
+    }
+    if search:
+        keys = ["beta", "diameter", "width", "count", "method"]
+        tried = pd.DataFrame(search)[[*keys, "threshold", "low", "high", "efficiency"]]
+        means = tried.groupby(["width", "count", "method"])["efficiency"].transform("mean")
+        tables["channels"] = tried.assign(mean_efficiency=means)
+    examples = _examples(spec, diagrams)
+    return Findings(tables, list(_summary(spec, tables, best)), _conventions(spec, best), examples)
+
+
+def _examples(spec: ContrastDetailSpec, diagrams: list[Diagram]) -> dict[str, Array]:
+    """A field of each background, and the signal of the middle diameter at unit amplitude."""
+    fields, diameters = np.array([diagram.example for diagram in diagrams]), spec.signal.diameters
+    diameter = sorted(diameters)[(len(diameters) - 1) // 2]
+    signal = spec.signal.image(fields.shape[1:], diameter).astype(np.float32)
+    return {"fields": fields, "signal": signal, "signal_diameter": np.array(diameter)}
+
+
+def _rows(spec: ContrastDetailSpec, beta: float, diagram: Diagram, series: Series) -> Iterator[Row]:
+    sizes = zip(spec.signal.diameters, series.thresholds, diagram.ideal, strict=True)
+    for diameter, point, ideal in sizes:
+        yield {
+            "beta": beta,
+            "diameter": float(diameter),
+            "observer": series.observer.name,
+            "method": series.method,
+            "threshold": point.threshold,
+            "low": point.low,
+            "high": point.high,
+            "efficiency": contrast_detail.efficiency(point.threshold, reference=ideal),
+            "k": float(diagram.k),
+            "unit_d_prime": spec.criterion * math.sqrt(diagram.k) / point.threshold,
+        }
+
+
+def _slope(spec: ContrastDetailSpec, beta: float, series: Series) -> list[Row]:
+    """Every diameter is scored on the same fields, so their errors are combined field by field."""
+    diameters, points = spec.signal.diameters, series.thresholds
+    if len(points) < 2 or not all(0 < point.low <= point.high < math.inf for point in points):
+        return []
+    slope, reach = contrast_detail.slope(diameters, [point.threshold for point in points]), 0.0
+    if influences := [point.influence for point in points if point.influence is not None]:
+        fields = np.einsum("d,dn->n", contrast_detail.slope_weights(diameters), influences)
+        reach = normal.two_sided(spec.confidence) * fields.std(ddof=1) / math.sqrt(len(fields))
+    keys = {"beta": beta, "observer": series.observer.name, "method": series.method}
+    predicted = {"predicted": contrast_detail.predicted_slope(beta)}
+    return [keys | interval("slope", slope, reach) | predicted]
+
+
+def _summary(
+    spec: ContrastDetailSpec, tables: dict[str, pd.DataFrame], best: LaguerreGauss
+) -> Iterator[str]:
+    method = "simulated" if spec.fields else "exact"
+    for name in [observer.name for observer in spec.observers] or [best.name]:
+        slopes, rows = (t[t["observer"] == name] for t in (tables["slopes"], tables["thresholds"]))
+        slopes, own = slopes[slopes["method"] == method], rows[rows["method"] == method]
+        observer = words.the_observer(name)
+        if len(slopes) and spec.power_law:
+            listed = [
+                f"{words.with_limits(slope, low, high)} at β = {beta:g}"
+                for slope, low, high, beta in slopes[["slope", "low", "high", "beta"]].to_numpy()
+            ]
+            theory = words.listed([words.number(value) for value in slopes["predicted"]])
+            yield (
+                f"For {observer}, the {method} contrast-detail slope is {words.listed(listed)}. "
+                f"Theory gives {theory}."
+            )
+        else:
+            least, most = (
+                words.with_limits(*own.iloc[place][["threshold", "low", "high"]])
+                for place in (own["threshold"].argmin(), own["threshold"].argmax())
+            )
+            reach = f"runs from {least} to {most}" if len(own) > 1 else f"is {least}"
+            yield f"For {observer}, the threshold {reach}."
+        if np.isinf(own["threshold"]).any():
+            yield f"Where it is infinite, no amplitude gives it d' = {spec.criterion:g}."
+        if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
+            yield (
+                f"Computed exactly, it is {words.percent(exact.min())} to "
+                f"{words.percent(exact.max())} as efficient as the ideal observer."
+            )
+    if "channels" in tables:
+        yield f"The most efficient channels tried have {best.settings_text()}."
+    if spec.zero_mean == "before-signal":
+        yield (
+            "The fields were shifted to zero mean before the signal was added, so that mean gives "
+            "the signal away: the simulated thresholds are too low, above all for large signals."
+        )
+
+
+def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
+    background = "The backgrounds are those that the spec gives."
+    if noise := spec.power_law:
+        background = (
+            "The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
+            + "{} x {} pixels, cropped to {} x {}. ".format(*noise.unit(0).grid, *noise.shape)
+        ) + (
+            f"k is {noise.k:g}."
+            if noise.k
+            else f"k gives a pixel SD of {noise.region_sd:g} in the central "
+            f"{noise.region_shape[0]} pixels at β = {noise.reference_beta:g}, and equal Hotelling "
+            f"thresholds at diameter {noise.matched_diameter:g}."
+        )
+    return [
+        f"The threshold is the amplitude at which d' = {spec.criterion:g}. Efficiency is the "
+        "squared ratio of the exact ideal threshold to the observer's.",
+        background,
+        *(observer.describe() for observer in spec.observers or [best]),
+        "Exact values come from the spectrum, for unshifted fields. Simulated ones come from "
+        f"fields that are {_SHIFTS[spec.zero_mean]}, and are median-unbiased.",
+    ]

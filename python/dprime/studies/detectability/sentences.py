@@ -1,11 +1,12 @@
 """The findings and conventions of a detectability study, in plain words."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
+from dprime._support.arguments import Point
 from dprime.report import words
 from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
@@ -28,24 +29,25 @@ _CAUSES = {
 
 
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
-    found = [_verdict(spec, row, tables["comparisons"]) for row in records(tables, "verdicts")]
+    findings = [_verdict(spec, row, tables["comparisons"]) for row in records(tables, "verdicts")]
     table, doubts = tables["search" if spec.search else "detectability"], []
     for status, rows in table[table["status"] != "ok"].groupby("status"):
-        others = ", as others have" * (len(rows) > 1)
+        others = ", as others have" if len(rows) > 1 else ""
         doubts.append(
             f"The result for {subject(spec, rows.iloc[0])} has the status '{status}'{others}: "
             f"{_CAUSES[str(status)]}."
         )
     if spec.search:
-        found += [_search(spec, row) for row in records(tables, "search")[:_MOST_SEARCHES]]
-    elif not found and len(sound := table[table["status"] == "ok"]):
-        found = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
+        findings += [_search(spec, row) for row in records(tables, "search")[:_MOST_SEARCHES]]
+    elif not findings and len(sound := table[table["status"] == "ok"]):
+        findings = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
     rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
-    return [*found, *doubts, *rest]
+    return [*findings, *doubts, *rest]
 
 
 def subject(spec: DetectabilitySpec, row: Any) -> str:
-    return words.the_target(row["target"]) + f" in {label(row)}" * (len(spec.sets) > 1)
+    target = words.the_target(row["target"])
+    return f"{target} in {label(row)}" if len(spec.sets) > 1 else target
 
 
 def _search(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
@@ -62,8 +64,8 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
         f"{words.with_limits(row['d_prime'], row['low'], row['high'])} for {subject(spec, row)}"
         for row in (table.iloc[table["d_prime"].argmin()], table.iloc[table["d_prime"].argmax()])
     )
-    found = f"is {best}" if len(table) == 1 else f"runs from {worst}, up to {best}"
-    return f"With {words.the_observer(table['observer'].iloc[0])}, d' {found}."
+    reach = f"is {best}" if len(table) == 1 else f"runs from {worst}, up to {best}"
+    return f"With {words.the_observer(table['observer'].iloc[0])}, d' {reach}."
 
 
 def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -102,10 +104,8 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataF
     if row["verdict"] != "withheld" and own["low"].notna().any():
         weakest = own.iloc[own["high" if row["verdict"] == "inferior" else "low"].argmin()]
         change = words.with_limits(*weakest[["difference", "low", "high"]], sign="+")
-        text += (
-            f" The difference is {change} for {words.the_target(str(weakest['target']))}"
-            f"{', which is the least favourable' * (len(own) > 1)}."
-        )
+        text += f" The difference is {change} for {words.the_target(str(weakest['target']))}"
+        text += ", which is the least favourable." if len(own) > 1 else "."
     if row["verdict"] != "inconclusive":
         return text
     if math.isinf(row["images_needed"]):
@@ -123,7 +123,9 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
         if row["observer"] != spec.observers[0].name:
             continue
         low, high, status = row["low"], row["high"], row["status"]
-        limits = [f"at least {low:.0%}"] * (low > -math.inf) + [f"at most {high:.0%}"] * (high < 1)
+        limits = [f"at least {low:.0%}"] if low > -math.inf else []
+        if high < 1:
+            limits.append(f"at most {high:.0%}")
         claim = f"is {' and '.join(limits)}" if limits else "cannot be bounded"
         estimated = limits and status in ("ok", "unbounded")
         estimate = f", and is estimated at {row['reduction']:.0%}" if estimated else ""
@@ -147,17 +149,16 @@ def _lost_contrast(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) 
             )
 
 
-def conventions(spec: DetectabilitySpec) -> list[str]:
-    sets = [
-        f"{f'In {each.label}, pixels' if len(spec.sets) > 1 else 'Pixels'} are "
-        + (
-            "{:.4g} x {:.4g} mm".format(*pitch)
-            if (pitch := each.volume("absent").spacing)
-            else "of unknown size"
-        )
-        + (f", and {each.offset:g} is added to their values." if each.offset else ".")
-        for each in spec.sets
-    ]
+def conventions(
+    spec: DetectabilitySpec, spacings: Sequence[Point | None], slice_step: float | None
+) -> list[str]:
+    """`spacings` has each set's, in mm. Volumes have a `slice_step`, in pixel widths."""
+    sets = []
+    for images, spacing in zip(spec.sets, spacings, strict=True):
+        pixels = f"In {images.label}, pixels" if len(spec.sets) > 1 else "Pixels"
+        size = "{:.4g} x {:.4g} mm".format(*spacing) if spacing else "of unknown size"
+        offset = f", and {images.offset:g} is added to their values" if images.offset else ""
+        sets.append(f"{pixels} are {size}{offset}.")
     return [
         *(observer.describe() for observer in spec.observers),
         *sets,
@@ -167,7 +168,7 @@ def conventions(spec: DetectabilitySpec) -> list[str]:
         "The signal was inserted into finished images."
         if spec.inserted
         else "A target whose contrast is not given is taken to be bright.",
-        *_method(spec),
+        *_method(spec, slice_step),
         f"Sets are {'paired' if spec.paired else 'unpaired'}, and a difference is a set's value "
         f"less that of {spec.reference_name}. The margin is {margin_text(spec)}. A set is superior "
         "if the lower limit is above 0, non-inferior if it is above -margin, and inferior if the "
@@ -186,7 +187,7 @@ def _display(spec: DetectabilitySpec) -> str:
     )
 
 
-def _method(spec: DetectabilitySpec) -> Iterator[str]:
+def _method(spec: DetectabilitySpec, slice_step: float | None) -> Iterator[str]:
     if spec.search:
         yield (
             "The observer scans each image with one template. An image's rating is its highest "
@@ -200,11 +201,11 @@ def _method(spec: DetectabilitySpec) -> Iterator[str]:
         "images_for_precision is the number in each class that would give d' to "
         f"± {spec.precision:g}."
     )
-    if spec.volumetric:
+    if slice_step is not None:
         views = (
             f"{o.name} is {view}" for o in spec.observers if (view := getattr(o, "view", None))
         )
-        ratio = words.number(spec.sets[0].voxel()[0])
+        ratio = words.number(slice_step)
         yield f"Each case is a volume, whose slices are {ratio} pixel widths apart." + "".join(
-            f" The observer {each}." for each in views
+            f" The observer {text}." for text in views
         )

@@ -1,4 +1,4 @@
-"""From evaluations to the tables of d', comparisons and dose reduction."""
+"""From evaluations and searches to the tables of d', comparisons and dose reduction."""
 
 import itertools
 import math
@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from dprime._statistics.student import StandardError
 from dprime._support.arguments import Array, Floats
 from dprime._support.messages import concerning
 from dprime.errors import PremiseError
@@ -27,12 +27,16 @@ from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
 from dprime.studies.detectability.geometry import same_grid, strongest_difference
 from dprime.studies.detectability.search import SearchedArea
-from dprime.studies.detectability.search_tables import mark_table, search_rows
 from dprime.studies.detectability.targets import Site
 from dprime.studies.premises import Checks, premises
 from dprime.studies.study import Findings, Row, interval, tables_of
 
 _COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
+_SEARCH_FIELDS = (
+    *("endpoint", "area", "low", "high", "located", "status", "radius", "searched"),
+    *("background_subtracted", "region_mean", "correlation"),
+)
+_MOST_POINTS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +71,10 @@ class SetResult(NamedTuple):
         return list(zip(self.sites, self.output.targets, strict=True))
 
     def evaluations(self, observer: int) -> list[Evaluation]:
-        return [each.evaluations[observer] for each in self.output.targets]
+        return [target.evaluations[observer] for target in self.output.targets]
 
     def compared(self, observer: int) -> list[Evaluation | Search]:
-        return [(each.searches or each.evaluations)[observer] for each in self.output.targets]
+        return [(target.searches or target.evaluations)[observer] for target in self.output.targets]
 
     @property
     def keys(self) -> Row:
@@ -80,9 +84,9 @@ class SetResult(NamedTuple):
 def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     verdicts, comparisons = _compared(spec, results)
     rows = {
-        "targets": [row for each in results for row in _target_rows(spec, each)],
+        "targets": [row for result in results for row in _target_rows(spec, result)],
         "unseen": list(_unseen(spec, results)),
-        "outliers": [row for each in results for row in _outlier_rows(each)],
+        "outliers": [row for result in results for row in _outlier_rows(result)],
     }
     own = (_search_tables if spec.search else _known_place_tables)(spec, results)
     tables = tables_of({"verdicts": verdicts, "comparisons": comparisons}) | own | tables_of(rows)
@@ -100,14 +104,20 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         for result in results
         for site, measured in result.targets
     }
-    summary = sentences.summary(spec, tables)
-    return Findings(tables, summary, sentences.conventions(spec), pictures, premises(checked))
+    spacings = [images.volume("absent").spacing for images in spec.sets]
+    slice_step = spec.sets[0].voxel()[0] if spec.volumetric else None
+    if slice_step is not None:
+        pictures["slice_step"] = np.array(slice_step)
+    conventions = sentences.conventions(spec, spacings, slice_step)
+    return Findings(
+        tables, sentences.summary(spec, tables), conventions, pictures, premises(checked)
+    )
 
 
 def _known_place_tables(
     spec: DetectabilitySpec, results: Sequence[SetResult]
 ) -> dict[str, pd.DataFrame]:
-    rows = [row for each in results for row in _detectability_rows(spec, each)]
+    rows = [row for result in results for row in _detectability_rows(spec, result)]
     return tables_of({"dose_reduction": list(_dose_rows(spec, results)), "detectability": rows})
 
 
@@ -118,22 +128,22 @@ def _search_tables(
     for result in results:
         for site, measured in result.targets:
             assert measured.searched is not None
-            for observer, found in zip(spec.observers, measured.searches, strict=True):
+            for observer, search in zip(spec.observers, measured.searches, strict=True):
                 keys = result.keys | {"target": site.target.name, "observer": observer.name}
-                marks.append(mark_table(keys, found, measured.searched))
-                for name, row in search_rows(keys, found):
+                marks.append(_mark_table(keys, search, measured.searched))
+                for name, row in _search_rows(keys, search):
                     rows.setdefault(name, []).append(row)
     return tables_of(rows) | {"marks": pd.concat(marks, ignore_index=True)}
 
 
 def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
     """For each target that no set shows, where the reference's classes do differ."""
-    references = [each for each in results if each.images.name == spec.reference_name]
-    best = max(references, key=lambda each: each.images.dose or 0)
+    references = [result for result in results if result.images.name == spec.reference_name]
+    best = max(references, key=lambda result: result.images.dose or 0)
     for index, site in enumerate(best.sites):
         evaluations = [result.evaluations(0)[index] for result in results]
         if not (spec.inserted or spec.search) and all(
-            each.low <= 0 <= each.high for each in evaluations
+            evaluation.low <= 0 <= evaluation.high for evaluation in evaluations
         ):
             place = strongest_difference(best.output.picture, site, best.sites)
             row, column = map(float, place or (math.nan, math.nan))
@@ -142,37 +152,37 @@ def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[R
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
     for site, measured in result.targets:
-        for observer, found in zip(spec.observers, measured.evaluations, strict=True):
+        for observer, evaluation in zip(spec.observers, measured.evaluations, strict=True):
             row = result.keys | {
                 "target": site.target.name,
                 "observer": observer.name,
                 "diameter": site.target.diameter,
                 "diameter_mm": site.diameter_mm,
-                "d_prime": found.d_prime,
-                "low": found.low,
-                "high": found.high,
-                "status": found.status,
-                "area": found.area,
-                "area_low": found.area_interval[0],
-                "area_high": found.area_interval[1],
-                "empirical_area": found.empirical_area,
-                "agrees": found.agrees,
-                "absent": found.sizes[0],
-                "present": 0 if found.inserted else found.sizes[1],
-                "absent_places": found.places,
-                "region_mean": found.region_mean,
-                "correlation": found.correlation,
-                "effective_absent": found.effective_absent,
-                "effective_present": 0.0 if found.inserted else found.effective_present,
-                "images_for_precision": _count(images_for_precision(found, spec.precision)),
+                "d_prime": evaluation.d_prime,
+                "low": evaluation.low,
+                "high": evaluation.high,
+                "status": evaluation.status,
+                "area": evaluation.area,
+                "area_low": evaluation.area_interval[0],
+                "area_high": evaluation.area_interval[1],
+                "empirical_area": evaluation.empirical_area,
+                "agrees": evaluation.agrees,
+                "absent": evaluation.sizes[0],
+                "present": 0 if evaluation.inserted else evaluation.sizes[1],
+                "absent_places": evaluation.places,
+                "region_mean": evaluation.region_mean,
+                "correlation": evaluation.correlation,
+                "effective_absent": evaluation.effective_absent,
+                "effective_present": 0.0 if evaluation.inserted else evaluation.effective_present,
+                "images_for_precision": _count(images_for_precision(evaluation, spec.precision)),
             }
             # Only a linear observer's d' is in proportion to the contrast.
             if spec.inserted and spec.display is None and observer.linear:
                 scale = spec.criterion * abs(site.contrast)
                 ends = {
-                    "threshold": found.d_prime,
-                    "threshold_low": found.high,
-                    "threshold_high": found.low,
+                    "threshold": evaluation.d_prime,
+                    "threshold_low": evaluation.high,
+                    "threshold_high": evaluation.low,
                 }
                 row |= {key: scale / d if d > 0 else math.inf for key, d in ends.items()}
             yield row
@@ -196,11 +206,14 @@ def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
             "nominal_contrast": site.contrast,
         }
         if not spec.inserted:
-            (y, x), found = measured.contrasts, measured.evaluations[0]
+            (y, x), evaluation = measured.contrasts, measured.evaluations[0]
             se = math.sqrt(
-                x.var(ddof=1) / found.effective_present + y.var(ddof=1) / found.effective_absent
+                x.var(ddof=1) / evaluation.effective_present
+                + y.var(ddof=1) / evaluation.effective_absent
             )
-            reach = se * float(stdtrit(found.pivot.df / found.places, (1 + spec.confidence) / 2))
+            reach = StandardError(se, evaluation.pivot.df / evaluation.places).reach(
+                spec.confidence
+            )
             row |= interval("measured_contrast", float(x.mean() - y.mean()), reach)
         yield row
 
@@ -209,7 +222,7 @@ def _outlier_rows(result: SetResult) -> Iterator[Row]:
     for site, measured in result.targets:
         for side, outliers in zip(("absent", "present"), measured.outliers, strict=False):
             keys = result.keys | {"target": site.target.name, "class": side}
-            yield from (keys | each for each in outliers)
+            yield from (keys | outlier for outlier in outliers)
 
 
 def _pairs(
@@ -218,8 +231,8 @@ def _pairs(
     """Each set with the reference at its own dose, and then with that at the highest dose."""
     references = {r.images.dose: r for r in results if r.images.name == spec.reference_name}
     top = references[max(references, key=lambda dose: dose or 0)]
-    tests = [each for each in results if each.images.name != spec.reference_name]
-    alike = [(references.get(each.images.dose, top), each) for each in tests]
+    tests = [test for test in results if test.images.name != spec.reference_name]
+    alike = [(references.get(test.images.dose, top), test) for test in tests]
     return alike + [(top, test) for reference, test in alike if reference is not top]
 
 
@@ -229,10 +242,10 @@ def _require_targets_in_place(reference: SetResult, test: SetResult, observer: i
     if not fixed or same_grid(reference.images, test.images):
         return
     for result in (reference, test):
-        for site, found in zip(result.sites, result.evaluations(observer), strict=True):
+        for site, evaluation in zip(result.sites, result.evaluations(observer), strict=True):
             place = (
                 None
-                if found.detected
+                if evaluation.detected
                 else strongest_difference(result.output.picture, site, result.sites)
             )
             if place and site.center and math.dist(place, site.center) > site.target.diameter / 2:
@@ -259,23 +272,27 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
                     paired=paired,
                     margin=margin,
                     margin_area=spec.margin_area,
-                    linear=spec.linear or all(each.background for each in spec.sets),
+                    linear=spec.linear or all(images.background for images in spec.sets),
                 )
                 for a, b in zip(reference.compared(o), result.compared(o), strict=True)
             ]
-        needs = [_count(images_for_verdict(each, power=spec.power)) for each in comparisons]
-        for site, each, need in zip(result.sites, comparisons, needs, strict=True):
-            found = {key: getattr(each, key) for key in _COMPARED}
-            rows.append(keys | {"target": site.target.name} | found | {"images_needed": need})
+        needs = [
+            _count(images_for_verdict(comparison, power=spec.power)) for comparison in comparisons
+        ]
+        for site, comparison, need in zip(result.sites, comparisons, needs, strict=True):
+            values = {key: getattr(comparison, key) for key in _COMPARED}
+            rows.append(keys | {"target": site.target.name} | values | {"images_needed": need})
         # One target shown inferior decides the study; otherwise every target must be decided.
         losses = [
-            _count(images_for_verdict(each.among(len(comparisons)), power=spec.power))
-            for each in comparisons
-            if each.difference < -each.margin
+            _count(images_for_verdict(comparison.among(len(comparisons)), power=spec.power))
+            for comparison in comparisons
+            if comparison.difference < -comparison.margin
         ]
         verdict = overall_verdict(comparisons)
         causes = (
-            each.status for each in comparisons if each.verdict == verdict and each.status != "ok"
+            comparison.status
+            for comparison in comparisons
+            if comparison.verdict == verdict and comparison.status != "ok"
         )
         outcome = {"verdict": verdict, "status": next(causes, "ok")}
         verdicts.append(keys | outcome | {"images_needed": min(losses) if losses else max(needs)})
@@ -297,5 +314,27 @@ def _dose_rows(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterato
                 {dose: r.evaluations(o)[t] for dose, r in by_dose.items()}
                 for by_dose in (reference, test)
             )
-            found = dose_reduction(a, b, linear=spec.linear, confidence=spec.confidence)
-            yield {"set": name, "observer": observer.name, "target": site.target.name} | vars(found)
+            saving = dose_reduction(a, b, linear=spec.linear, confidence=spec.confidence)
+            yield {"set": name, "observer": observer.name, "target": site.target.name} | vars(
+                saving
+            )
+
+
+def _search_rows(keys: Row, search: Search) -> Iterator[tuple[str, Row]]:
+    """Each with the name of its table."""
+    sizes = {"absent": search.sizes[0], "present": 0 if search.inserted else search.sizes[1]}
+    yield "search", keys | {name: getattr(search, name) for name in _SEARCH_FIELDS} | sizes
+    curve = search.curve
+    for index in np.unique(np.linspace(0, len(curve.fpf) - 1, _MOST_POINTS).astype(int)):
+        point = {"fpf": curve.fpf[index], "tpf": curve.tpf[index]}
+        yield "curves", keys | {"endpoint": search.endpoint} | point
+
+
+def _mark_table(keys: Row, search: Search, searched: SearchedArea) -> pd.DataFrame:
+    """A row for each signal, with its image's highest mark."""
+    holders = np.repeat(range(len(search.lesions)), list(map(len, search.lesions)))
+    lesions, marks = np.concatenate(search.lesions), search.marks[holders]
+    places = np.hstack([lesions + searched.origin, marks + searched.origin])
+    columns = dict(zip(("row", "column", "mark_row", "mark_column"), places.T, strict=True))
+    own = {"image": searched.numbers[holders], **columns, "score": search.present_scores[holders]}
+    return pd.DataFrame(keys | own)

@@ -54,7 +54,7 @@ class _Scan(NamedTuple):
         """A result of format 1 has no limits, and gives a difference none."""
         low, high = (row.get(measure.limits + end, math.nan) for end in ("low", "high"))
         if measure.by_ratio:
-            low, high = (math.log(each) if each > 0 else math.nan for each in (low, high))
+            low, high = (math.log(limit) if limit > 0 else math.nan for limit in (low, high))
         df = row.get(measure.limits + "df") or row.get("df") or math.nan
         return StandardError.of_interval(low, high, df, self.confidence)
 
@@ -71,8 +71,8 @@ def _scans(tables: Tables, confidence: float) -> dict[str, _Scan]:
 
 
 def differences(spec: NoiseResolutionSpec, tables: Tables) -> list[Row]:
-    found = _scans(tables, spec.confidence)
-    scans = [found[scan.name] for scan in spec.all_scans if scan.name in found]
+    by_name = _scans(tables, spec.confidence)
+    scans = [by_name[scan.name] for scan in spec.all_scans if scan.name in by_name]
     if spec.baseline is None:
         return [row for scan in scans[1:] for row in _between(scans[0], scan, None)]
     rows: list[Row] = []
@@ -99,7 +99,7 @@ def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[
         return [(only, scan) for only in earlier.values() for scan in scans]
     if set(names) <= set(earlier):
         # A scan that the baseline has, and that showed no phantom now, is missing.
-        lost = [name for name in earlier if any(repr(name) in each for each in spec.left_out)]
+        lost = [name for name in earlier if any(repr(name) in note for note in spec.left_out)]
         every = [*scans, *(_Scan(name, {}, spec.confidence) for name in lost)]
         return [(earlier[scan.name], scan) for scan in every]
     if len(earlier) != len(scans):
@@ -127,16 +127,16 @@ def _between(earlier: _Scan, later: _Scan, tolerances: Tolerances | None) -> Ite
         unlike = dict(zip(earlier.with_ttf[:1], later.with_ttf[:1], strict=False))
     for name in _MEASURES:
         rows = list(_paired(name, earlier, later, twins if name == "contrast" else twins | unlike))
-        found = [row for row in rows if not math.isnan(row["value"])]
+        measured = [row for row in rows if not math.isnan(row["value"])]
         if tolerances is None:
-            yield from found
+            yield from measured
         elif name == "low_contrast_d_prime":
-            yield from (row | {"tolerance": math.nan, "verdict": ""} for row in found)
+            yield from (row | {"tolerance": math.nan, "verdict": ""} for row in measured)
         else:
             # A rod that had a TTF is too plain to be missed. The fainter ones come and go.
             needed = earlier.with_ttf if name == "contrast" else []
             for row in rows:
-                if not (found and math.isnan(row["value"])) or row["reference_insert"] in needed:
+                if not (measured and math.isnan(row["value"])) or row["reference_insert"] in needed:
                     yield row | _judged(row, tolerances)
 
 

@@ -1,21 +1,37 @@
-"""Reads a scan's inserts, and measures their edges."""
+"""A scan's inserts: their edges, their pictures, and the d' of faint ones and of disks."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from dprime._statistics.student import StandardError, log_error
 from dprime._support.arguments import Array, Point, require_finite
 from dprime._support.messages import concerning
+from dprime.cases.backgrounds import Generated
 from dprime.errors import InputError
+from dprime.evaluation.measure import evaluate_task
+from dprime.evaluation.task import Task
 from dprime.files.regions import Cut, read_pixels
 from dprime.files.volume import Volume
-from dprime.quality import TaskTransferFunction
+from dprime.observers import Target
+from dprime.observers.linear import LinearModel
+from dprime.quality import NoisePowerSpectrum, TaskTransferFunction, low_contrast
 from dprime.quality.coarse import Grid
-from dprime.quality.transfer import corrected, faint_transfer, insert_transfer
+from dprime.quality.disks import Disk
+from dprime.quality.fourier import Rings, imaged_disk, resolves
+from dprime.quality.outline import outlines, search_grid
+from dprime.quality.places import Places
+from dprime.quality.transfer import SECTOR_WIDENING, corrected, faint_transfer, insert_transfer
+from dprime.quality.uniformity import Slices
+from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
+from dprime.specs.observers import ObserverSpec
 from dprime.specs.phantom import Insert, PhantomScan
+from dprime.studies.study import Row
 
 _REACH = 5  # radii, which leaves room for a radius that was given too small
+_SIMULATED_FIELDS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +44,16 @@ class MeasuredInsert:
     offered: int
 
 
+@dataclass(frozen=True, eq=False)
+class Module:
+    """`absent` has the (row, column, radius) of the windows in which no rod lies."""
+
+    inserts: list[MeasuredInsert]
+    picture: Array
+    rows: list[Row]
+    absent: Array
+
+
 def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
     if not scan.inserts:
         return []
@@ -37,7 +63,7 @@ def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
             cuts.append(_cut(scan.images.within(insert.slices), spacing, *insert.in_mm(spacing)))
     needed = np.concatenate([cut.numbers for cut in cuts]).tolist()
     stacks, _ = read_pixels(scan.images.within(None).only(needed), cuts, with_mean=False)
-    found = []
+    measured = []
     for insert, cut, stack in zip(scan.inserts, cuts, stacks, strict=True):
         top, left = cut.corners[0] * spacing
         part, place = Grid(stack, spacing, (top, left)), insert.in_mm(spacing)
@@ -48,8 +74,8 @@ def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
             else:
                 transfer = insert_transfer(part, *place, checks=True)
         transfer = corrected(transfer, spacing)
-        found.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
-    return found
+        measured.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
+    return measured
 
 
 def _cut(volume: Volume, spacing: Point, center: Point, radius: float) -> Cut:
@@ -62,3 +88,150 @@ def _cut(volume: Volume, spacing: Point, center: Point, radius: float) -> Cut:
     first, last = (np.clip(np.rint(middle) + step, 0, sides - 1) for step in (-half, half))
     rows, columns = (last - first + 1).astype(int).tolist()
     return Cut.at(volume, (first + last) / 2, (rows, columns))
+
+
+def modules_of(
+    scan: PhantomScan, inserts: Sequence[MeasuredInsert], confidence: float
+) -> list[Module]:
+    groups: list[list[MeasuredInsert]] = []
+    for insert in inserts:
+        if group := next((own for own in groups if _share_slices(insert, own[0])), None):
+            group.append(insert)
+        else:
+            groups.append([insert])
+    return [_module(scan, group, confidence) for group in groups]
+
+
+def _share_slices(first: MeasuredInsert, second: MeasuredInsert) -> bool:
+    both = np.intersect1d(first.slices, second.slices)
+    return 2 * len(both) > min(len(first.slices), len(second.slices))
+
+
+def _module(scan: PhantomScan, inserts: list[MeasuredInsert], confidence: float) -> Module:
+    numbers = np.unique(np.concatenate([insert.slices for insert in inserts]))
+    volume, spacing = scan.images.within(None).only(numbers.tolist()), scan.images.spacing()
+    faint = [insert for insert in inserts if insert.spec.low_contrast]
+    stacks, picture = read_pixels(volume, [Cut.whole(volume)] if faint else [])
+    rows: list[Row] = []
+    windows: list[tuple[float, float, float]] = []
+    room = _room(Grid(stacks[0], spacing)) if faint else None
+    disks = [_disk(insert, spacing) for insert in inserts]
+    for insert in faint:
+        slices, rod = (
+            Grid(stacks[0][np.isin(numbers, insert.slices)], spacing),
+            _disk(insert, spacing),
+        )
+        places = low_contrast.absent_places(*room, rod, disks) if room else []
+        rows.append({"insert": insert.spec.name} | _detection(slices, rod, places, confidence))
+        if not windows:
+            radius = low_contrast.WINDOW * insert.transfer.radius
+            windows = [(y / spacing[0], x / spacing[1], radius) for y, x in places]
+    return Module(inserts, picture.astype(np.float32), rows, np.reshape(windows, (-1, 3)))
+
+
+def _disk(insert: MeasuredInsert, spacing: Point) -> Disk:
+    (row, column), transfer = insert.transfer.center, insert.transfer
+    contrast = (
+        insert.spec.contrast or transfer.contrast
+    )  # its sign says what the observer looks for
+    return Disk((row * spacing[0], column * spacing[1]), transfer.radius * spacing[1], 0, contrast)
+
+
+def _room(slices: Grid) -> tuple[Grid, Point] | None:
+    """Which pixels are clean, and the phantom's axis. None if there is no phantom."""
+    grid, every = search_grid(slices), range(len(slices.pixels))
+    mean = grid.mean(every)
+    circle = outlines(Grid(mean.pixels[None], mean.pitch, mean.origin))
+    if np.isnan(circle).any():
+        return None
+    clean = Slices(slices, grid, np.repeat(circle, len(every), axis=0), []).clean(every)
+    return Grid(clean, grid.pitch, grid.origin), (circle[0, 0], circle[0, 1])
+
+
+def _detection(slices: Grid, rod: Disk, places: Sequence[Point], confidence: float) -> Row:
+    row: Row = {"diameter_mm": 2 * rod.radius, "contrast": rod.contrast}
+    row |= dict.fromkeys(("d_prime", "low", "high", "df", "empty_sd", "empty_most"), math.nan)
+    row |= {"places": len(places), "status": "too few clean places"}
+    if len(places) < low_contrast.FEWEST_PLACES:
+        return row
+    d_prime, error, empty = low_contrast.detection(slices, rod, places)
+    low, high = error.about(d_prime, confidence)
+    seen = low > 0 and d_prime > np.abs(empty).max()
+    return row | {
+        "d_prime": d_prime,
+        "low": low,
+        "high": high,
+        "df": error.df,
+        "empty_sd": empty.std(ddof=1),
+        "empty_most": np.abs(empty).max(),
+        "status": "ok" if seen else "like an empty place",
+    }
+
+
+class Disks:
+    """An interval joins the errors of the spectrum, over its places, and of the TTF's sectors."""
+
+    def __init__(self, spec: NoiseResolutionSpec, seed: int, places: Places) -> None:
+        self._spec, self._seed, self._places = spec, seed, places
+        self._spectra = [places.spectrum, *places.without_each]
+        self._rings = [Rings(spectrum) for spectrum in self._spectra]
+
+    def rows(self, ttf: TaskTransferFunction) -> Iterator[Row]:
+        task = self._spec.task
+        names = ["npw", "npwe", *(observer.name for observer in task.observers)]
+        for name, observer in zip(names, ["npw", "npwe", *task.observers], strict=True):
+            for size in task.diameters_mm:
+                keys = {
+                    "observer": name,
+                    "diameter_mm": float(size),
+                    "contrast": self._contrast(ttf),
+                }
+                yield keys | self._measured(observer, size, ttf)
+
+    def _contrast(self, ttf: TaskTransferFunction) -> float:
+        return ttf.contrast if self._spec.task.contrast is None else self._spec.task.contrast
+
+    def _measured(
+        self, observer: ObserverSpec | str, size: float, ttf: TaskTransferFunction
+    ) -> Row:
+        row = dict.fromkeys(("d_prime", "low", "high", "df"), math.nan)
+        if ttf.status != "ok":
+            return row | {"status": "no TTF"}
+        if not resolves(self._places.spectrum, size):
+            return row | {"status": "squares too small"}
+        d_prime = self._d_prime(observer, size, 0, ttf)
+        if isinstance(observer, str) or self._is_linear(observer, size, ttf):
+            by_place = [self._d_prime(observer, size, i, ttf) for i in range(1, len(self._spectra))]
+            by_sector = [self._d_prime(observer, size, 0, partial) for partial in ttf.without_each]
+            error = self._error(by_place, by_sector, size)
+            low, high = error.about_log(d_prime, self._spec.confidence)
+            row |= {"low": low, "high": high, "df": error.df}
+        return row | {"d_prime": d_prime, "status": "ok"}
+
+    def _error(
+        self, by_place: Sequence[float], by_sector: Sequence[float], size: float
+    ) -> StandardError:
+        return self._places.log_error(by_place, size).joined(log_error(by_sector, SECTOR_WIDENING))
+
+    def _is_linear(self, observer: ObserverSpec, size: float, ttf: TaskTransferFunction) -> bool:
+        return observer.build(self._target(size, self._places.spectrum, ttf)).linear
+
+    def _d_prime(
+        self, observer: ObserverSpec | str, size: float, spectrum: int, ttf: TaskTransferFunction
+    ) -> float:
+        if isinstance(observer, str):
+            eye = self._spec.task.eye.build() if observer == "npwe" else None
+            return abs(self._contrast(ttf)) * self._rings[spectrum].d_prime(ttf, size, eye)
+        target = self._target(size, self._spectra[spectrum], ttf)
+        built, source = observer.build(target), Generated(target.background)
+        if built.linear:
+            return LinearModel(built, target).response(source).d_prime
+        task = Task(source.cases(_SIMULATED_FIELDS, self._seed), target)
+        return evaluate_task(built, task, self._spec.confidence, self._seed).d_prime
+
+    def _target(
+        self, size: float, spectrum: NoisePowerSpectrum, ttf: TaskTransferFunction
+    ) -> Target:
+        signal = self._contrast(ttf) * imaged_disk(ttf, size, spectrum.spacing)
+        diameter = size / math.sqrt(math.prod(spectrum.spacing))
+        return Target(signal.shape, signal, diameter, background=spectrum.noise(signal.shape))

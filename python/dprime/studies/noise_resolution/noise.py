@@ -45,15 +45,15 @@ def measure_noise(
         return None
     cuts = [Cut.at(volume, center, (spec.size, spec.size)) for center in centers]
     squares, picture = read_regions(volume, cuts)
-    for each in squares:
-        each.require_unpadded()
+    for square in squares:
+        square.require_unpadded()
     if checks:
         kept = _sound_slices(squares, spec, spacing, picture, () if spec.images else inserts)
         if len(kept) < volume.count:
-            squares, picture = [each[kept] for each in squares], _mean(volume, kept)
-    for each in squares:
-        each.require_sound()
-    stacks = [each.pixels for each in squares]
+            squares, picture = [square[kept] for square in squares], _mean(volume, kept)
+    for square in squares:
+        square.require_sound()
+    stacks = [square.pixels for square in squares]
     places = Places.of(stacks, spacing, detrend=spec.detrend, taper=spec.taper)
     if checks and spec.detrend == "ensemble":
         _require_steady_level(places.spectrum.power)
@@ -63,8 +63,10 @@ def measure_noise(
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
         slices=squares[0].numbers,
         chosen=len(squares[0]) < volume.count,
-        means=np.mean([each.summary.means for each in squares], axis=0),
-        outliers=[{"region": i} | row for i, each in enumerate(squares) for row in each.outliers()],
+        means=np.mean([square.summary.means for square in squares], axis=0),
+        outliers=[
+            {"region": i} | row for i, square in enumerate(squares) for row in square.outliers()
+        ],
         picture=picture.astype(np.float32),
     )
 
@@ -123,11 +125,12 @@ def _sound_slices(
 
 def _on_inserts(square: Regions, inserts: Sequence[MeasuredInsert]) -> Array:
     """In which slices. A faint insert does not show as structure, but spoils the spectrum."""
-    found = np.zeros(len(square), bool)
-    for each in inserts:
+    covered = np.zeros(len(square), bool)
+    for insert in inserts:
         gaps = (
-            np.abs(square.places[0] - each.transfer.center) - np.array(square.pixels.shape[1:]) / 2
+            np.abs(square.places[0] - insert.transfer.center)
+            - np.array(square.pixels.shape[1:]) / 2
         )
-        if np.hypot(*gaps.clip(0)) < each.transfer.radius:
-            found |= np.isin(square.numbers, each.slices)
-    return found
+        if np.hypot(*gaps.clip(0)) < insert.transfer.radius:
+            covered |= np.isin(square.numbers, insert.slices)
+    return covered

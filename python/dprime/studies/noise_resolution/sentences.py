@@ -1,10 +1,11 @@
 """The findings and conventions, in words."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from dprime._support.arguments import Point
 from dprime.quality.transfer import LEAST_CNR
 from dprime.report.words import listed, observer_label, with_limits
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
@@ -44,7 +45,7 @@ def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
     for name in names:
         details = list(_details(tables, name))
         yield from [f"{name}: {' '.join(details)}"] if spec.scans else details
-    yield from (each for each in spec.left_out)
+    yield from spec.left_out
     if "detectability" in tables:
         yield (
             "Fourier d' assumes linear, stationary imaging. A denoiser that erases faint lesions "
@@ -157,21 +158,22 @@ def _faint_rods(rows: list[Row]) -> Iterator[str]:
         yield f"There are too few clean places to give a d' for {listed(names)}."
 
 
-def conventions(spec: NoiseResolutionSpec) -> list[str]:
-    found = ["Intervals come from leaving out one place at a time."]
-    for scan in spec.all_scans:
+def conventions(spec: NoiseResolutionSpec, spacings: Sequence[Point]) -> list[str]:
+    """`spacings` has that of each scan's noise."""
+    sentences = ["Intervals come from leaving out one place at a time."]
+    for scan, (down, across) in zip(spec.all_scans, spacings, strict=True):
         noise, band = scan.noise, "four cycles a region to half of Nyquist"
         if noise.fit_band:
             band = "{:g} to {:g} per mm".format(*noise.fit_band)
-        found.append(
-            f"{scan.name}: " * bool(spec.scans)
-            + "Pixels are {:.4g} x {:.4g} mm. ".format(*(noise.images or scan.images).spacing())
-            + f"The NPS is from squares of {noise.size} pixels, with {noise.detrend} detrending "
+        text = (
+            f"Pixels are {down:.4g} x {across:.4g} mm. "
+            f"The NPS is from squares of {noise.size} pixels, with {noise.detrend} detrending "
             f"and {'a Hann' if noise.taper else 'no'} taper, and integrates to the variance. Its "
             f"exponent is fitted to a Hann-tapered spectrum from {band}."
         )
+        sentences.append(f"{scan.name}: {text}" if spec.scans else text)
     return [
-        *found,
+        *sentences,
         "The TTF is from the radial edge profile on the mean slice, and f50 is where it is 50%.",
         f"Fourier d' is for a disk. NPWE has {spec.task.eye.describe()}.",
         *(observer.describe() for observer in spec.task.observers),

@@ -1,11 +1,13 @@
-"""One piece for each scan."""
+"""A piece for each scan, whose measurements become rows."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from dprime._support.arguments import Array
+from dprime._statistics.student import StandardError
+from dprime._support.arguments import Array, Point
 from dprime._support.messages import concerning
 from dprime.errors import PremiseError
 from dprime.quality.coarse import Grid
@@ -13,10 +15,14 @@ from dprime.quality.outline import outlines, search_grid
 from dprime.quality.transfer import RADIUS_TOLERANCE
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
-from dprime.studies.noise_resolution import comparison, sentences, tables
-from dprime.studies.noise_resolution.disks import Disks
-from dprime.studies.noise_resolution.inserts import MeasuredInsert, measure_inserts
-from dprime.studies.noise_resolution.modules import modules_of
+from dprime.specs.values import slice_text
+from dprime.studies.noise_resolution import comparison, sentences
+from dprime.studies.noise_resolution.inserts import (
+    Disks,
+    MeasuredInsert,
+    measure_inserts,
+    modules_of,
+)
 from dprime.studies.noise_resolution.noise import MeasuredNoise, measure_noise
 from dprime.studies.study import Findings, Row, Study, tables_of
 
@@ -51,20 +57,20 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         with concerning("noise"):
             noise = measure_noise(scan, inserts, spec.checks)
         if noise:
-            rows |= tables.noise_rows(noise, spec.confidence)
+            rows |= _noise_rows(noise, spec.confidence)
             output.arrays.update(_noise_arrays(noise))
-        edges = [each for each in inserts if not each.spec.low_contrast]
+        edges = [insert for insert in inserts if not insert.spec.low_contrast]
         disks = Disks(spec, self.seed, noise.places) if noise and edges else None
-        for each in inserts:
-            rows["inserts"].append(tables.insert_row(each, scan.images.spacing(), spec.confidence))
-            rows["ttf"] += tables.curve_rows(each)
-            if disks and each in edges:
+        for insert in inserts:
+            rows["inserts"].append(_insert_row(insert, scan.images.spacing(), spec.confidence))
+            rows["ttf"] += _curve_rows(insert)
+            if disks and insert in edges:
                 rows["detectability"] += [
-                    {"insert": each.spec.name} | row for row in disks.rows(each.transfer)
+                    {"insert": insert.spec.name} | row for row in disks.rows(insert.transfer)
                 ]
         for index, module in enumerate(modules_of(scan, inserts, spec.confidence)):
             rows["low_contrast"] += module.rows
-            end = f"_{index}" * (index > 0)
+            end = f"_{index}" if index else ""
             output.arrays[f"insert_picture{end}"] = module.picture
             output.arrays[f"inserts_shown{end}"] = np.array(
                 list(map(inserts.index, module.inserts))
@@ -78,16 +84,19 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         for index, (scan, output) in enumerate(zip(spec.all_scans, outputs, strict=True)):
             for name, own in output.rows.items():
                 rows.setdefault(name, []).extend({"scan": scan.name} | row for row in own)
-            arrays |= {array_name(key, index): each for key, each in output.arrays.items()}
-            notes += [f"{scan.name}: " * bool(spec.scans) + note for note in output.notes]
-        found = tables_of(rows)
-        found = tables_of({"differences": comparison.differences(spec, found)}) | found
+            arrays |= {array_name(key, index): array for key, array in output.arrays.items()}
+            notes += [f"{scan.name}: {note}" if spec.scans else note for note in output.notes]
+        tables = tables_of(rows)
+        tables = tables_of({"differences": comparison.differences(spec, tables)}) | tables
+        spacings = [(scan.noise.images or scan.images).spacing() for scan in spec.all_scans]
+        is_ct = all(volume.technique.kernel for volume in spec.volumes().values())
         return Findings(
-            tables=found,
-            summary=[*sentences.summary(spec, found), *notes],
-            conventions=sentences.conventions(spec),
+            tables=tables,
+            summary=[*sentences.summary(spec, tables), *notes],
+            conventions=sentences.conventions(spec, spacings),
             arrays=arrays,
-            holds=comparison.holds(found.get("differences")) if spec.baseline else None,
+            holds=comparison.holds(tables.get("differences")) if spec.baseline else None,
+            unit="HU" if is_ct else "pixel value",
         )
 
 
@@ -126,10 +135,62 @@ def _notes(
         yield "There is no clean square, so the noise is not measured."
     elif noise.chosen:
         yield "The noise is from the longest run of slices in which every square is uniform."
-    for each in inserts:
-        spacing, name = scan.images.spacing(), each.spec.name
-        given = each.spec.in_mm(spacing)[1] / spacing[1]
-        if abs(given / each.transfer.radius - 1) > RADIUS_TOLERANCE:
-            yield f"The radius of {name} is {each.transfer.radius:.1f} pixels, and not {given:.3g}."
-        if len(each.slices) < each.offered and each.spec.slices is None:
-            yield f"Only slices {each.slices[0]} to {each.slices[-1]} hold {name} whole."
+    for insert in inserts:
+        spacing, name = scan.images.spacing(), insert.spec.name
+        given = insert.spec.in_mm(spacing)[1] / spacing[1]
+        radius = insert.transfer.radius
+        if abs(given / radius - 1) > RADIUS_TOLERANCE:
+            yield f"The radius of {name} is {radius:.1f} pixels, and not {given:.3g}."
+        if len(insert.slices) < insert.offered and insert.spec.slices is None:
+            yield f"Only slices {insert.slices[0]} to {insert.slices[-1]} hold {name} whole."
+
+
+def _limits(name: str, interval: tuple[float, float]) -> Row:
+    return {f"{name}_low": interval[0], f"{name}_high": interval[1]}
+
+
+def _noise_rows(noise: MeasuredNoise, confidence: float) -> dict[str, list[Row]]:
+    places, spectrum, mean = noise.places, noise.places.spectrum, float(noise.means.mean())
+    of_frequency = StandardError.jackknife([rest.mean_frequency for rest in places.without_each])
+    row = (
+        {"regions": len(noise.slices) * len(noise.centers), "mean": mean}
+        | _limits("mean", places.mean_error().about(mean, confidence))
+        | {"noise_sd": spectrum.sd}
+        | _limits("sd", places.sd_interval(confidence))
+        | {"peak_frequency": spectrum.peak_frequency, "mean_frequency": spectrum.mean_frequency}
+        | _limits("mean_frequency", of_frequency.about(spectrum.mean_frequency, confidence))
+        | {"beta": noise.beta, "df": of_frequency.df, "slices": slice_text(noise.slices.tolist())}
+    )
+    curve = zip(spectrum.frequencies, spectrum.radial, spectrum.smoothed, strict=True)
+    return {
+        "noise": [row],
+        "nps": [dict(zip(("frequency", "nps", "smoothed"), point, strict=True)) for point in curve],
+        "slices": [{"slice": n, "mean": m} for n, m in zip(noise.slices, noise.means, strict=True)],
+        "outliers": noise.outliers,
+    }
+
+
+def _insert_row(insert: MeasuredInsert, spacing: Point, confidence: float) -> Row:
+    transfer, nominal = insert.transfer, insert.spec.contrast
+    f50 = transfer.frequency_at(0.5)
+    sharp = transfer.status == "ok" and math.isnan(f50)
+    return (
+        {"insert": insert.spec.name, "row": transfer.center[0], "column": transfer.center[1]}
+        | {"radius": transfer.radius, "diameter_mm": 2 * transfer.radius * spacing[1]}
+        | {"first_slice": insert.slices[0], "last_slice": insert.slices[-1]}
+        | {"contrast": transfer.contrast}
+        | _limits("contrast", transfer.contrast_interval(confidence))
+        | {"nominal_contrast": math.nan if nominal is None else nominal, "cnr": transfer.cnr}
+        | {"f50": f50}
+        | _limits("f50", transfer.f50_interval(confidence))
+        | {"f10": transfer.frequency_at(0.1), "f50_df": len(transfer.without_each) - 1}
+        | {"contrast_df": transfer.contrast_error.df}
+        | {"status": "sharper than the pixels" if sharp else transfer.status}
+    )
+
+
+def _curve_rows(insert: MeasuredInsert) -> Iterator[Row]:
+    transfer = insert.transfer
+    for frequency, value in zip(transfer.frequencies, transfer.values, strict=True):
+        if not np.isnan(value):
+            yield {"insert": insert.spec.name, "frequency": frequency, "ttf": value}

@@ -1,23 +1,37 @@
-"""A piece for each filter: the model's scores, and the simulated readers' ratings."""
+"""A piece for each filter, and from the ratings each reader's fit, the panel and the model."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
+from dprime import roc
+from dprime._statistics import normal
+from dprime._statistics.student import StandardError
 from dprime._support import seeds
 from dprime._support.arguments import Array, Floats
 from dprime.errors import PremiseError
 from dprime.evaluation.sweep import scores, sweep
 from dprime.experiments.database import Trial
 from dprime.experiments.rating import RatingDesign
+from dprime.report import words
+from dprime.roc.localization import variance_of
+from dprime.roc.panel import FitAverage
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES
+from dprime.studies import experiment
 from dprime.studies.experiment import Experiment, simulated_name, trial_table
 from dprime.studies.premises import LOWER_BOUND, checks, premises
-from dprime.studies.rating.tables import Caveats, findings
-from dprime.studies.study import Findings
+from dprime.studies.readers import panel_row, point_rows, reader_rows
+from dprime.studies.study import Findings, Row, tables_of
+
+#: The model's (present, absent) scores in each set, by its filter and level.
+ModelScores = Mapping[tuple[str, float], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +41,15 @@ class FilterScores:
     present: Floats
     absent: Floats
     ratings: list[list[Array | None]]
+
+
+class Caveats(NamedTuple):
+    """What the checks of the images mean for the results. A `status` replaces the model's."""
+
+    status: str | None = None
+    inflation: float = 1.0
+    note: str | None = None
+    premises: Sequence[str] = ()
 
 
 class Rating(Experiment[RatingSpec, RatingDesign]):
@@ -56,9 +79,9 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         task, truth, _ = self.design.sites(name)
         target = replace(task.target, surroundings=None)  # no reader is told the noiseless image
         task = replace(spec.posed(task), target=target, display=spec.windows.window(level))
-        seed, found = seeds.derived(self.seed, rater=place, step=1 + block), np.zeros(len(truth))
-        found[~truth], found[truth] = scores(spec.simulated[place].build(target), task, seed)
-        return np.asarray(np.ceil(rankdata(found) * spec.categories / len(found)).astype(int))
+        seed, values = seeds.derived(self.seed, rater=place, step=1 + block), np.zeros(len(truth))
+        values[~truth], values[truth] = scores(spec.simulated[place].build(target), task, seed)
+        return np.asarray(np.ceil(rankdata(values) * spec.categories / len(values)).astype(int))
 
     def combine(self, outputs: Sequence[FilterScores]) -> Findings:
         by_filter, simulated = dict(zip(self.spec.filters, outputs, strict=True)), []
@@ -68,19 +91,157 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
                 if (ratings := by_filter[stimulus["filter"]].ratings[place][block]) is not None:
                     rating = int(ratings[stimulus["case"]])
                     simulated.append(Trial(name, number, block, practice, stimulus, rating))
-        model = {name: (each.present, each.absent) for name, each in by_filter.items()}
-        return findings(self.design, trial_table(self._human, simulated), model, self._standing())
+        trials = trial_table(self._human, simulated)
+        return _findings(self.design, trials, by_filter, self._standing())
 
     def _standing(self) -> Caveats:
         if self.spec.images is None:
             return Caveats()
         try:
-            found = self.design.unwindowed()
+            plain = self.design.unwindowed()
         except PremiseError as error:
             return Caveats("premise fails", note=f"The results may mislead: {error}.")
         checked = premises(
-            {"the images": checks(self.design.sites(OWN_IMAGES).task.cases, [found])}
+            {"the images": checks(self.design.sites(OWN_IMAGES).task.cases, [plain])}
         )
-        if found.status == "lower bound":
-            return Caveats(found.status, found.score_inflation, LOWER_BOUND, checked)
-        return Caveats(None, found.score_inflation, None, checked)
+        if plain.status == "lower bound":
+            return Caveats(plain.status, plain.score_inflation, LOWER_BOUND, checked)
+        return Caveats(None, plain.score_inflation, None, checked)
+
+
+def _findings(
+    design: RatingDesign,
+    trials: pd.DataFrame,
+    by_filter: Mapping[str, FilterScores],
+    standing: Caveats,
+) -> Findings:
+    spec, by_set = design.spec, {}
+    rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
+    confidence = normal.widened(spec.confidence, standing.inflation)
+    sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
+    for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
+        keys: Row = {"filter": name, "level": float(level)}
+        x, y = by_set[name, level] = by_filter[name].present[index], by_filter[name].absent[index]
+        indices = roc.indices(present=x, absent=y, confidence=confidence)
+        values = {key: getattr(indices, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
+        status = standing.status or indices.status
+        rows["model"].append(keys | values | {"d_a_low": indices.d_a.low, "status": status})
+        source = {"source": spec.observer.name, "simulated": False}
+        rows["points"] += point_rows(keys | source, x, y)
+        for simulated in (False, True):
+            if (own := sets.get((name, level, simulated))) is not None:
+                complete = own[own.groupby("reader")["case"].transform("size") == len(x) + len(y)]
+                for table, row in _panel(confidence, keys | {"simulated": simulated}, complete):
+                    rows[table].append(row)
+    rows["progress"] = [
+        row | against_model(own, by_set, confidence)
+        for row, own in experiment.progress(trials, design)
+    ]
+    tables, model = tables_of(rows) | {"trials": trials}, words.the_observer(spec.observer.name)
+    compared = [_against_model_text(row, model) for row in rows["progress"]]
+    if standing.note:
+        compared.insert(0 if standing.status == "premise fails" else len(compared), standing.note)
+    summary = [*experiment.caveats(trials), *compared, *_panel_summary(tables)]
+    conventions = [*_conventions(spec), *experiment.zoom_convention(trials)]
+    return Findings(tables, summary, conventions, premises=list(standing.premises))
+
+
+def _panel(confidence: float, keys: Row, trials: pd.DataFrame) -> Iterator[tuple[str, Row]]:
+    if trials.empty:
+        return
+    readings = roc.Readings.from_table(trials.rename(columns={"response": "rating"}))
+    x, y = readings.present[0], readings.absent[0]
+    panel = roc.panel(present=x, absent=y, confidence=confidence)
+    yield "panel", keys | panel_row(readings.readers, panel) | _mean_curve(panel.readers)
+    for row in reader_rows(readings.readers, panel.fits, x, y, confidence):
+        # Ratings with no finite fit still have an area.
+        d_a = float(roc.d_a_from_area(row["area"])) if 0 < row["area"] < 1 else math.nan
+        yield "readers", keys | row | {"empirical_d_a": d_a}
+    for source, present, absent in zip(
+        ("lower", "higher"), roc.consensus(x), roc.consensus(y), strict=True
+    ):
+        for row in point_rows(keys | {"source": f"{source} consensus"}, present, absent):
+            yield "points", row
+
+
+def _mean_curve(mean: FitAverage) -> Row:
+    """The binormal a of the panel's mean curve, and one standard error about its d_a and slope."""
+    factor = float(np.exp(mean.log_slope_se))
+    return {
+        "a": mean.d_a * math.sqrt((1 + mean.slope**2) / 2),
+        "d_a_less_se": mean.d_a - mean.d_a_se,
+        "d_a_plus_se": mean.d_a + mean.d_a_se,
+        "slope_less_se": mean.slope / factor,
+        "slope_plus_se": mean.slope * factor,
+    }
+
+
+def _panel_summary(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    if "readers" not in tables:
+        return
+    if (tables["readers"]["status"] != "ok").any():
+        yield (
+            "Some ratings have no finite binormal fit. Their readers are left out of that set's "
+            "mean d_a, as the panel's table lists, which lowers a high d_a."
+        )
+    for simulated, own in tables["panel"].query("readers > 1").groupby("simulated"):
+        if len(gains := own["gain"][np.isfinite(own["gain"])]):
+            who = "simulated readers" if simulated else "readers"
+            reach = " to ".join(
+                dict.fromkeys(words.number(gain, "+") for gain in (gains.min(), gains.max()))
+            )
+            yield f"The consensus of the {who} differs from their mean by {reach} in d_a."
+
+
+def _conventions(spec: RatingSpec) -> list[str]:
+    return [
+        f"Sites are rated in {spec.categories} categories, in a "
+        f"{spec.windows.function.upper()} window {spec.windows.width:g} wide with 256 greys. "
+        "Practice and unfinished sets are not analysed.",
+        "Each reader has a binormal fit. A panel is summarised by the mean d_a and the geometric "
+        "mean slope, with standard errors from the spread between readers.",
+        "The consensus is the median rating; the lower and the higher median are fitted apart.",
+        f"{spec.observer.describe()} It scores the same displayed sites.",
+        "A reader's difference from the model has DeLong's interval, and holds for that reader.",
+        "Simulated readers are marked so, and form their own panel.",
+    ]
+
+
+def against_model(trials: pd.DataFrame, model: ModelScores, confidence: float) -> Row:
+    """Every set shows the same cases, so DeLong's placements are averaged over the sets."""
+    of_present, of_absent = [], []
+    for (name, level), (x, y) in model.items():
+        own = trials[~trials["practice"] & (trials["filter"] == name) & (trials["level"] == level)]
+        if len(own) == len(x) + len(y):
+            ratings, truth = own.sort_values("case")[["response", "truth"]].to_numpy().T
+            present, absent = roc.placements(
+                present=[ratings[truth == 1], x], absent=[ratings[truth == 0], y]
+            )
+            of_present.append(present)
+            of_absent.append(absent)
+    if not of_present:
+        return {"sets": 0} | dict.fromkeys(
+            ("area", "model_area", "difference", "low", "high"), math.nan
+        )
+    classes = np.mean(of_present, axis=0), np.mean(of_absent, axis=0)
+    area, model_area = classes[0].mean(axis=1).tolist()
+    leads = [of_reader - of_model for of_reader, of_model in classes]
+    variance = variance_of([(lead - lead.mean()) / len(lead) for lead in leads])
+    error = StandardError(math.sqrt(variance or math.nan), min(map(len, leads)) - 1)
+    row = {"sets": len(of_present), "area": area, "model_area": model_area}
+    low, high = np.clip(error.about(area - model_area, confidence), -1, 1).tolist()
+    return row | {"difference": area - model_area, "low": low, "high": high}
+
+
+def _against_model_text(row: Row, model: str) -> str:
+    if not row["sets"]:
+        return f"{experiment.answered_text(row)}, and has not finished a data set yet."
+    outcome = f"cannot be told from {model}"
+    if row["high"] < 0 or row["low"] > 0:
+        outcome = f"does {'better' if row['low'] > 0 else 'worse'} than {model}"
+    change = words.with_limits(row["difference"], row["low"], row["high"], sign="+")
+    return (
+        f"{row['reader']} {outcome}: over {words.counted(row['sets'], 'finished set')}, the mean "
+        f"ROC area is {words.number(row['area'])} against {words.number(row['model_area'])}, a "
+        f"difference of {change}."
+    )

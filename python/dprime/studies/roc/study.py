@@ -1,7 +1,7 @@
 """The comparison of modalities, with each reader's figures and curve."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,19 @@ import pandas as pd
 from dprime import roc
 from dprime._support.arguments import Array
 from dprime.files.ratings import read_ratings
+from dprime.report import words
 from dprime.roc.panel import average
 from dprime.roc.table import Table
 from dprime.specs.kinds.roc import RocSpec
 from dprime.specs.sources import opened
-from dprime.studies.roc import sentences
-from dprime.studies.roc.rows import design_row, panel_row, point_rows, reader_rows
+from dprime.studies.readers import (
+    MOST_SENTENCES,
+    measure_name,
+    panel_row,
+    point_rows,
+    reader_rows,
+    verdicts,
+)
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _FPF = np.linspace(0, 1, 201)
@@ -33,35 +40,34 @@ class Roc(Study[RocSpec]):
         ratings = read_ratings(
             opened(spec.ratings), columns=spec.columns.model_dump(exclude_none=True), **reading
         )
-        method = {
-            "endpoint",
-            "threshold",
-            "reference",
-            "algorithm",
-            "reverse",
-            "covariance",
-            "confidence",
-        }
-        found = roc.mrmc(ratings, spec.margin, **spec.model_dump(include=method))
-        table = found.layout.table
-        tables = {"modalities": found.modalities.assign(**_case_counts(table))}
-        if len(found.differences):
-            overall = {"f": found.f, "df1": len(table.modalities) - 1, "df": found.df, "p": found.p}
-            tables["differences"] = found.differences
-            tables["test"] = pd.DataFrame([overall | {"status": found.status}])
+        method = {"endpoint", "threshold", "reference", "algorithm", "reverse", "covariance"}
+        analysis = roc.mrmc(
+            ratings, spec.margin, confidence=spec.confidence, **spec.model_dump(include=method)
+        )
+        table = analysis.layout.table
+        tables = {"modalities": analysis.modalities.assign(**_case_counts(table))}
+        if len(analysis.differences):
+            overall = {
+                "f": analysis.f,
+                "df1": len(table.modalities) - 1,
+                "df": analysis.df,
+                "p": analysis.p,
+            }
+            tables["differences"] = analysis.differences
+            tables["test"] = pd.DataFrame([overall | {"status": analysis.status}])
         if spec.size_for is not None:
             tables["sizing"] = roc.study_size(
-                found,
+                analysis,
                 spec.size_for,
                 power=spec.power,
                 margin=spec.margin or 0,
                 confidence=spec.confidence,
             )
-        curves = {"area": self._curves, "lroc_area": self._lroc_curves}.get(found.endpoint)
-        tables |= tables_of(curves(table) if curves else _figures(found))
-        tables["design"] = pd.DataFrame([design_row(found)])
-        summary = list(sentences.summary(spec, found, tables, ratings.attrs["unused"]))
-        return Findings(tables, summary, sentences.conventions(spec, found))
+        curves = {"area": self._curves, "lroc_area": self._lroc_curves}.get(analysis.endpoint)
+        tables |= tables_of(curves(table) if curves else _figures(analysis))
+        tables["design"] = pd.DataFrame([_design_row(analysis)])
+        summary = list(_summary(spec, analysis, tables, ratings.attrs["unused"]))
+        return Findings(tables, summary, _conventions(spec, analysis))
 
     def _curves(self, table: Table) -> dict[str, list[Row]]:
         rows: dict[str, list[Row]] = {"readers": [], "consensus": [], "curves": [], "points": []}
@@ -95,7 +101,7 @@ class Roc(Study[RocSpec]):
         readers, heights = [], dict[str, list[Array]]()
         for (modality, reader), at in table.cells().items():
             present, absent = at[table.truth[at]], at[~table.truth[at]]
-            found = roc.lroc(
+            lroc = roc.lroc(
                 present=table.rating[present],
                 absent=table.rating[absent],
                 located=table.located[present],
@@ -103,12 +109,12 @@ class Roc(Study[RocSpec]):
             )
             keys = {"modality": table.modalities[modality], "reader": table.readers[reader]}
             errors = {
-                key: math.nan if table.clustered else getattr(found, key)
+                key: math.nan if table.clustered else getattr(lroc, key)
                 for key in ("se", "low", "high")
             }
             share = float(table.located[present].mean())
-            readers.append(keys | {"lroc_area": found.area, **errors, "located": share})
-            height = np.interp(_FPF, found.curve.fpf, found.curve.tpf)
+            readers.append(keys | {"lroc_area": lroc.area, **errors, "located": share})
+            height = np.interp(_FPF, lroc.curve.fpf, lroc.curve.tpf)
             heights.setdefault(keys["modality"], []).append(height)
         curves = [row for name, own in heights.items() for row in _mean_curve(name, own)]
         return {"readers": readers, "curves": curves}
@@ -120,9 +126,8 @@ def _mean_curve(modality: str, heights: list[Array]) -> list[Row]:
 
 
 def _without_errors(table: Table) -> Row:
-    return dict.fromkeys(
-        ("se", "low", "high", "d_a_se", "d_a_low", "d_a_high") * table.clustered, math.nan
-    )
+    errors = "se", "low", "high", "d_a_se", "d_a_low", "d_a_high"
+    return dict.fromkeys(errors, math.nan) if table.clustered else {}
 
 
 def _panel(table: Table, cells: list[Array], confidence: float) -> roc.Panel:
@@ -138,17 +143,106 @@ def _panel(table: Table, cells: list[Array], confidence: float) -> roc.Panel:
     return roc.Panel(fits, average(fits), (), average(()), math.nan)
 
 
+def _design_row(analysis: roc.Mrmc) -> Row:
+    cases = analysis.layout.table.case
+    return {"readings": len(cases), "cases": int(cases.max()) + 1, "design": analysis.design}
+
+
 def _case_counts(table: Table) -> dict[str, list[int]]:
     classes = {"cases": True} if table.trials else {"present": True, "absent": False}
     return {
         name: [
-            len(np.unique(table.case[(table.modality == each) & (table.truth == truth)]))
-            for each in range(len(table.modalities))
+            len(np.unique(table.case[(table.modality == modality) & (table.truth == truth)]))
+            for modality in range(len(table.modalities))
         ]
         for name, truth in classes.items()
     }
 
 
-def _figures(found: roc.Mrmc) -> dict[str, list[Row]]:
-    values = found.areas.stack().dropna().rename_axis(["modality", "reader"])
-    return {"readers": values.reset_index(name=found.endpoint).to_dict("records")}  # type: ignore[call-overload,dict-item]
+def _figures(analysis: roc.Mrmc) -> dict[str, list[Row]]:
+    values = analysis.areas.stack().dropna().rename_axis(["modality", "reader"])
+    return {"readers": values.reset_index(name=analysis.endpoint).to_dict("records")}  # type: ignore[call-overload,dict-item]
+
+
+def _summary(
+    spec: RocSpec, analysis: roc.Mrmc, tables: Mapping[str, pd.DataFrame], unused: Sequence[str]
+) -> Iterator[str]:
+    measure = measure_name(analysis.endpoint)
+    if analysis.note:
+        yield f"There is no verdict. {analysis.note}"
+    yield from verdicts(analysis, "Modality", spec.margin)
+    for row in analysis.modalities.head(MOST_SENTENCES).to_dict("records"):
+        mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
+        value = words.with_limits(row[analysis.endpoint], row["low"], row["high"])
+        yield f"In modality {row['modality']}, the {mean} is {value}."
+    yield _design_text(analysis, unused)
+    if "sizing" in tables:
+        yield from _sizes(spec, tables["sizing"])
+
+
+def _design_text(analysis: roc.Mrmc, unused: Sequence[str]) -> str:
+    table = analysis.layout.table
+    sentence = (
+        "There are {readings:,} readings of {cases:,} cases. The design is: {design}.".format(
+            **_design_row(analysis)
+        )
+    )
+    readings = np.array([table.modality, table.reader, table.case])
+    if table.trials and np.unique(readings, axis=1).size < readings.size:
+        sentence += " A reader's trials of one case are pooled, and count as one case."
+    if unused:
+        sentence += f" These columns are not used: {', '.join(unused[:12])}."
+    return sentence
+
+
+def _sizes(spec: RocSpec, table: pd.DataFrame) -> Iterator[str]:
+    for name, rows in table.groupby("modality", sort=False):
+        enough = rows.dropna(subset="cases")
+        goal = f"For {spec.power:.0%} power, if modality {name} truly differs by {spec.size_for:g},"
+        if spec.margin:
+            goal += f" and is to be shown non-inferior at a margin of {spec.margin:g},"
+        if enough.empty:
+            yield f"{goal} even {rows['readers'].max()} readers are too few."
+            continue
+        shown = enough.iloc[sorted({0, len(enough) // 2, len(enough) - 1})].to_dict("records")
+        sizes = [
+            f"{words.counted(row['readers'], 'reader')} and {row['cases']:,.0f} cases"
+            for row in shown
+        ]
+        yield f"{goal} a study of this design needs {', or '.join(sizes)}."
+    yield "These sizes take the pilot's variances as true. A small pilot gives only a rough guide."
+
+
+def _conventions(spec: RocSpec, analysis: roc.Mrmc) -> list[str]:
+    random = "readers and cases" if analysis.modalities["readers"].max() > 1 else "cases"
+    lines = [
+        f"Modalities are compared by Obuchowski and Rockette's method with Hillis's degrees of "
+        f"freedom and {spec.covariance} covariances, with {random} random.",
+        "Each pair has its own variance. Verdicts are against the first modality, with "
+        "Bonferroni's allowance for their number.",
+        "Readings that are missing are taken to be so whatever the case's difficulty.",
+    ]
+    if analysis.layout.table.trials:
+        return lines
+    higher = "lower" if spec.reverse is True else "higher"
+    if analysis.endpoint == "lroc_area":
+        return [
+            f"A {higher} rating means present. A present case counts only if it is located.",
+            *lines,
+        ]
+    if analysis.endpoint != "area":
+        call = (
+            f"The {higher} rating"
+            if spec.threshold is None
+            else f"A rating of {spec.threshold:g} or {higher}"
+        )
+        return [f"{call} is a positive call.", *lines]
+    return [
+        f"A {higher} rating means present. Areas are trapezoidal, and a single reader's has its "
+        "interval on the logit scale.",
+        *lines,
+        "A mean curve averages the readers' true-positive fractions at each false-positive one.",
+        "Fits are binormal, by maximum likelihood. A table with no finite fit keeps its "
+        "trapezoidal area, and is left out of the means in the table consensus.",
+        "The consensus is the readers' median rating; the lower and the higher are averaged.",
+    ]

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from dprime._support.arguments import Floats
 from dprime._support.messages import concerning
 from dprime.files.trials import read_trials
 from dprime.forced_choice import Threshold as Fit
@@ -16,7 +17,7 @@ from dprime.specs.kinds.threshold import ThresholdSpec
 from dprime.specs.sources import opened
 from dprime.studies.study import Findings, Row, Study, tables_of
 
-_MOST_POINTS = 15
+_MOST_POINTS, _CURVE_POINTS = 15, 200
 _CAUSES = {
     "all correct": "every answer is right, so it is only known to be below {high:.3g}",
     "at chance": "the answers are at chance",
@@ -31,9 +32,10 @@ class Threshold(Study[ThresholdSpec]):
         trials = read_trials(
             opened(spec.trials), given, spec.by, spec.ignore, spec.saved, spec.decimal
         )
+        curves = []
         for (condition, reader), own in trials.groupby(["condition", "reader"], sort=False):
             keys: Row = {"condition": condition, "reader": reader}
-            with concerning(name_of(keys)):
+            with concerning(_name_of(keys)):
                 fit = fit_threshold(
                     own["amplitude"],
                     own["correct"],
@@ -43,7 +45,9 @@ class Threshold(Study[ThresholdSpec]):
                     confidence=spec.confidence,
                 )
             rows["thresholds"].append(keys | _row(fit))
-            rows["points"] += [keys | row for row in _points(own)]
+            points = [keys | row for row in _points(own)]
+            rows["points"] += points
+            curves.append(_curve(fit, points[-1]["amplitude"]))
         share = proportion_correct(spec.criterion, alternatives=spec.alternatives)
         shape = "Its intercept is fitted from -0.6 to 0, with lapses and an exponent if need be."
         conventions = [
@@ -53,12 +57,12 @@ class Threshold(Study[ThresholdSpec]):
             + (shape if spec.intercept is None else f"Its intercept is {spec.intercept:g}."),
         ]
         summary = [_sentence(row, spec.alternatives) for row in rows["thresholds"][:30]]
-        return Findings(tables_of(rows), summary, conventions)
+        return Findings(tables_of(rows), summary, conventions, {"curves": np.array(curves)})
 
 
-def name_of(row: Row) -> str:
-    parts = [f"reader {row['reader']}"] * bool(row["reader"]) + [row["condition"]]
-    return ", ".join(filter(None, parts)) or "all the trials"
+def _name_of(row: Row) -> str:
+    reader = f"reader {row['reader']}" if row["reader"] else ""
+    return ", ".join(filter(None, [reader, row["condition"]])) or "all the trials"
 
 
 def _row(fit: Fit) -> Row:
@@ -80,12 +84,22 @@ def _points(trials: pd.DataFrame) -> Iterator[Row]:
         }
 
 
+def _curve(fit: Fit, reach: float) -> Floats:
+    """Amplitudes up to `reach`, and the fitted proportion correct at each."""
+    amplitudes = np.linspace(0, reach, _CURVE_POINTS)
+    if fit.curve is None or fit.status != "ok":
+        return np.full((2, _CURVE_POINTS), math.nan)
+    return np.array([amplitudes, fit.curve.at(amplitudes)])
+
+
 def _sentence(row: Row, alternatives: int) -> str:
     if row["status"] != "ok":
-        return f"For {name_of(row)}, there is no threshold: {_CAUSES[row['status']].format(**row)}."
-    found = words.with_limits(row["threshold"], row["low"], row["high"])
+        return (
+            f"For {_name_of(row)}, there is no threshold: {_CAUSES[row['status']].format(**row)}."
+        )
+    threshold = words.with_limits(row["threshold"], row["low"], row["high"])
     lapses = f" About {words.percent(row['lapse'])} of the answers are lapses."
     return (
-        f"For {name_of(row)}, the threshold is {found}, from {row['trials']:,} trials with "
+        f"For {_name_of(row)}, the threshold is {threshold}, from {row['trials']:,} trials with "
         f"{alternatives} alternatives.{lapses if row['lapse'] > 0 else ''}"
     )

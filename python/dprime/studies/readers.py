@@ -1,10 +1,13 @@
-"""A panel of readers as table rows, for rating tables and rating experiments alike."""
+"""A panel of readers in rows and in words, for rating tables and experiments alike."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from dprime import roc
 from dprime._support.arguments import Floats
+from dprime.report import words
 from dprime.studies.study import Row
+
+MOST_SENTENCES = 20
 
 _FIT = ("a", "b", "d_a", "se", "low", "high", "area", "chi_square", "df", "p", "status")
 _RENAMED = {"se": "d_a_se", "low": "d_a_low", "high": "d_a_high", "area": "fitted_area"}
@@ -23,11 +26,6 @@ def reader_rows(
             key: getattr(trapezoid, key) for key in ("area", "se", "low", "high")
         }
         yield row | {_RENAMED.get(key, key): getattr(fit, key) for key in _FIT}
-
-
-def design_row(found: roc.Mrmc) -> Row:
-    cases = found.layout.table.case
-    return {"readings": len(cases), "cases": int(cases.max()) + 1, "design": found.design}
 
 
 def panel_row(names: Sequence[str], panel: roc.Panel) -> Row:
@@ -50,3 +48,30 @@ def point_rows(keys: Row, present: Floats, absent: Floats, most: int = 500) -> I
     last = len(curve.fpf) - 1
     for index in sorted({last * step // most for step in range(most + 1)}):
         yield keys | {"fpf": curve.fpf[index], "tpf": curve.tpf[index]}
+
+
+def measure_name(endpoint: str) -> str:
+    return endpoint.replace("_", " ").replace("lroc", "LROC")
+
+
+def verdicts(analysis: roc.Mrmc, noun: str, margin: float | None) -> Iterator[str]:
+    """`noun` is what a modality is called."""
+    measure = f"the mean {measure_name(analysis.endpoint)}"
+    at_margin = "" if margin is None else f", at a margin of {margin:g}"
+    judged = [
+        row
+        for row in analysis.differences.to_dict("records")
+        if row["status"] in ("ok", "no variance")
+    ]
+    for row in judged[:MOST_SENTENCES]:
+        pair = f"{noun} {row['second']} against {row['first']}"
+        if row["status"] != "ok":
+            yield (
+                f"{pair} has no test: {measure} differs by {words.number(row['difference'])}, and "
+                "nothing varies that could give an error."
+            )
+            continue
+        change = words.with_limits(row["difference"], row["verdict_low"], row["verdict_high"])
+        several = len(judged) > 1
+        end = "allowing for the number of comparisons" if several else f"with p = {row['p']:.3g}"
+        yield f"{pair} is {row['verdict']}{at_margin}: {measure} differs by {change}, {end}."

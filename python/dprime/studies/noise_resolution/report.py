@@ -1,4 +1,4 @@
-"""What was measured, the NPS, the TTF and d'."""
+"""The sheets, the NPS, the TTF and d', and pictures of what was measured."""
 
 import itertools
 from collections.abc import Iterator
@@ -10,26 +10,129 @@ from matplotlib.patches import Circle, Rectangle
 
 from dprime._support.arguments import Array
 from dprime.pixels.geometry import region_box
-from dprime.report import figures
-from dprime.report.figures import Plot
+from dprime.quality.transfer import LEAST_CNR
+from dprime.report import figures, words
+from dprime.report.charts import Chart, Series, X, Y
+from dprime.report.figures import MOST_PANELS, Look, Plot
+from dprime.report.sheets import (
+    INTERVAL,
+    STATUS,
+    VERDICT,
+    Column,
+    Label,
+    Sheet,
+    limits_of,
+)
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
+from dprime.studies.noise_resolution.sentences import name_of
 from dprime.studies.noise_resolution.study import array_name
 from dprime.studies.study import Findings, Row, records
 
+_INSERT, _DIAMETER = Label("Insert", "insert"), Column("Diameter (mm)", "diameter_mm")
 _FREQUENCY = "Frequency (cycles per mm)"
 _MOST_MODULES = 5
 
 
-def draw(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Plot]:
+def sheets(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Sheet]:
+    scan, unit = [Label("Scan", "scan")] if spec.scans else [], findings.unit
+    yield from _differences(findings, scan, unit)
+    yield Sheet(
+        "noise",
+        "Noise",
+        [
+            *(*scan, Label("Slices", "slices")),
+            Column(f"Mean ({unit})", "mean", limits_of("mean")),
+            Column(f"SD ({unit})", "noise_sd", limits_of("sd")),
+            Column("Peak frequency (per mm)", "peak_frequency"),
+            Column("Mean frequency (per mm)", "mean_frequency", limits_of("mean_frequency")),
+        ],
+    )
+    yield Sheet(
+        "inserts",
+        "Inserts",
+        [
+            *(*scan, _INSERT),
+            *(Label("First slice", "first_slice"), Label("Last slice", "last_slice")),
+            *(Column("Radius (pixels)", "radius"), _DIAMETER),
+            Column(f"Contrast ({unit})", "contrast", limits_of("contrast")),
+            Column("f50 (per mm)", "f50", limits_of("f50")),
+            STATUS,
+        ],
+        f"f50 is where the TTF falls to 50%. It needs a contrast of {LEAST_CNR} times the noise.",
+    )
+    yield from _disks(findings, scan, unit)
+    yield Sheet(
+        "low_contrast",
+        "Faint rods",
+        [
+            *(*scan, _INSERT, _DIAMETER, Column(f"Contrast ({unit})", "contrast")),
+            Column("d' in one slice", "d_prime", INTERVAL),
+            *(Column("Most that an empty place scores", "empty_most"), STATUS),
+        ],
+    )
+    yield Sheet(
+        "outliers",
+        "Unusual slices",
+        [
+            *(*scan, Label("Slice", "slice"), Label("Square", "region"), Label("Of", "measure")),
+            *(Column(f"Value ({unit})", "value"), Column(f"Typical ({unit})", "typical")),
+        ],
+    )
+    yield Sheet("ttf", "The task transfer functions")
+    yield Sheet("nps", "The radial noise power spectrum")
+    yield Sheet("slices", "Each slice's mean")
+
+
+def _differences(findings: Findings, scan: list[Label], unit: str) -> Iterator[Sheet]:
+    if (table := findings.tables.get("differences")) is None:
+        return
+    units = dict.fromkeys(("noise_sd", "mean", "contrast"), f" ({unit})")
+    units |= dict.fromkeys(("mean_frequency", "f50"), " (per mm)")
+    rows = records(findings.tables, "differences")
+    names = [name_of(row).removeprefix("the ") + units.get(row["measure"], "") for row in rows]
+    yield Sheet(
+        "differences",
+        "Differences",
+        [
+            *(*scan, Label("Against", "reference"), Label("Measure", "measure")),
+            *(Column("Before", "reference_value"), Column("After", "value")),
+            Column("Difference", "difference", INTERVAL),
+            *(Column("Tolerance", "tolerance"), VERDICT),
+        ],
+        rows=table.assign(measure=names),
+    )
+
+
+def _disks(findings: Findings, scan: list[Label], unit: str) -> Iterator[Sheet]:
+    if (table := findings.tables.get("detectability")) is None:
+        return
+    table, keys = table.query("status != 'no TTF'"), ["scan", "insert", "diameter_mm"]
+    rows, columns = table.drop_duplicates(keys), []
+    for index, (observer, own) in enumerate(table.groupby("observer", sort=False)):
+        names = {key: f"{key}_{index}" for key in ("d_prime", *INTERVAL)}
+        rows = rows.merge(own[[*keys, *names]].rename(columns=names), on=keys)
+        value, *limits = names.values()
+        columns.append(Column(f"d' ({words.observer_label(str(observer))})", value, limits))
+    yield Sheet(
+        "detectability",
+        "The Fourier d' of disks",
+        [*scan, _INSERT, _DIAMETER, Label(f"Contrast ({unit})", "contrast"), *columns, STATUS],
+        "A disk is blurred by the insert's TTF. Inserts that have none are left out.",
+        rows,
+    )
+
+
+def draw(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Plot | Chart]:
     scans = spec.all_scans
+    names = [str(scan.name) for scan in scans]
     if "nps" in findings.tables:
-        yield _spectrum(findings, [str(scan.name) for scan in scans])
+        yield _spectrum(findings, names)
     if "ttf" in findings.tables:
-        yield _resolution(findings, [str(scan.name) for scan in scans])
+        yield _resolution(findings, names)
     if any(np.isfinite(row["d_prime"]) for row in records(findings.tables, "low_contrast")):
-        yield _faint_rods(findings.tables["low_contrast"], [str(scan.name) for scan in scans])
-    for index, scan in enumerate(scans[: figures.MOST_PANELS]):
+        yield _faint_rods(findings.tables["low_contrast"], names)
+    for index, scan in enumerate(scans[:MOST_PANELS]):
         if array_name("nps", index) in findings.arrays or scan.inserts:
             yield _regions(findings, scan, index)
 
@@ -68,16 +171,17 @@ def _resolution(findings: Findings, names: list[str]) -> Plot:
     transfer.axhline(0.5, color="0.8", linewidth=0.8)
     curves = list(findings.tables["ttf"].groupby(["scan", "insert"], sort=False))
     if len(names) > 1:
-        curves = [next(own) for _, own in itertools.groupby(curves, lambda each: each[0][0])]
+        curves = [next(own) for _, own in itertools.groupby(curves, lambda curve: curve[0][0])]
     for place, ((scan, insert), rows) in enumerate(curves):
         (row,) = records(findings.tables, "inserts", scan=scan, insert=insert)
-        label = f"{scan}, " * (len(names) > 1) + f"{insert} ({row['contrast']:.0f})"
+        name = f"{scan}, {insert}" if len(names) > 1 else insert
+        label = f"{name} ({row['contrast']:.0f})"
         index = names.index(str(scan)) if len(names) > 1 else place
         colour, style = figures.colour(index), "-" if index < 7 else "--"
         transfer.plot(rows["frequency"], rows["ttf"], style, color=colour, label=label)
         if len(names) > 1 or place == 0:
             disks = records(findings.tables, "detectability", scan=scan, insert=insert)
-            for observer, own in itertools.groupby(disks, lambda each: each["observer"]):
+            for observer, own in itertools.groupby(disks, lambda disk: disk["observer"]):
                 line = {"npw": "-", "npwe": "--"}.get(observer, ":")
                 values = pd.DataFrame(own)[["diameter_mm", "d_prime", "low", "high"]].to_numpy().T
                 figures.error_bars(task, *values, color=colour, linestyle=line, markersize=3)
@@ -92,30 +196,30 @@ def _resolution(findings: Findings, names: list[str]) -> Plot:
     return Plot("ttf", caption, figure)
 
 
-def _faint_rods(table: pd.DataFrame, names: list[str]) -> Plot:
-    figure, (axes,) = figures.panels(1, size=(5.2, 2.9))
-    axes.axhspan(0, table["empty_most"].max(), color="0.9", label="What empty places score")
-    figures.curves(axes, table, "scan", ["diameter_mm", "d_prime", "low", "high"], names)
-    for row in table[table["scan"] == table["scan"].iloc[0]].dropna().to_dict("records"):
-        at = row["diameter_mm"], row["d_prime"]
-        axes.annotate(f"{row['contrast']:.0f}", at, (4, -3), textcoords="offset points", size=7)
-    axes.set(xlabel="Rod diameter (mm)", ylabel="d' in one slice")
-    figures.legend_below(figure)
-    return Plot(
-        "low-contrast", "A model observer's d' for each faint rod, with its contrast.", figure
+def _faint_rods(table: pd.DataFrame, names: list[str]) -> Chart:
+    of_first_scan = table["scan"] == table["scan"].iloc[0]
+    rows = table.assign(note=table["contrast"].map("{:.0f}".format).where(of_first_scan))
+    return Chart(
+        "low-contrast",
+        "A model observer's d' for each faint rod, with its contrast.",
+        X("diameter_mm", "Rod diameter (mm)"),
+        Y("d' in one slice", shade=("What empty places score", table["empty_most"].max())),
+        [Series(rows, "d_prime", INTERVAL, by="scan", notes="note")],
+        size=(5.2, 2.9),
+        colours=names,
     )
 
 
 def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
     def own(key: str, module: int = 0) -> Array | None:
-        return findings.arrays.get(array_name(key + f"_{module}" * (module > 0), index))
+        return findings.arrays.get(array_name(f"{key}_{module}" if module else key, index))
 
     noise, inserts = (
         records(findings.tables, name, scan=scan.name) for name in ("noise", "inserts")
     )
-    modules = [each for each in range(_MOST_MODULES) if own("insert_picture", each) is not None]
+    modules = [place for place in range(_MOST_MODULES) if own("insert_picture", place) is not None]
     figure, panels = figures.panels(len(noise) + len(modules), columns=2, size=(4.2, 3.9))
-    look: figures.Look = {"fill": False, "color": figures.colour(4), "linewidth": 0.9}
+    look: Look = {"fill": False, "color": figures.colour(4), "linewidth": 0.9}
     for row, axes in zip(noise, panels, strict=False):
         picture, circle, squares = (
             np.asarray(own(key)) for key in ("noise_picture", "outline", "squares")
@@ -129,17 +233,16 @@ def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
             rows, columns = region_box(picture.shape, center, side := scan.noise.size)
             axes.add_patch(Rectangle((columns.start - 0.5, rows.start - 0.5), side, side, **look))
     for module, axes in zip(modules, panels[len(noise) :], strict=True):
-        shown = [inserts[each] for each in np.asarray(own("inserts_shown", module))]
+        shown = [inserts[place] for place in np.asarray(own("inserts_shown", module))]
         _show_inserts(axes, np.asarray(own("insert_picture", module)), shown, look)
+        faint = look | {"color": figures.colour(5), "linewidth": 0.5}
         for row, column, radius in np.asarray(own("absent_places", module)):
-            axes.add_patch(
-                Circle(
-                    (column, row), radius, **look | {"color": figures.colour(5), "linewidth": 0.5}
-                )
-            )
+            axes.add_patch(Circle((column, row), radius, **faint))
     caption = f"What was measured in {scan.name}, on the mean of the slices."
-    caption += " Squares are for the noise." * bool(noise)
-    caption += " Orange circles lie around the inserts." * bool(inserts)
+    if noise:
+        caption += " Squares are for the noise."
+    if inserts:
+        caption += " Orange circles lie around the inserts."
     if records(findings.tables, "low_contrast", scan=scan.name):
         caption += " Blue circles are the first faint rod's empty places."
     return Plot(array_name("regions", index).replace("_", "-"), caption, figure)
@@ -150,7 +253,7 @@ def _show(axes: Axes, picture: Array, level: float, reach: float, title: str) ->
     axes.set(xlabel="Column", ylabel="Row", title=title)
 
 
-def _show_inserts(axes: Axes, picture: Array, rows: list[Row], look: figures.Look) -> None:
+def _show_inserts(axes: Axes, picture: Array, rows: list[Row], look: Look) -> None:
     table = pd.DataFrame(rows)
     levels = picture[*table[["row", "column"]].round().to_numpy(int).T] - table["contrast"]
     title = f"Inserts, slices {table['first_slice'].min()}-{table['last_slice'].max()}"

@@ -1,4 +1,4 @@
-"""ROC curves on plain and on normal-deviate axes."""
+"""The sheets, and the ROC curves on plain and on normal-deviate axes."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,62 @@ from scipy.special import ndtri
 
 from dprime.report import figures, words
 from dprime.report.figures import Plot
+from dprime.report.sheets import (
+    INTERVAL,
+    STATUS,
+    Column,
+    Label,
+    Sheet,
+)
+from dprime.roc.endpoints import AREAS
 from dprime.specs.kinds.roc import RocSpec
-from dprime.studies.roc.sentences import measure_name
+from dprime.studies.readers import measure_name
+from dprime.studies.reporting import (
+    PANEL,
+    READER_FITS,
+    differences,
+)
 from dprime.studies.study import Findings
 
+_MODALITY = Label("Modality", "modality")
 _MOST_NAMED = 14
+
+
+def sheets(spec: RocSpec, findings: Findings) -> Iterator[Sheet]:
+    endpoint = str(findings.tables["modalities"].columns[1])
+    measure = "ROC area" if endpoint == "area" else measure_name(endpoint)
+    yield differences("Modality", measure, spec.margin, len(findings.tables["modalities"]))
+    yield Sheet(
+        "modalities",
+        "Modalities",
+        [
+            *(_MODALITY, Column(f"Mean {measure}", endpoint, INTERVAL)),
+            *(Column("Readers", "readers"), Column("Cases", "cases")),
+            *(Column("Present cases", "present"), Column("Absent cases", "absent")),
+        ],
+    )
+    freedom = Column("Numerator df", "df1"), Column("Denominator df", "df")
+    test = [Column("F", "f"), *freedom, Column("p", "p"), STATUS]
+    yield Sheet("test", "The test that all modalities are alike", test)
+    yield Sheet(
+        "sizing",
+        "The size of a further study",
+        [
+            *(_MODALITY, Column("Readers", "readers"), Column("Cases", "cases")),
+            *(Column("Of them present", "present"), Column("Power", "power", as_percent=True)),
+        ],
+        f"The aim is {words.percent(spec.power)} power at a difference of {spec.size_for or 0:g}.",
+    )
+    own = Column(words.capital(measure), endpoint, INTERVAL if endpoint in AREAS else ())
+    located = Column("Lesions located", "located", as_percent=True)
+    yield Sheet(
+        "readers", "Readers", [_MODALITY, Label("Reader", "reader"), own, located, *READER_FITS]
+    )
+    yield Sheet("consensus", "Binormal fits and the readers' consensus", [_MODALITY, *PANEL])
+    counts = [Column("Readings", "readings"), Column("Cases", "cases"), Label("Design", "design")]
+    yield Sheet("design", "The study", counts)
+    yield Sheet("curves", "The curves, averaged over the readers")
+    yield Sheet("points", "Each reader's operating points")
 
 
 def draw(spec: RocSpec, findings: Findings) -> Iterator[Plot]:
@@ -24,12 +75,11 @@ def draw(spec: RocSpec, findings: Findings) -> Iterator[Plot]:
 def _means(findings: Findings) -> Plot:
     means, readers = findings.tables["modalities"], findings.tables["readers"]
     endpoint, names = str(means.columns[1]), means["modality"].tolist()
-    figure, (axes, *beside) = figures.panels(1 + ("curves" in findings.tables), size=(3.6, 3.3))
+    count = 2 if "curves" in findings.tables else 1
+    figure, (axes, *beside) = figures.panels(count, size=(3.6, 3.3))
     for place, row in enumerate(means.to_dict("records")):
-        own, colour = (
-            readers[endpoint][readers["modality"] == row["modality"]],
-            figures.colour(place),
-        )
+        own = readers[endpoint][readers["modality"] == row["modality"]]
+        colour = figures.colour(place)
         axes.plot(place + np.linspace(0.1, 0.25, len(own)), own, ".", color="0.6")
         figures.error_bars(
             axes, [place], *([row[key]] for key in (endpoint, "low", "high")), color=colour
@@ -40,7 +90,7 @@ def _means(findings: Findings) -> Plot:
                 mean["fpf"], mean["tpf"], color=colour, label=f"Modality {row['modality'][:40]}"
             )
     axes.set_xticks(
-        range(len(names)), [name[:20] for name in names], rotation=30 * (len(names) > 3)
+        range(len(names)), [name[:20] for name in names], rotation=30 if len(names) > 3 else 0
     )
     axes.set(
         xlabel="Modality",
@@ -59,10 +109,8 @@ def _means(findings: Findings) -> Plot:
 
 
 def _curves(findings: Findings, *, deviates: bool) -> Plot:
-    table, points = (
-        findings.tables["readers"],
-        findings.tables["points"].groupby(["modality", "reader"]),
-    )
+    table = findings.tables["readers"]
+    points = findings.tables["points"].groupby(["modality", "reader"])
     figure, panels = figures.panel_each(table, "Modality " + table["modality"], size=(3.3, 3.4))
     for axes, readers in panels:
         if deviates:
