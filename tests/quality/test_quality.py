@@ -135,13 +135,9 @@ def test_slices_that_would_blur_the_edge_are_left_out(rng, fault):
         return 900 * rod - 1000 * np.any(gap) * (gap - rod)
 
     stack = np.array([image(z) for z in range(20)]) + rng.normal(0, 8, (20, 80, 80))
-    checked, unchecked = (
-        quality.ttf(stack, center=(41, 40), radius=12, checks=each).frequency_at(0.5)
-        / true_f50(0.7)
-        for each in (True, False)
-    )
-    assert checked == pytest.approx(1, abs=0.03)
-    assert abs(unchecked - 1) > 0.03
+    transfer = quality.ttf(stack, center=(41, 40), radius=12)
+    assert transfer.frequency_at(0.5) == pytest.approx(true_f50(0.7), rel=0.03)
+    assert len(transfer.slices) < len(stack)
 
 
 @pytest.mark.parametrize("blur", [0.6, 1.1])

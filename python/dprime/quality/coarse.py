@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from scipy import fft
 
+from dprime._statistics.sums import robust_sd
 from dprime._support.arguments import Array, Floats, Point
 from dprime.pixels.geometry import frequencies
 from dprime.pixels.stacks import filter_images
+
+_FEWEST_BINS = 16  # along a side, so that a small image keeps its shapes
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +30,7 @@ class Grid:
     def binned(self, width: float) -> "Grid":
         """With pixels about `width` wide, as float32."""
         down, across = (
-            max(1, min(round(width / pitch), side // 16))
+            max(1, min(round(width / pitch), side // _FEWEST_BINS))
             for pitch, side in zip(self.pitch, self.shape, strict=True)
         )
         rows, columns = self.shape[0] // down, self.shape[1] // across
@@ -77,9 +80,9 @@ class Grid:
         return filtered[..., margin : margin + self.shape[0], margin : margin + self.shape[1]]
 
 
-def robust_sd(values: Array) -> Floats:
-    """Along the last axis, of values whose median is about zero."""
-    return np.asarray(1.4826 * np.median(np.abs(values), axis=-1), np.float64)
+def slice_sds(values: Array) -> Floats:
+    """Robust ones, of (slices, pixels) or one slice's pixels, whose median is about zero."""
+    return np.asarray(robust_sd(values.T), np.float64)
 
 
 def runs_of(flags: Array) -> Iterator[range]:

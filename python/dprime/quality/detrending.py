@@ -17,6 +17,13 @@ from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.pixels.geometry import radial_frequencies
 
 _FIRST_KNOT = 3.5  # in cycles across the square; below it, the spectrum is taken to be straight
+_KNOT_RATIO = 1.5  # a CT spectrum is nearly straight over so short a span
+# Twice the side holds every lag. Small squares can afford more, which resolves their low end.
+_SMALL_SQUARE_PIXELS, _TIMES_FINER_IF_SMALL = 1 << 14, 4
+_REWEIGHTINGS, _MOST_ITERATIONS = 3, 1000
+_LEAST_RING, _LEAST_EXPECTED = 1e-9, 1e-12  # of the peak, so that nothing is divided by zero
+_LEAST_AT_ZERO = 0.01  # of the first knot's power: the mean is never seen without error
+_LEAKAGE_KEPT = 0.3  # a steep spectrum's leakage cannot be told from its power
 
 
 @dataclass(frozen=True)
@@ -60,14 +67,14 @@ class Detrending:
     @property
     def finer(self) -> Shape:
         """A grid with room for the covariance between any two pixels."""
-        times = 4 if math.prod(self.shape) <= 1 << 14 else 2
+        times = _TIMES_FINER_IF_SMALL if math.prod(self.shape) <= _SMALL_SQUARE_PIXELS else 2
         return times * self.shape[0], times * self.shape[1]
 
     @property
     def knots(self) -> Floats:
         """Where the fitted spectrum may bend."""
-        last = max(float(self.cycles(self.shape).max()), 1.5 * _FIRST_KNOT)
-        count = math.ceil(math.log(last / _FIRST_KNOT, 1.5))
+        last = max(float(self.cycles(self.shape).max()), _KNOT_RATIO * _FIRST_KNOT)
+        count = math.ceil(math.log(last / _FIRST_KNOT, _KNOT_RATIO))
         return np.array([0, *np.geomspace(_FIRST_KNOT, last, count + 1)])
 
     def cycles(self, shape: Shape) -> Floats:
@@ -85,18 +92,18 @@ class Detrending:
             np.bincount(ring, spectrum.ravel())[used] / counts[used] for spectrum in (power, *seen)
         )
         design, usual = np.transpose(each), measured
-        for _ in range(3):  # a ring's scatter is in proportion to its power
-            weights = np.sqrt(counts[used]) / np.maximum(usual, 1e-9 * measured.max())
-            amounts = nnls(design * weights[:, None], measured * weights, maxiter=1000)[0]
+        for _ in range(_REWEIGHTINGS):  # a ring's scatter is in proportion to its power
+            weights = np.sqrt(counts[used]) / np.maximum(usual, _LEAST_RING * measured.max())
+            weighted = design * weights[:, None]
+            amounts, _ = nnls(weighted, measured * weights, maxiter=_MOST_ITERATIONS)
             usual = design @ amounts
         expected = np.tensordot(amounts, seen, 1).clip(0)
-        ratio = power / np.maximum(expected, 1e-12 * expected.max())
+        ratio = power / np.maximum(expected, _LEAST_EXPECTED * expected.max())
         ratio[0, 0] = ratio[(ring == 1).reshape(self.shape)].mean()
-        # The mean is never seen without error, even where the spectrum falls to zero.
-        amounts[0] = max(amounts[0], 0.01 * amounts[1])
+        amounts[0] = max(amounts[0], _LEAST_AT_ZERO * amounts[1])
         model = np.interp(self.cycles(self.finer), self.knots, amounts)
-        # A steep spectrum's leakage cannot be told from its power, and stays.
-        return np.asarray(np.maximum(model, 0.3 * self._refined(expected)) * self._refined(ratio))
+        floor = _LEAKAGE_KEPT * self._refined(expected)
+        return np.asarray(np.maximum(model, floor) * self._refined(ratio))
 
     def _refined(self, table: Floats) -> Floats:
         for axis, side in enumerate(self.shape):

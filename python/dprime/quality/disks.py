@@ -7,11 +7,40 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from dprime._statistics.sums import robust_sd
 from dprime._support.arguments import Array, Floats, Point
-from dprime.quality.coarse import Grid, robust_sd
+from dprime.quality.coarse import Grid
+
+# A CT edge's usual blur is this many mm or pixels, whichever is more, and a small disk's is less.
+_USUAL_BLUR, _MOST_GUESSED_BLUR_RADII = 0.6, 0.3
+# The fit's window reaches so many radii, and at least so many pixels past the edge.
+_WINDOW_RADII, _WINDOW_MARGIN_PIXELS = 1.5, 2.5
+_FEWEST_PIXELS = 24  # three for each term of the fit
+_LEAST_IN_IMAGE = 0.85  # of the window; a border that cuts off more would bias the centre
+
+# The rows of `FitArea.terms`. The first four are linear, and the rest move the disk.
+LINEAR_TERMS, _BY_RADIUS, BY_BLUR = 4, 6, 7
+_RIDGE, _TINY = 1e-10, 1e-200  # they keep a singular system solvable, and change no other
+_OFF_CENTER_MM = 1e-9  # the pixel at the centre has no direction
+
+# Later steps are halved, since a fit that has not settled by then is swinging.
+_FEWEST_STEPS, _FULL_STEPS, _MOST_STEPS = 4, 8, 20
+_STEPS_PER_WINDOW = 3  # a window that moved with every step would keep the fit from settling
+_MOST_MOVE_RADII, _MOST_LOG_BLUR_STEP = 0.25, 0.5  # beyond them the derivatives do not hold
+_SETTLED_PIXELS = 0.01
+_LOG_BLUR_SD = 0.25  # about the usual blur
+_LEAST_BLUR_PIXELS = 0.2  # a sharper edge could fall between the pixels
+_LEAST_RESIZE, _MOST_RESIZE = 0.4, 2.5  # a fit that changes the radius more is of something else
 
 _SECTORS = 8
-_FEWEST_PIXELS = 24
+_FEWEST_CLEAR_PIXELS = 17  # for a median deviation of their own
+_MOST_BLUR_RADII = 0.4  # a softer edge leaves no flat core
+_LEAST_SIGNIFICANCE = 7  # high, since CT noise is not white, and many places are tried
+# A sector may fall short by so many of its errors, and the surroundings vary by a share of that.
+_SECTOR_ERRORS, _SLACK_AROUND = 1.5, 0.25
+_MOST_UNEVEN = 0.25  # the SD of the surroundings' sectors, over the contrast
+_HARMONICS = (2, 3, 4)  # an oval, a triangle and a square; the first is only a shift
+_MOST_MISSHAPEN_RADII, _MISSHAPEN_ERRORS = 0.04, 2.5  # a square's edge has a tenth of a radius
 
 
 @dataclass(frozen=True)
@@ -25,21 +54,24 @@ class Disk:
 
     @classmethod
     def guess(cls, center: Point, radius: float, pitch: Point) -> "Disk":
-        return cls(center, radius, min(max(0.6, 0.6 * max(pitch)), 0.3 * radius))
+        usual = _USUAL_BLUR * max(1, *pitch)
+        return cls(center, radius, min(usual, _MOST_GUESSED_BLUR_RADII * radius))
 
 
 class FitArea:
     """The pixels in which a disk is fitted, as `values` of (..., pixels)."""
 
     def __init__(self, grid: Grid, disk: Disk) -> None:
-        reach = max(1.5 * disk.radius, disk.radius + 2.5 * max(grid.pitch))
+        reach = max(
+            _WINDOW_RADII * disk.radius, disk.radius + _WINDOW_MARGIN_PIXELS * max(grid.pitch)
+        )
         part = grid.around(disk.center, reach)
         rows, columns = np.nonzero(part.distance(disk.center) <= reach)
         self.values: Array = part.pixels[..., rows, columns]
         self.y, self.x = map(np.asarray, part.place(rows, columns))
         #: Whether the image holds the disk and enough of its surroundings.
         self.complete = len(rows) >= max(
-            _FEWEST_PIXELS, 0.85 * math.pi * reach**2 / math.prod(grid.pitch)
+            _FEWEST_PIXELS, _LEAST_IN_IMAGE * math.pi * reach**2 / math.prod(grid.pitch)
         )
 
     def polar(self, disk: Disk) -> tuple[Floats, Floats]:
@@ -49,7 +81,7 @@ class FitArea:
     def terms(self, disk: Disk) -> Floats:
         """The disk, a plane, and the disk's derivatives by its y, x, radius and log of blur."""
         y, x = self.y - disk.center[0], self.x - disk.center[1]
-        distance = np.hypot(y, x) + 1e-9
+        distance = np.hypot(y, x) + _OFF_CENTER_MM
         # Blur draws a curved edge inwards.
         depth = (disk.radius - disk.blur**2 / (2 * disk.radius) - distance) / disk.blur
         edge = np.exp(-(depth**2) / 2) / (math.sqrt(2 * math.pi) * disk.blur)
@@ -67,41 +99,43 @@ def solved(terms: Floats, values: Array) -> Floats:
 
 def _solution(normal: Floats, right: Floats) -> Floats:
     """A term that vanishes, as an edge between the pixels can, gets no weight."""
-    return np.linalg.solve(normal + np.diag(1e-10 * normal.diagonal() + 1e-200), right)
+    return np.linalg.solve(normal + np.diag(_RIDGE * normal.diagonal() + _TINY), right)
 
 
 def fit(image: Grid, start: Disk) -> Disk | None:
     """By Gauss-Newton steps. None if they lead away from any disk near `start`."""
     disk, usual = start, Disk.guess(start.center, start.radius, image.pitch).blur
-    for count in range(20):
-        if count % 3 == 0 and not (window := FitArea(image, disk)).complete:
+    for count in range(_MOST_STEPS):
+        if count % _STEPS_PER_WINDOW == 0 and not (window := FitArea(image, disk)).complete:
             return None
         terms = window.terms(disk)
-        weights = solved(terms[:4], window.values)
-        residuals, contrast = window.values - weights @ terms[:4], float(weights[0])
+        weights = solved(terms[:LINEAR_TERMS], window.values)
+        residuals, contrast = window.values - weights @ terms[:LINEAR_TERMS], float(weights[0])
         if contrast == 0:
             return None
-        terms[4:] *= contrast
+        terms[LINEAR_TERMS:] *= contrast
         normal, gradient = terms @ terms.T, terms @ residuals
         # A faint disk says little of its blur, which is then held near a usual one.
-        stiffness = 16 * float(residuals.var())
-        normal[7, 7] += stiffness
-        gradient[7] += stiffness * math.log(usual / disk.blur)
-        step = _solution(normal, gradient)[4:]
-        most = np.array([0.25 * disk.radius] * 3 + [0.5])
-        down, across, wider, softer = np.clip(
-            step * (1 if count < 8 else 0.5), -most, most
-        ).tolist()
+        stiffness = float(residuals.var()) / _LOG_BLUR_SD**2
+        normal[BY_BLUR, BY_BLUR] += stiffness
+        gradient[BY_BLUR] += stiffness * math.log(usual / disk.blur)
+        step = _solution(normal, gradient)[LINEAR_TERMS:]
+        most = np.array([_MOST_MOVE_RADII * disk.radius] * 3 + [_MOST_LOG_BLUR_STEP])
+        if count >= _FULL_STEPS:
+            step /= 2
+        down, across, wider, softer = np.clip(step, -most, most).tolist()
+        blur = max(disk.blur * math.exp(softer), _LEAST_BLUR_PIXELS * min(image.pitch))
         disk = Disk(
             (disk.center[0] + down, disk.center[1] + across),
             disk.radius + wider,
-            min(max(disk.blur * math.exp(softer), 0.2 * min(image.pitch)), disk.radius),
+            min(blur, disk.radius),
             contrast,
         )
         strayed = math.dist(disk.center, start.center) > max(start.radius, disk.radius)
-        if strayed or not 0.4 < disk.radius / start.radius < 2.5:
+        if strayed or not _LEAST_RESIZE < disk.radius / start.radius < _MOST_RESIZE:
             return None
-        if max(abs(down), abs(across), abs(wider)) < 0.01 * min(image.pitch) and count > 2:
+        settled = max(abs(down), abs(across), abs(wider)) < _SETTLED_PIXELS * min(image.pitch)
+        if settled and count + 1 >= _FEWEST_STEPS:
             break
     return disk
 
@@ -112,40 +146,41 @@ class Roundness:
     def __init__(self, image: Grid, disk: Disk) -> None:
         self._disk, self._window = disk, FitArea(image, disk)
         self._terms = self._window.terms(disk)
-        weights = solved(self._terms[:4], self._window.values)
-        self._residuals = self._window.values - weights @ self._terms[:4]
+        weights = solved(self._terms[:LINEAR_TERMS], self._window.values)
+        self._residuals = self._window.values - weights @ self._terms[:LINEAR_TERMS]
         self._distance, self._angle = self._window.polar(disk)
 
     @cached_property
     def noise(self) -> float:
         """The SD of a pixel, away from the edge if there is room."""
         clear = np.abs(self._distance - self._disk.radius) > 2 * self._disk.blur
-        return float(robust_sd(self._residuals[clear] if clear.sum() > 16 else self._residuals))
+        enough = clear.sum() >= _FEWEST_CLEAR_PIXELS
+        return float(robust_sd(self._residuals[clear] if enough else self._residuals))
 
     @cached_property
     def significance(self) -> float:
         """The contrast in standard errors, were the noise white."""
         spread = self._terms[0].std() * math.sqrt(self._terms.shape[1])
-        return float(abs(self._disk.contrast) * spread / max(self.noise, 1e-300))
+        return float(abs(self._disk.contrast) * spread / max(self.noise, _TINY))
 
     def fault(self) -> str | None:
         """Why this is no rod."""
         disk = self._disk
         if not self._window.complete:
             return "it is too near the image's border"
-        if disk.blur > 0.4 * disk.radius:
+        if disk.blur > _MOST_BLUR_RADII * disk.radius:
             return "it has no sharp edge"
-        if self.significance < 7:
+        if self.significance < _LEAST_SIGNIFICANCE:
             return "it is lost in the noise"
         inside, around = (
-            self._sector_means(side * (self._distance - disk.radius) > 0.5 * disk.blur)
+            self._sector_means(side * (self._distance - disk.radius) > disk.blur / 2)
             for side in (-1, 1)
         )
         contrasts = (inside - around) * math.copysign(1, disk.contrast)
-        slack = 1.5 * abs(disk.contrast) * math.sqrt(_SECTORS) / self.significance
-        if not np.nanmin(contrasts) > 0.5 * np.nanmedian(contrasts) - slack:
+        slack = _SECTOR_ERRORS * abs(disk.contrast) * math.sqrt(_SECTORS) / self.significance
+        if not np.nanmin(contrasts) > np.nanmedian(contrasts) / 2 - slack:
             return "its edge does not go all the way round"
-        if np.nanstd(around) > 0.25 * abs(disk.contrast) + slack / 4:
+        if np.nanstd(around) > _MOST_UNEVEN * abs(disk.contrast) + _SLACK_AROUND * slack:
             return "its surroundings are not uniform"
         return "it is not round" if self._is_misshapen() else None
 
@@ -156,9 +191,9 @@ class Roundness:
         return np.asarray(sums / np.where(counts, counts, np.nan))
 
     def _is_misshapen(self) -> bool:
-        """By the second to fourth harmonics of its edge, beyond what noise explains."""
-        edge = self._disk.contrast * self._terms[6]
-        waves = np.array([wave(k * self._angle) for k in (2, 3, 4) for wave in (np.sin, np.cos)])
+        """By the harmonics of its edge, beyond what noise explains."""
+        edge = self._disk.contrast * self._terms[_BY_RADIUS]
+        waves = np.array([wave(k * self._angle) for k in _HARMONICS for wave in (np.sin, np.cos)])
         size = math.sqrt(float(np.sum(solved(edge * waves, self._residuals) ** 2)) / 2)
-        of_noise = math.sqrt(6) * self.noise / float(np.linalg.norm(edge))
-        return size > 0.04 * self._disk.radius + 2.5 * of_noise
+        of_noise = math.sqrt(len(waves)) * self.noise / float(np.linalg.norm(edge))
+        return size > _MOST_MISSHAPEN_RADII * self._disk.radius + _MISSHAPEN_ERRORS * of_noise

@@ -18,6 +18,9 @@ from dprime.quality.transfer import TaskTransferFunction
 
 _GRID = (512, 512)
 _RINGS = 2048
+# A disk's image reaches so many diameters, and at least so many pixels, to hold its blur.
+_REACH_DIAMETERS, _LEAST_REACH = 1.5, 16
+_LEAST_PHASE = 1e-9  # in the place of zero, where J1(x) / x has only a limit
 
 
 def fourier_d_prime(
@@ -70,7 +73,7 @@ def fourier_d_prime(
 
 def resolves(nps: NoisePowerSpectrum, diameter_mm: float) -> bool:
     """Whether the squares are wide enough to show the noise at a disk's frequencies."""
-    return bool(diameter_mm <= 0.5 * min(np.multiply(nps.power.shape, nps.spacing)))
+    return bool(diameter_mm <= min(np.multiply(nps.power.shape, nps.spacing)) / 2)
 
 
 class Rings:
@@ -112,13 +115,13 @@ def _squared_gain(eye: EyeFilter | None) -> Floats:
 
 def imaged_disk(ttf: TaskTransferFunction, diameter_mm: float, spacing: Point) -> Floats:
     """A disk of unit contrast as the scanner blurs it, amid an odd region of three diameters."""
-    side = 2 * max(16, math.ceil(1.5 * diameter_mm / min(spacing))) + 1
+    side = 2 * max(_LEAST_REACH, math.ceil(_REACH_DIAMETERS * diameter_mm / min(spacing))) + 1
     spectrum = _disk_spectrum(ttf, diameter_mm, radial_frequencies((side, side), spacing))
     return np.fft.fftshift(np.fft.ifft2(spectrum).real) / math.prod(spacing)
 
 
 def _disk_spectrum(ttf: TaskTransferFunction, diameter_mm: float, f: Floats) -> Floats:
     radius = check.positive("diameter_mm", diameter_mm) / 2
-    phase = np.maximum(2 * math.pi * radius * f, 1e-9)
+    phase = np.maximum(2 * math.pi * radius * f, _LEAST_PHASE)
     disk = math.pi * radius**2 * 2 * j1(phase) / phase
     return np.asarray(disk * np.interp(f, ttf.frequencies, ttf.values))

@@ -21,6 +21,9 @@ FEWEST_PLACES = 6
 _CHANNELS = 5
 WINDOW = 1.5  # radii
 _MOST_PLACES = 24
+_ENOUGH_APART = 10  # fewer windows than this are worth less than more that overlap
+_ROD_CLEARANCE = 1.2  # radii, which holds the blur of its edge
+_LEAST_CHANNEL = 1e-6  # of the strongest; a weaker one is only rounding
 
 
 class Detection(NamedTuple):
@@ -43,12 +46,12 @@ def absent_places(clean: Grid, axis: Point, rod: Disk, others: Sequence[Disk]) -
     )
     off_circles = allowed.copy()
     for each in (rod, *others):
-        allowed &= clean.distance(each.center) > 1.2 * each.radius + window
+        allowed &= clean.distance(each.center) > _ROD_CLEARANCE * each.radius + window
         off_circles &= np.abs(from_axis - math.dist(each.center, axis)) > each.radius + window
     cost = np.abs(from_axis - math.dist(rod.center, axis))
     # Windows overlap only if they must, and lie on a circle of rods only if there is no other room.
     for where, apart, enough in (
-        (off_circles, 2 * window, 10),
+        (off_circles, 2 * window, _ENOUGH_APART),
         (off_circles, 2 * rod.radius, FEWEST_PLACES),
         (allowed, 2 * rod.radius, 0),
     ):
@@ -105,7 +108,7 @@ def _channels(rod: Disk, pitch: Point, half: Array, center: Floats) -> tuple[Flo
     channels = laguerre_gauss(shape, width=width, count=_CHANNELS, center=middle)[:, inside]
     plane = np.linalg.qr(np.column_stack([np.ones(inside.sum()), y[inside], x[inside]]))[0]
     basis, sizes, _ = np.linalg.svd((channels - channels @ plane @ plane.T).T, full_matrices=False)
-    kept = basis[:, sizes > 1e-6 * sizes[0]].T
+    kept = basis[:, sizes > _LEAST_CHANNEL * sizes[0]].T
     images = np.zeros((len(kept), *shape))
     images[:, inside] = kept
     return images, np.clip((rod.radius - distance) / max(pitch) + 0.5, 0, 1)

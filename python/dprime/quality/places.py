@@ -17,6 +17,8 @@ from dprime.pixels.geometry import spans
 from dprime.quality.spectrum import NoisePowerSpectrum, nps
 
 _FEWEST_SQUARES = 4
+_QUARTERS_SHARING = 1.5  # quarters touch, and so share more of their noise than squares do
+_BATCH_PIXELS = 1 << 21  # which bounds the memory of the transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,8 @@ class Places:
         Quarters then share their noise, and the few lowest frequencies make the error lopsided.
         """
         side = min(np.multiply(self.spectrum.power.shape, self.spectrum.spacing))
-        return log_error(values, 1 + (1.5 if self.quartered else 1) * reach / side)
+        sharing = _QUARTERS_SHARING if self.quartered else 1
+        return log_error(values, 1 + sharing * reach / side)
 
 
 def _quarters(image: Array) -> list[tuple[slice, slice]]:
@@ -73,7 +76,7 @@ def _by_quarter(square: Array, whole: NoisePowerSpectrum, method: dict[str, Any]
     assert whole.method is not None
     parts = np.zeros((4, *square.shape[1:]))
     steps = whole.method.for_core(square, ensemble=method.get("detrend") == "ensemble")
-    for start, count in spans(len(square), max(1, (1 << 21) // square[0].size)):
+    for start, count in spans(len(square), max(1, _BATCH_PIXELS // square[0].size)):
         batch = check.kernel_view("regions", square[start : start + count])
         values = _core.detrend(batch, steps, thread_count())
         transform = fft.fft2(values).conj()

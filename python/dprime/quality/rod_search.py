@@ -11,14 +11,33 @@ from dprime._support.arguments import Array, Floats, Point
 from dprime.pixels.stacks import filter_images
 from dprime.quality.coarse import Grid
 from dprime.quality.disks import Disk
-from dprime.quality.rods import Rod, rod_from, slabs
+from dprime.quality.rods import FEWEST_FOR_SLABS, Rod, rod_from, same_size, slabs
 
 _RADII = 1.5 * 1.25 ** np.arange(12)
 _BAND = 3.0
 _LEAST_Z = 6.0
 _LEAST_RADIUS = 1.25
 _AXIS = 0.08  # of the phantom's radius
-_ANGLES = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+_SAME_PLACE_RADII = 0.4  # candidates so near lead to the same fit
+_SHORTEST_ROD = 3  # slices; anything shorter is a bead
+_LEAST_SOLID = 0.75  # the share of a slab's slices that must show the phantom
+_SLABS_AT_ONCE = 16  # which bounds the memory
+_LEAST_BINNED_RADIUS = 3.5  # such a disk shows as well in pixels of 2 mm, which are quicker
+_LEAST_DEPTH_RADII = 1.4  # nearer to the phantom's edge, the edge itself responds
+
+# The responses' spread is from a sample of the pixels within this share of the phantom's radius.
+_INNER, _SAMPLE_STEP = 0.7, 5
+_LOW_SHARE, _LOW_IN_SDS = 0.3, 0.385  # a quantile of |x|, and its value for a standard normal x
+_LEAST_SPREAD = 0.02  # HU, so that a noiseless image's rounding gives no peaks
+
+_SECTORS = 8
+_ANGLES = np.linspace(0, 2 * np.pi, 2 * _SECTORS, endpoint=False)
+_RING_BLUR = 0.8  # it lets two points stand for a sector
+# The rings lie at so many radii and mm, to clear an edge that is blurred and only roughly placed.
+_RINGS = (0.7, -0.7), (1.25, 0.9)
+# A disk's median step is this share of its response. Over that step, each ring's SD is less than
+# the second, and every sector's step is more than the third.
+_LEAST_STEP, _MOST_UNEVEN, _WEAKEST_SECTOR = 0.6, 0.3, 0.35
 
 
 class _Candidate(NamedTuple):
@@ -56,16 +75,16 @@ def _meet(rod: Rod, center: Point, radius: float, slices: range) -> bool:
 
 
 def _alike(first: _Candidate, second: _Candidate) -> bool:
-    near = math.dist(first.center, second.center) < 0.4 * first.radius
-    same_size = 0.7 < first.radius / second.radius < 1.4
-    return near and same_size and _overlap(first.slab, second.slab)
+    near = math.dist(first.center, second.center) < _SAME_PLACE_RADII * first.radius
+    return near and same_size(first.radius, second.radius) and _overlap(first.slab, second.slab)
 
 
 def _is_new(rod: Rod, others: Sequence[Rod], outlines: Floats) -> bool:
     disk, circles = rod.disk, outlines[rod.whole]
     if disk.radius < _LEAST_RADIUS or np.isnan(circles).all():
         return False
-    if len(rod.span) < 3 and (len(outlines) >= 8 or disk.radius < 2 * _LEAST_RADIUS):  # a bead
+    short, small = len(rod.span) < _SHORTEST_ROD, disk.radius < 2 * _LEAST_RADIUS
+    if short and (small or len(outlines) >= FEWEST_FOR_SLABS):
         return False
     y, x, radius = np.nanmedian(circles, axis=0)
     # Cone-beam artefacts make convincing disks on the axis.
@@ -76,15 +95,16 @@ def _is_new(rod: Rod, others: Sequence[Rod], outlines: Floats) -> bool:
 
 def _candidates(grid: Grid, outlines: Floats) -> Iterator[_Candidate]:
     solid = ~np.isnan(outlines[:, 0])
-    wanted = [slab for slab in slabs(len(outlines)) if solid[slab].mean() >= 0.75]
-    for start in range(0, len(wanted), 16):
-        batch = wanted[start : start + 16]
+    wanted = [slab for slab in slabs(len(outlines)) if solid[slab].mean() >= _LEAST_SOLID]
+    for start in range(0, len(wanted), _SLABS_AT_ONCE):
+        batch = wanted[start : start + _SLABS_AT_ONCE]
         circles = np.array([np.nanmedian(outlines[slab], axis=0) for slab in batch])
         part = grid.around(tuple(np.median(circles[:, :2], axis=0)), circles[:, 2].max())
         images = np.array([part.pixels[slab.start : slab.stop].mean(axis=0) for slab in batch])
         means = Grid(images, part.pitch, part.origin)
-        smooth = Grid(means.blurred(0.8), means.pitch, means.origin)
-        for own, radii in ((means, _RADII[_RADII < 3.5]), (means.binned(2), _RADII[_RADII >= 3.5])):
+        smooth = Grid(means.blurred(_RING_BLUR), means.pitch, means.origin)
+        large = _RADII >= _LEAST_BINNED_RADIUS
+        for own, radii in ((means, _RADII[~large]), (means.binned(2), _RADII[large])):
             for radius, response, z, (index, y, x) in _peaks(own, circles, radii):
                 for i in np.flatnonzero(_is_ringed(smooth, (index, y, x), radius, response)):
                     yield _Candidate(abs(z[i]), batch[index[i]], (y[i], x[i]), radius)
@@ -101,7 +121,7 @@ def _peaks(
     depth = circles[:, 2, None, None].astype(np.float32) - distance
     depth[:, [0, -1]] = depth[:, :, [0, -1]] = 0
     inner = [
-        np.flatnonzero(own < 0.7 * circle[2])[::5]
+        np.flatnonzero(own < _INNER * circle[2])[::_SAMPLE_STEP]
         for own, circle in zip(distance, circles, strict=True)
     ]
     for radius in radii.tolist():
@@ -109,11 +129,12 @@ def _peaks(
         size = np.abs(responses)
         # The spread includes artefacts, and a low percentile keeps the rods themselves out of it.
         spread = np.array(
-            [_low(image.ravel()[at]) / 0.385 for image, at in zip(size, inner, strict=True)]
+            [_low(image.ravel()[at]) / _LOW_IN_SDS for image, at in zip(size, inner, strict=True)]
         )
-        spread = np.maximum(spread, 0.02)
+        spread = np.maximum(spread, _LEAST_SPREAD)
         least = (_LEAST_Z * spread).astype(np.float32)[:, None, None]
-        at = np.flatnonzero((size > least) & (depth > max(1.4 * radius, radius + _BAND)))
+        deep = depth > max(_LEAST_DEPTH_RADII * radius, radius + _BAND)
+        at = np.flatnonzero((size > least) & deep)
         for step in (1, sides[1], sides[1] - 1, sides[1] + 1):
             at = at[size.flat[at] >= np.maximum(size.flat[at - step], size.flat[at + step])]
         index, rows, columns = np.unravel_index(at, size.shape)
@@ -122,7 +143,7 @@ def _peaks(
 
 
 def _low(values: Array) -> float:
-    rank = int(0.3 * len(values))
+    rank = int(_LOW_SHARE * len(values))
     return float(np.partition(values, rank)[rank]) if len(values) else math.inf
 
 
@@ -143,9 +164,10 @@ def _band_filter(grid: Grid, radius: float) -> Floats:
 def _is_ringed(
     smooth: Grid, at: tuple[Array, Array, Array], radius: float, response: Floats
 ) -> Array:
-    """Whether the edge steps alike in eight sectors, which cheaply tells a disk from an arc."""
+    """Whether the edge steps alike in all sectors, which cheaply tells a disk from an arc."""
     (index, y, x), rings = at, []
-    for reach in (max(0.7 * radius - 0.7, 0), 1.25 * radius + 0.9):
+    for radii, further in _RINGS:
+        reach = max(radii * radius + further, 0)
         ring = smooth.index(
             y[:, None] + reach * np.sin(_ANGLES), x[:, None] + reach * np.cos(_ANGLES)
         )
@@ -153,8 +175,10 @@ def _is_ringed(
             np.clip(np.rint(a), 0, n - 1).astype(int)
             for a, n in zip(ring, smooth.shape, strict=True)
         )
-        rings.append(smooth.pixels[index[:, None], rows, columns].reshape(-1, 8, 2).mean(axis=2))
+        values = smooth.pixels[index[:, None], rows, columns]
+        rings.append(values.reshape(-1, _SECTORS, 2).mean(axis=2))
     steps = (rings[0] - rings[1]) / response[:, None]
     usual = np.median(steps, axis=1)
-    even = np.maximum(rings[0].std(axis=1), rings[1].std(axis=1)) < 0.3 * usual * np.abs(response)
-    return np.asarray(even & (usual > 0.6) & (steps.min(axis=1) > 0.35 * usual))
+    spread = np.maximum(rings[0].std(axis=1), rings[1].std(axis=1))
+    even = spread < _MOST_UNEVEN * usual * np.abs(response)
+    return np.asarray(even & (usual > _LEAST_STEP) & (steps.min(axis=1) > _WEAKEST_SECTOR * usual))

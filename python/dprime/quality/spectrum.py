@@ -22,6 +22,15 @@ from dprime.quality.detrending import Detrending
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
 _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}
 
+LEAST_SIDE = 8  # in a smaller region, the trend would take much of the noise
+_SMOOTHING = np.array([1, 4, 6, 4, 1])  # binomial, with an SD of one ring
+_ROUNDING = 1e-9  # it keeps the ring that lies just at Nyquist
+_LEAST_VARIANCE = 1e-24  # of the largest value's square; less is rounding, and no noise
+# The usual band, in cycles across the region and per pixel: above the trend and below aliasing.
+_BAND_LOW, _BAND_HIGH = 4, 0.25
+_FEWEST_FREQUENCIES = 3  # one more than the fit's terms
+_REFITS = 4  # the taper's lift depends on the exponent, and so is found with it
+
 
 @dataclass(frozen=True, eq=False)
 class NoisePowerSpectrum:
@@ -50,7 +59,7 @@ class NoisePowerSpectrum:
     def frequencies(self) -> Floats:
         """Those of the rings, in cycles per mm, up to Nyquist."""
         step = 1 / min(np.multiply(self.power.shape, self.spacing))
-        return np.asarray(step * np.arange(int(0.5 / max(self.spacing) / step + 1e-9) + 1))
+        return np.asarray(step * np.arange(int(0.5 / max(self.spacing) / step + _ROUNDING) + 1))
 
     @cached_property
     def radial(self) -> Floats:
@@ -62,7 +71,8 @@ class NoisePowerSpectrum:
     @property
     def smoothed(self) -> Floats:
         """`radial`, smoothed over neighbouring rings."""
-        return np.convolve(np.pad(self.radial, 2, mode="edge"), [1, 4, 6, 4, 1], "valid") / 16
+        padded = np.pad(self.radial, len(_SMOOTHING) // 2, mode="edge")
+        return np.convolve(padded, _SMOOTHING, "valid") / int(_SMOOTHING.sum())
 
     @property
     def sd(self) -> float:
@@ -139,9 +149,10 @@ def nps(
     stack = check.as_stack("regions", check.kernel_view("regions", regions))
     count, rows, columns = stack.shape
     pitch = check.pixel_spacing("spacing", spacing)
-    if min(rows, columns) < 8 or (detrend == "ensemble" and count < 2):
+    if min(rows, columns) < LEAST_SIDE or (detrend == "ensemble" and count < 2):
         raise InputError(
-            f"regions has shape {stack.shape}; give 8 x 8 or more, and two to subtract"
+            f"regions has shape {stack.shape}; give {LEAST_SIDE} x {LEAST_SIDE} or more, and two "
+            "to subtract"
         )
     method = Detrending((rows, columns), pitch, _DEGREES.get(detrend, 0), taper)
     steps = method.for_core(stack, ensemble=detrend == "ensemble")
@@ -149,7 +160,7 @@ def nps(
         half = _core.mean_power(stack, steps, thread_count(threads))
     except _core.NonFiniteError:
         check.explain_non_finite(regions=stack)
-    if half.mean() <= 1e-24 * rows * columns * float(np.abs(stack[0]).max()) ** 2:
+    if half.mean() <= _LEAST_VARIANCE * rows * columns * float(np.abs(stack[0]).max()) ** 2:
         raise InputError("regions has no noise, so it has no spectrum")
     mirrored = half[-np.arange(rows), (columns - 1) // 2 : 0 : -1]
     power = np.hstack([half, mirrored]) * math.prod(pitch) / (rows * columns)
@@ -190,16 +201,16 @@ def power_law_exponent(
     3.0
     """
     spectrum = nps(regions, spacing, detrend="plane", taper=True, threads=threads)
-    low, high = band or (4 * spectrum.frequencies[1], 0.25 / max(spectrum.spacing))
+    low, high = band or (_BAND_LOW * spectrum.frequencies[1], _BAND_HIGH / max(spectrum.spacing))
     f = radial_frequencies(spectrum.power.shape, spectrum.spacing)
     inside = (f >= low) & (f <= high) & (f > 0) & (spectrum.power > 0)
-    if len(np.unique(f[inside])) < 3:
+    if len(np.unique(f[inside])) < _FEWEST_FREQUENCIES:
         raise InputError(
             f"the band from {low:g} to {high:g} per mm holds too few frequencies to fit; widen it "
             "or use larger regions"
         )
     f, log_power, beta = f[inside], np.log(spectrum.power[inside]), 0.0
-    for _ in range(4):
+    for _ in range(_REFITS):
         # The taper blurs the spectrum, with a variance of a third of a step, which lifts a steep
         # one at its low end.
         lift = np.log1p((beta * spectrum.frequencies[1] / f) ** 2 / 6)

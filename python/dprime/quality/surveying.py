@@ -15,12 +15,16 @@ from dprime.errors import InputError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid
 from dprime.quality.rod_search import find_rods
+from dprime.quality.spectrum import LEAST_SIDE
 from dprime.quality.uniformity import Slices
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _SQUARE_SIZES = (64, 48, 32)
+_BYTES_PER_COARSE_PIXEL = 24  # the coarse grid and its blurred copies, in float32
+_RODS_TRIED = 3  # for squares beside them, from the strongest
+_OTHER_WIDTH = 0.05  # a section whose radius differs by more has another noise
 _INSERT_COLUMNS = ["row", "column", "radius", "contrast", "first_slice", "last_slice", "noise_sd"]
 
 
@@ -89,9 +93,8 @@ def survey(
     stack = check.as_stack("images", check.real_array("images", images))
     check.require_finite("images", stack)
     scan = Grid(stack, check.pixel_spacing("spacing", given))
-    limits.require_memory(
-        24 * stack.size * min(1, scan.pitch[0] * scan.pitch[1]), "the survey", "give slices"
-    )
+    coarse_pixels = stack.size * min(1, scan.pitch[0] * scan.pitch[1])
+    limits.require_memory(_BYTES_PER_COARSE_PIXEL * coarse_pixels, "the survey", "give slices")
     grid = search_grid(scan)
     circles = outlines(grid)
     rods = sorted(
@@ -102,7 +105,7 @@ def survey(
     sizes = (
         _SQUARE_SIZES
         if square_size is None
-        else [check.integer("square_size", square_size, least=8)]
+        else [check.integer("square_size", square_size, least=LEAST_SIDE)]
     )
     tried = ((run, *slices.squares(run, sizes)) for run in _places_for_noise(slices, uniform))
     run, size, squares = next((each for each in tried if each[2]), (range(0), sizes[0], []))
@@ -130,10 +133,12 @@ def _places_for_noise(slices: Slices, uniform: list[range]) -> list[range]:
     water. Without a uniform run, the noise is taken beside the rods.
     """
     radii, longest = slices.outlines[:, 2], max(map(len, uniform), default=0)
-    beside = [rod.whole for rod in slices.rods if not np.isnan(radii[rod.whole]).any()][:3]
+    beside = [rod.whole for rod in slices.rods if not np.isnan(radii[rod.whole]).any()]
+    beside = beside[:_RODS_TRIED]
 
     def rank(run: range) -> tuple[bool, bool, float]:
-        other_width = bool(beside) and abs(radii[run].mean() / radii[beside[0]].mean() - 1) > 0.05
+        ratio = radii[run].mean() / radii[beside[0]].mean() if beside else 1
+        other_width = abs(ratio - 1) > _OTHER_WIDTH
         level = np.median(slices.grid.mean(run).pixels[slices.body(run)])
         return other_width, len(run) < longest / 2, abs(float(level))
 

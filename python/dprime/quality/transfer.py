@@ -10,13 +10,13 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from dprime._statistics.student import StandardError, log_error
+from dprime._statistics.sums import robust_sd
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Point
 from dprime.errors import InputError
-from dprime.pixels.geometry import offsets
-from dprime.quality.coarse import Grid, robust_sd
+from dprime.quality.coarse import Grid
 from dprime.quality.disks import solved
-from dprime.quality.rods import Rod, rod_near
+from dprime.quality.rods import Rod, rod_near, same_size
 
 LEAST_CNR = 40
 #: A given radius is used if it is within this share of the fitted one.
@@ -28,6 +28,21 @@ _BINS_PER_PIXEL = 5
 _SECTORS = 12
 _LEAST_RADIUS_BY_F50 = 1.5
 _LEAST_RADIUS = 3  # pixels
+_WAVES = 2  # the slowest round the edge: in CT noise, quicker ones overstate the contrast's error
+_HIGHEST_FREQUENCY, _FREQUENCIES = 0.75, 151  # per pixel; the bins resolve more than Nyquist
+
+# These distances are in radii. The core and the background are clear of the edge's blur.
+_CORE, _BACKGROUND, _PROFILE_REACH = 0.6, 1.4, 1.8
+_ROOM = 1.5  # the image must hold this much, and so some background on every side
+_CUT = 3  # it leaves the profile room to find its intruders whole
+_FLAT_TAPER = 0.4  # to either side of the edge
+_NOISY_BLUR = 0.3  # in the place of a noisy edge's own, whose f50 would add to the contrast's error
+_NEAREST = 1.001  # times the least distance, so that a tiny core still has a pixel
+
+# An intruder stands out by so many SDs and by this share of the contrast.
+_INTRUDER_SDS, _INTRUDER_SHARE = 5, 0.05
+_INTRUDER_REACH = 1.3  # radii; its margin may come no nearer to the edge
+_MOST_INTRUDED = 0.6  # of the background, beyond which they are the background
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,22 +115,19 @@ class TaskTransferFunction:
 
     @property
     def contrast_error(self) -> StandardError:
-        """From the two slowest waves round the edge: in CT noise, quicker ones overstate it."""
-        waves = np.fft.rfft([each.contrast for each in self.without_each])[1:3]
-        return StandardError(float(np.sqrt(np.mean(np.abs(waves) ** 2))) * (1 - 1 / _SECTORS), 4)
+        """From the slowest waves round the edge, each of which has a sine and a cosine."""
+        waves = np.fft.rfft([each.contrast for each in self.without_each])[1 : 1 + _WAVES]
+        size = float(np.sqrt(np.mean(np.abs(waves) ** 2))) * (1 - 1 / _SECTORS)
+        return StandardError(size, 2 * _WAVES)
 
 
 def ttf(
-    images: ArrayLike,
-    *,
-    center: Point,
-    radius: float,
-    spacing: float | Point = 1.0,
-    checks: bool = True,
+    images: ArrayLike, *, center: Point, radius: float, spacing: float | Point = 1.0
 ) -> TaskTransferFunction:
     """Measures the task transfer function on the edge of a round insert.
 
-    The insert's surroundings must be uniform out to 1.5 radii.
+    The insert's surroundings must be uniform out to 1.5 radii. Its radius is fitted, only the
+    slices in which it is whole are used, and a TTF that they cannot support is withheld.
 
     Parameters
     ----------
@@ -127,9 +139,6 @@ def ttf(
         The insert's radius in pixels, which need only be near.
     spacing : float or tuple of float
         The side of a pixel in mm, or its (row, column) sides.
-    checks : bool
-        Whether to fit the radius, use only the slices in which the insert is whole, and withhold a
-        TTF that they cannot support.
 
     Returns
     -------
@@ -149,7 +158,7 @@ def ttf(
     scan = Grid(stack, check.pixel_spacing("spacing", spacing))
     y, x = np.multiply(check.point("center", center), scan.pitch)
     size = check.positive("radius", radius) * scan.pitch[1]
-    return corrected(insert_transfer(scan, (y, x), size, checks), scan.pitch)
+    return corrected(insert_transfer(scan, (y, x), size), scan.pitch)
 
 
 def corrected(found: TaskTransferFunction, spacing: Point) -> TaskTransferFunction:
@@ -159,12 +168,10 @@ def corrected(found: TaskTransferFunction, spacing: Point) -> TaskTransferFuncti
     return replace(found, values=found.values * gain, without_each=each)
 
 
-def insert_transfer(scan: Grid, center: Point, radius: float, checks: bool) -> TaskTransferFunction:
+def insert_transfer(scan: Grid, center: Point, radius: float) -> TaskTransferFunction:
     """The same for any part of a scan, with the position in mm."""
     given = "({:g}, {:g})".format(*np.divide(center, scan.pitch))
-    _require_room(scan, center, 0.5 * radius if checks else radius, given)
-    if not checks:
-        return edge_transfer(scan, range(len(scan.pixels)), center, radius, given)
+    _require_room(scan, center, radius / 2, given)
     if isinstance(rod := rod_near(scan, center, radius), str):
         raise InputError(f"no insert stands out at {given}: {rod}; check center and radius")
     near = abs(radius / rod.disk.radius - 1) < RADIUS_TOLERANCE
@@ -188,7 +195,7 @@ def faint_transfer(
     """Only the contrast, of an insert that is taken to be where it is said to be."""
     _require_room(scan, center, radius, "({:g}, {:g})".format(*np.divide(center, scan.pitch)))
     rod = rod_near(scan, center, radius) if choose_slices else None
-    shows = isinstance(rod, Rod) and 0.7 < rod.disk.radius / radius < 1.4
+    shows = isinstance(rod, Rod) and same_size(rod.disk.radius, radius)
     slices = rod.whole if isinstance(rod, Rod) and shows else range(len(scan.pixels))
     return withheld(edge_transfer(scan, slices, center, radius), "low contrast")
 
@@ -199,25 +206,20 @@ def withheld(found: TaskTransferFunction, status: str) -> TaskTransferFunction:
 
 def _require_room(scan: Grid, center: Point, radius: float, given: str) -> None:
     middle = scan.index(*center)
-    if min(*middle, *(np.subtract(scan.shape, 1) - middle)) * min(scan.pitch) < 1.5 * radius:
+    if min(*middle, *(np.subtract(scan.shape, 1) - middle)) * min(scan.pitch) < _ROOM * radius:
         raise InputError(f"the insert at {given} is too near the edge of the image")
 
 
-def edge_transfer(
-    scan: Grid, slices: range, center: Point, radius: float, rough: str | None = None
-) -> TaskTransferFunction:
-    """A centre that is `rough`, and so named in messages, is refined first."""
-    mean = scan.around(center, 3 * radius).mean(slices)
-    if rough:
-        center = _centroid(mean, center, radius, rough)
-    near = mean.distance(center) < 1.8 * radius
-    edge = _Edge(mean, center, radius, near if rough else near & ~_intruders(mean, center, radius))
+def edge_transfer(scan: Grid, slices: range, center: Point, radius: float) -> TaskTransferFunction:
+    mean = scan.around(center, _CUT * radius).mean(slices)
+    near = mean.distance(center) < _PROFILE_REACH * radius
+    edge = _Edge(mean, center, radius, near & ~_intruders(mean, center, radius))
     everything = np.ones(len(edge.sector), bool)
     values, pixel = edge.transfer(everything), tuple(np.divide(center, scan.pitch).tolist())
     # The contrast takes every pixel that is clear of the edge's blur, on either side.
-    blur = min(1 / edge.frequencies[np.argmax(values <= 0.5) or -1], 0.5 * radius)
-    noisy = abs(edge.contrast(everything, blur)) < LEAST_CNR * edge.noise
-    blur = 0.3 * radius if noisy and not rough else blur  # its own f50 would add to its error
+    blur = min(1 / edge.frequencies[np.argmax(values <= 0.5) or -1], radius / 2)
+    if abs(edge.contrast(everything, blur)) < LEAST_CNR * edge.noise:
+        blur = _NOISY_BLUR * radius
     contrast = edge.contrast(everything, blur)
     cnr = abs(contrast) / edge.noise if edge.noise else math.inf
     found = TaskTransferFunction(
@@ -232,40 +234,26 @@ def edge_transfer(
 
 def _levels(values: Array, distance: Floats, radius: float) -> tuple[float, float, Array]:
     """The background, the contrast, and which pixels are the background's."""
-    around = (distance > 1.4 * radius) & (distance < 1.8 * radius)
+    around = (distance > _BACKGROUND * radius) & (distance < _PROFILE_REACH * radius)
     background = float(np.median(values[around]))
-    core = distance < max(0.6 * radius, distance.min() * 1.001)
+    core = distance < max(_CORE * radius, distance.min() * _NEAREST)
     return background, float(np.median(values[core])) - background, around
+
+
+def _noise(residuals: Floats) -> float:
+    """The background of an insert that is under a pixel in radius can be empty."""
+    return float(robust_sd(residuals)) if len(residuals) else math.nan
 
 
 def _intruders(mean: Grid, center: Point, radius: float) -> Array:
     """A neighbouring rod or an edge can lie beyond the fit's window, and within the profile's."""
     distance = mean.distance(center)
     background, contrast, around = _levels(mean.pixels, distance, radius)
-    least = max(5 * float(robust_sd(mean.pixels[around] - background)), 0.05 * abs(contrast))
-    odd = (np.abs(mean.pixels - background) > least) & (distance > 1.4 * radius)
-    found = ndimage.binary_dilation(odd, iterations=2) & (distance > 1.3 * radius)
-    return np.asarray(found & (found[around].mean() < 0.6))
-
-
-def _centroid(mean: Grid, start: Point, radius: float, name: str) -> Point:
-    center, image = start, mean.pixels
-    for _ in range(20):
-        _require_room(mean, center, radius, name)
-        distance = mean.distance(center)
-        background, contrast, around = _levels(image, distance, radius)
-        lost = abs(contrast) <= 2 * np.median(np.abs(image[around] - background))
-        if lost or math.dist(center, start) > radius:
-            raise InputError(
-                f"no insert stands out of the noise at {name}; check center and radius"
-            )
-        mass = np.clip((image - background) / contrast - 0.2, 0, 0.6) * (distance < 1.4 * radius)
-        y, x = offsets(mean.shape, tuple(mean.index(*center)))
-        down, across = (float((mass * each).sum() / mass.sum()) for each in (y, x))
-        if math.hypot(down, across) < 1e-3:
-            break
-        center = center[0] + down * mean.pitch[0], center[1] + across * mean.pitch[1]
-    return center
+    noise = _noise(mean.pixels[around] - background)
+    least = max(_INTRUDER_SDS * noise, _INTRUDER_SHARE * abs(contrast))
+    odd = (np.abs(mean.pixels - background) > least) & (distance > _BACKGROUND * radius)
+    intruders = ndimage.binary_dilation(odd, iterations=2) & (distance > _INTRUDER_REACH * radius)
+    return np.asarray(intruders & (intruders[around].mean() < _MOST_INTRUDED))
 
 
 class _Edge:
@@ -279,17 +267,16 @@ class _Edge:
         self._background, contrast, around = _levels(self._values, self._distance, radius)
         self._contrast = contrast or 1.0
         plane = np.array([np.ones_like(y), y, x])[:, around]
-        self.noise = float(
-            robust_sd(self._values[around] - solved(plane, self._values[around]) @ plane)
-        )
+        self.noise = _noise(self._values[around] - solved(plane, self._values[around]) @ plane)
         self._step = min(mean.pitch) / _BINS_PER_PIXEL
         self._bins = (self._distance / self._step).astype(int)
         self._grid = np.arange(self._bins.max() + 1) * self._step
-        self.frequencies = np.linspace(0, 0.75 / min(mean.pitch), 151)
+        self.frequencies = np.linspace(0, _HIGHEST_FREQUENCY / min(mean.pitch), _FREQUENCIES)
         profile = self._profile(np.ones(len(y), bool))
         across = self._grid[1:] - self._step * (0.5 + np.clip(profile, 0, 1).sum())
         # Flat over the edge, so as not to sharpen it, and falling to zero where there is no edge.
-        taper = np.cos(np.pi / 2 * np.clip(np.abs(across) / (0.4 * radius) - 1, 0, 1)) ** 2
+        beyond = np.clip(np.abs(across) / (_FLAT_TAPER * radius) - 1, 0, 1)
+        taper = np.cos(np.pi / 2 * beyond) ** 2
         self._waves = np.exp(2j * np.pi * np.outer(self.frequencies, across)) * taper
 
     def _profile(self, kept: Array) -> Floats:
@@ -309,5 +296,5 @@ class _Edge:
 
     def contrast(self, kept: Array, blur: float) -> float:
         distance, values = self._distance[kept], self._values[kept]
-        inside = distance < max(self._radius - blur, distance.min() * 1.001)
+        inside = distance < max(self._radius - blur, distance.min() * _NEAREST)
         return float(values[inside].mean() - values[distance > self._radius + blur].mean())

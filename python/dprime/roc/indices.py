@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtrit
 
+from dprime._statistics.student import StandardError
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
 from dprime.errors import InputError
@@ -156,7 +156,7 @@ def indices_of_batches(summaries: Floats, confidence: float) -> Indices:
     if constant == 2:
         return Indices(_UNDEFINED, area, d_a, _UNDEFINED, "both classes constant")
 
-    t = float(stdtrit(min(x.size, y.size) - 1, (1 + confidence) / 2))
+    t = StandardError(1, min(x.size, y.size) - 1).reach(confidence)
     sd = math.sqrt((x.variance + y.variance) / 2)
     snr = (x.mean - y.mean) / sd
     error = x.mean_variance(-snr / (4 * sd)) + y.mean_variance(snr / (4 * sd))

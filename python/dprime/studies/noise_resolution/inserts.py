@@ -72,7 +72,7 @@ def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
             if insert.low_contrast:
                 transfer = faint_transfer(part, *place, choose_slices=not insert.slices)
             else:
-                transfer = insert_transfer(part, *place, checks=True)
+                transfer = insert_transfer(part, *place)
         transfer = corrected(transfer, spacing)
         measured.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
     return measured
