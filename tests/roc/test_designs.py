@@ -69,8 +69,6 @@ def test_a_third_marker_does_not_change_a_pair(data):
     for rows in (table, table[table["modality"] != "ndka"]):
         pair = dp.roc.mrmc(rows, covariance="delong").differences.iloc[-1]
         assert [pair["se"], pair["p"]] == pytest.approx([0.0418, 0.027], abs=3e-4)
-    pooled = dp.roc.mrmc(table, covariance="delong", pooled=True).differences
-    assert pooled["p"].iloc[-1] == pytest.approx(0.189, abs=5e-4)
 
 
 def test_an_algorithm_against_readers(data):

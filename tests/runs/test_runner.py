@@ -175,7 +175,7 @@ def test_a_full_disk_spoils_no_earlier_result(folder, monkeypatch, room):
 
 def test_a_newer_or_tampered_folder_is_refused(folder):
     record = json.loads((folder / "run.json").read_text())
-    for change, message in [({"format": 3}, "newer than"), ({"files": ["../x"]}, "not a file of")]:
+    for change, message in [({"format": 4}, "newer than"), ({"files": ["../x"]}, "not a file of")]:
         (folder / "run.json").write_text(json.dumps(record | change))
         with pytest.raises(FileFormatError, match=message):
             dp.load(folder)

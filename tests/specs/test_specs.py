@@ -34,7 +34,7 @@ def test_every_starting_spec_loads_however_it_is_saved_and_survives_its_record(t
         ({"signal.diameters": {"start": 1, "stop": 1e12, "step": 1}}, "limit is 10,000"),
         ({"channels.width": {"start": 1, "stop": 5000, "step": 1}}, "number of conditions"),
         ({"fields.count": 3}, "no place"),
-        ({"format": 3}, "upgrade"),
+        ({"format": 4}, "upgrade"),
     ],
 )
 def test_a_bad_spec_says_what_to_change(changes, message):

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from dprime.errors import FileFormatError, StorageError
 from dprime.experiments.design import Stimulus
-from dprime.storage.records import FORMAT, Record, migrated, require_known_format
+from dprime.storage.migration import migrated
+from dprime.storage.records import FORMAT, Record, require_known_format
 from dprime.storage.writing import writing_to
 
 NAME = "trials.sqlite"

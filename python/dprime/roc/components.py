@@ -4,8 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
+from dprime._statistics.student import StandardError
 from dprime.roc.endpoints import Figures
 
 _ROUNDING = 1e-22
@@ -65,11 +66,10 @@ class Components(NamedTuple):
             (self.readers - 1) * (self.variance / between) ** 2 if between > _ROUNDING else math.inf
         )
 
-    def limits(self, confidence: float, df: float | None = None) -> tuple[float, float]:
-        reach = self.se * float(stdtrit(df or self.df, (1 + confidence) / 2))
-        return self.mean - reach, self.mean + reach
+    def limits(self, confidence: float) -> tuple[float, float]:
+        return StandardError(self.se, self.df).about(self.mean, confidence)
 
-    def p(self, df: float | None = None) -> float:
+    def p(self) -> float:
         if not self.variance:
             return 1.0 if abs(self.mean) < 1e-12 else math.nan
-        return 2 * float(stdtr(df or self.df, -abs(self.mean) / self.se))
+        return 2 * float(stdtr(self.df, -abs(self.mean) / self.se))

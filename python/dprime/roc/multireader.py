@@ -13,7 +13,6 @@ from scipy.special import chdtrc, fdtrc
 
 from dprime._statistics.verdicts import verdict
 from dprime._support import arguments as check
-from dprime.errors import InputError
 from dprime.roc.components import Components
 from dprime.roc.design import Design, with_algorithm
 from dprime.roc.direction import reversal, turned
@@ -84,7 +83,6 @@ def mrmc(
     algorithm: Any = None,
     reverse: bool | Sequence[Any] = False,
     covariance: Literal["jackknife", "delong"] = "jackknife",
-    pooled: bool = False,
     confidence: float = 0.95,
     threads: int | None = None,
 ) -> Mrmc:
@@ -114,8 +112,6 @@ def mrmc(
         Says that low ratings mean present, for all the readers or for those listed.
     covariance : {"jackknife", "delong"}
         How the covariances are estimated. DeLong's do not allow for clusters.
-    pooled : bool
-        Whether all pairs share one error and get a verdict, with no allowance for their number.
     confidence : float
         The confidence of the intervals, between 0 and 1.
     threads : int, optional
@@ -159,11 +155,9 @@ def mrmc(
     places = itertools.combinations(range(len(paired)), 2)
     pairs = {(a, b): Components.of(paired[b], paired[a], delong) for a, b in places}
     overall = _overall(pairs, design)
-    if pooled and len(pairs) > 1 and overall.status == "partly paired":
-        raise InputError("the modalities are only partly paired, so their errors cannot be pooled")
     means = [Components.of(each, None, delong) for each in single]
     note = reversal(found)
-    rows = _differences(pairs, means, overall if pooled else None, allowed, confidence)
+    rows = _differences(pairs, means, allowed, confidence)
     differences = pd.DataFrame(
         {"first": found.modalities[a], "second": found.modalities[b]} | row
         for (a, b), row in zip(pairs, rows, strict=True)
@@ -194,7 +188,6 @@ class _Overall:
     f: float = math.nan
     df: float = math.nan
     p: float = math.nan
-    error: Components | None = None
 
 
 def _overall(pairs: Pairs, design: Design) -> _Overall:
@@ -212,29 +205,21 @@ def _overall(pairs: Pairs, design: Design) -> _Overall:
     freedom = len(design.table.modalities) - 1
     f, df = float(np.mean(means**2)) / error.variance, freedom * error.df
     p = chdtrc(freedom, freedom * f) if df == math.inf else fdtrc(freedom, df, f)
-    return _Overall("ok", f, df, float(p), error)
+    return _Overall("ok", f, df, float(p))
 
 
 def _differences(
-    pairs: Pairs,
-    means: Sequence[Components],
-    pooled: _Overall | None,
-    margin: float,
-    confidence: float,
+    pairs: Pairs, means: Sequence[Components], margin: float, confidence: float
 ) -> Iterator[dict[str, Any]]:
-    joint = confidence if pooled else 1 - (1 - confidence) / max(1, len(means) - 1)
-    for (first, _), own in pairs.items():
-        pair, df = own, own.df
-        if pooled and pooled.error:
-            pair, df = pooled.error._replace(mean=own.mean), pooled.df
-        plain, wide = (
-            np.clip(pair.limits(each, df), -1, 1).tolist() for each in (confidence, joint)
-        )
+    joint = 1 - (1 - confidence) / max(1, len(means) - 1)
+    for (first, _), pair in pairs.items():
+        plain, wide = (np.clip(pair.limits(level), -1, 1).tolist() for level in (confidence, joint))
         if not pair.variance and pair.p() == 1 and means[first].own > 0:
             plain = wide = [0.0, 0.0]  # they differ in no case, although the cases do differ
-        row = {"difference": pair.mean, "se": pair.se, "df": df, "low": plain[0], "high": plain[1]}
-        row |= {"p": pair.p(df), "verdict_low": wide[0], "verdict_high": wide[1]}
-        if first and not pooled:
+        row = {"difference": pair.mean, "se": pair.se, "df": pair.df}
+        row |= {"low": plain[0], "high": plain[1], "p": pair.p()}
+        row |= {"verdict_low": wide[0], "verdict_high": wide[1]}
+        if first:
             unjudged = {"verdict": "withheld", "status": "not the reference"}
             yield row | dict.fromkeys(("verdict_low", "verdict_high"), math.nan) | unjudged
         elif pair.variance:

@@ -2,8 +2,6 @@
 
 import hashlib
 import json
-import tempfile
-import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -12,9 +10,12 @@ from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import stored_spec
 from dprime.specs.sections import Spec
 from dprime.storage import writing
+from dprime.storage.migration import MIGRATION_KEYS
 from dprime.storage.records import RECORD, Record, read_record
 
 _REMEDY = "--overwrite (in Python, result.save(folder, overwrite=True))"
+#: The keys that only some records have. Any other that a new record lacks is the user's own note.
+_OF_ONE_RESULT = ("checksums", "function_run", "holds", *MIGRATION_KEYS)
 
 
 class ResultFolder:
@@ -84,17 +85,12 @@ class ResultFolder:
                     "folder"
                 )
         if not overwrite and "checksums" not in (self.earlier or {}):
-            self._keep_copies(
-                [name for name in ours if not _has(self.path / name, files.get(name))]
-            )
+            self._require_unchanged(ours, files)
         if "files" not in record:  # a loaded result may hold edits, and keeps the checksums it had
             digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
             record = record | {"checksums": digests}
         earlier = {} if overwrite else self.earlier or {}
-        notes = {
-            key: earlier[key]
-            for key in earlier.keys() - {*record, "checksums", "function_run", "holds"}
-        }
+        notes = {key: earlier[key] for key in earlier.keys() - {*record, *_OF_ONE_RESULT}}
         text = json.dumps(record | notes | {"files": list(files)}, indent=2)
         # The record goes last, so that a folder with one is complete.
         writing.write_files(self.path, {**files, RECORD: text.encode()})
@@ -107,13 +103,14 @@ class ResultFolder:
             path.name for path in paths if path.is_file() and path.resolve() not in self._inputs
         ]
 
-    def _keep_copies(self, names: list[str]) -> None:
+    def _require_unchanged(self, names: list[str], files: Mapping[str, bytes]) -> None:
         """Format 1 has no checksums of its files, so any of them may hold an edit."""
-        if names:
-            with writing.writing_to(self.path):
-                aside = Path(tempfile.mkdtemp(prefix="earlier-", dir=self.path))
-            writing.write_files(aside, {name: (self.path / name).read_bytes() for name in names})
-            warnings.warn(f"The earlier result's files are kept in {aside}.", stacklevel=2)
+        for name in names:
+            if not _has(self.path / name, files.get(name)):
+                raise FolderInUseError(
+                    f"{self.path / name} would change, and its folder is too old to show whether "
+                    f"you have edited it; choose another folder, or replace it with {_REMEDY}"
+                )
 
 
 def _has(path: Path, data: bytes | None) -> bool:

@@ -99,7 +99,8 @@ def execute(
     spec, record = spec.model_copy(update={"seed": seed}), _seeded(record, seed)
     try:
         findings = _findings(spec, threads, executor, checkpoints, progress)
-        record["summary"] = findings.summary + _changes_since(earlier_run(source), record)
+        notes = [*spec.notes, *_changes_since(earlier_run(source), record)]
+        record["summary"] = findings.summary + notes
         record |= {"conventions": findings.conventions, "premises": findings.premises}
         if findings.holds is not None:
             record["holds"] = findings.holds

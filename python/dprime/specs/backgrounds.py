@@ -67,7 +67,8 @@ class OwnBackgrounds(Scan):
 
     centers: tuple[tuple[float, float], ...] = ()
     size: PerAxis[Side] | None = None
-    whole: bool = False
+    #: An experiment of format 1 ignored a size that had no centres.
+    whole: bool = Field(default=False, repr=False)
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import copy
 import os
 import re
 import tomllib
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from dprime._support.messages import suggestion
 from dprime.errors import InputTypeError, MissingFileError, SpecError
 from dprime.specs import kinds
 from dprime.specs.sections import Spec, plain
+from dprime.storage.migration import migrated_spec
 from dprime.storage.records import FORMAT, RECORD, Record, read_record
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
@@ -52,15 +54,22 @@ def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:
     defaults = plain(source, stated=False) if isinstance(source, Spec) else {}
     for key, value in (changes or {}).items():
         _change(data, key, value, defaults)
-    return _validated(data, origin, {"folder": folder})
+    _require_known(data, origin)
+    data, notes = migrated_spec(data, recorded=False)
+    notes += (earlier_run(source) or {}).get("dropped", [])
+    spec = _validated(data, origin, {"folder": folder})
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return spec.with_notes([*source.notes, *notes] if isinstance(source, Spec) else notes)
 
 
 def stored_spec(record: Record, origin: Path) -> Spec:
     """A record's spec, to compare with another. It lacks any objects that came from Python."""
+    _require_known(record["spec"], str(origin))
     return _validated(record["spec"], str(origin), {"folder": origin.parent, "stored": True})
 
 
-def _validated(data: dict[str, Any], origin: str, context: dict[str, Any]) -> Spec:
+def _require_known(data: dict[str, Any], origin: str) -> None:
     kind, version = data.get("kind"), data.get("format", FORMAT)
     if version not in range(1, FORMAT + 1):
         raise SpecError(
@@ -69,8 +78,11 @@ def _validated(data: dict[str, Any], origin: str, context: dict[str, Any]) -> Sp
     if not isinstance(kind, str) or kind not in kinds.KINDS:
         problem = "needs the key 'kind'" if kind is None else f"has kind {kind!r}"
         raise SpecError(f"{origin} {problem}; {suggestion(str(kind), kinds.KINDS)}")
+
+
+def _validated(data: dict[str, Any], origin: str, context: dict[str, Any]) -> Spec:
     try:
-        spec: Spec = kinds.part(kind, "spec").model_validate(data, context=context)
+        spec: Spec = kinds.part(data["kind"], "spec").model_validate(data, context=context)
     except ValidationError as error:
         raise SpecError(f"{origin} cannot be used:{_problems(error)}") from None
     return spec

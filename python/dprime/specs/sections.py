@@ -29,11 +29,16 @@ class Section(BaseModel):
                 f"{name}.{own}"
                 for name, field in cls.model_fields.items()
                 if isinstance(field.default, Section)
-                for own in type(field.default).model_fields
+                for own in field.default.documented_keys()
             ]
-            hint = suggestion(str(key), [*cls.model_fields, *inner])
+            hint = suggestion(str(key), [*cls.documented_keys(), *inner])
             raise ValueError(f"unknown key {key!r}; {hint}")
         return data
+
+    @classmethod
+    def documented_keys(cls) -> list[str]:
+        """A key that only an older experiment needs has `repr=False`, and is never suggested."""
+        return [name for name, field in cls.model_fields.items() if field.repr]
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -118,6 +123,17 @@ class Spec(Section):
 
     #: The section that has the key `invert`.
     display_key: ClassVar[str] = "windows"
+    _notes: tuple[str, ...] = ()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on the keys of an older format that were dropped."""
+        return self._notes
+
+    def with_notes(self, notes: Sequence[str]) -> Self:
+        spec = self.model_copy()
+        spec._notes = tuple(notes)
+        return spec
 
     def checksums(self) -> dict[str, str]:
         return {name: section.checksum(key) for name, section, key in self.sources()}

@@ -94,7 +94,6 @@ class DetectabilitySpec(Spec):
     margin_area: Annotated[float, Field(ge=0, le=0.5)] | None = None
     region_mean: RegionMean | None = None
     linear: bool = False
-    learn_templates: bool = False
     power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
     precision: Positive = 0.25
     criterion: Positive = CRITERION
@@ -150,8 +149,8 @@ class DetectabilitySpec(Spec):
         for number, target in enumerate(self.targets):
             if target.places > 1 or not (target.places or optional):
                 raise ValueError(f"targets.{number}: give either center or center_mm or positions")
-        if self.search and (self.margin or self.learn_templates):
-            raise ValueError("a search takes margin_area, and neither margin nor learn_templates")
+        if self.search and self.margin:
+            raise ValueError("a search takes margin_area, and not margin")
         if (
             self.search
             and self.search.signals > 1

@@ -42,7 +42,8 @@ class Procedure(Section):
 class Presentation(FieldDisplay):
     twin: bool = False
     feedback: bool | Literal["practice"] = True
-    around: Literal["signal", "field"] = "signal"
+    #: An experiment of format 1 took its level and gain from the whole field, and had no ticks.
+    around: Literal["signal", "field"] = Field(default="signal", repr=False)
     cue_contrast: Annotated[int, Field(ge=0, le=127)] = 20
     zero_mean: Literal["after-signal", "before-signal"] = "after-signal"
 

@@ -54,7 +54,6 @@ class NoiseResolutionSpec(ScanKeys, Spec):
     left_out: tuple[str, ...] = ()
     task: Task = Task()
     checks: bool = True
-    corrections: bool = True
     baseline: File | None = None
     tolerances: Tolerances = Tolerances()
 

@@ -1,6 +1,6 @@
 """The spec of an ROC analysis."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -33,15 +33,8 @@ class RocSpec(TableKeys, Spec):
     algorithm: Label | None = None
     reverse: Annotated[bool, Field(strict=True)] | Names = False
     covariance: Literal["jackknife", "delong"] = "jackknife"
-    pooled: bool = False
     size_for: Annotated[float, Field(ge=-1, le=1)] | None = None
     power: Share = 0.8
     columns: Columns = Columns()
     readers: Names = ()
     present: Label | None = None
-
-    def meaning(self) -> dict[str, Any]:
-        """Format 1 had no key for its one endpoint, which a spec file of that time leaves out."""
-        return super().meaning() | (
-            {"endpoint": None} if self.format == 1 and self.endpoint == "area" else {}
-        )

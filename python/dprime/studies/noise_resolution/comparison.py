@@ -90,7 +90,7 @@ def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[
     for path in spec.files("baseline"):
         with blaming(path):
             tables[path.stem] = stored.from_csv(path.read_bytes(), record["tables"][path.stem])
-    if record.get("uncorrected", False) or record["spec"].get("corrections") is False:
+    if record.get("uncorrected"):
         tables.pop("detectability", None)  # its d' is by another method
     if "detectability" in tables and "detectability" in scans[0].rows:
         _require_one_task(spec, record["spec"]["task"])
