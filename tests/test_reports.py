@@ -17,8 +17,8 @@ import dprime as dp
 from browser import chromium
 from dprime.report import figures, words
 from dprime.report.charts import Chart, Series, X, Y, plot_of
+from dprime.sources.export import phantom_spec
 from dprime.specs.kinds import KINDS
-from dprime.specs.phantom import phantom_spec
 from support import (
     ROOT,
     SMALL_CONTRAST_DETAIL,

@@ -42,7 +42,7 @@ def test_a_changed_spec_cannot_be_mixed_into_trials(tmp_path, change):
 def test_a_newer_or_foreign_database_is_refused(tmp_path):
     dp.Sitting(SMALL_FORCED_CHOICE, "A", tmp_path)
     with contextlib.closing(sqlite3.connect(tmp_path / "trials.sqlite")) as link:
-        link.execute("PRAGMA user_version = 3")
+        link.execute("PRAGMA user_version = 4")
     with pytest.raises(FileFormatError, match="newer than"):
         dp.Sitting(SMALL_FORCED_CHOICE, "A", tmp_path)
     (tmp_path / "trials.sqlite").write_text("something else" * 20)

@@ -7,8 +7,8 @@ from typing import Any, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
-#: The attribute that holds an object's caches, which cannot be pickled. No method has such a name.
-CACHES = "shared results"
+#: The attribute that holds an object's caches. No method has such a name.
+_CACHES = "shared results"
 
 
 def shared(keep: int = 1) -> Callable[[Method], Method]:
@@ -17,7 +17,7 @@ def shared(keep: int = 1) -> Callable[[Method], Method]:
     def decorate(method: Method) -> Method:
         @functools.wraps(method)
         def cached(self: object, *key: Any) -> Any:
-            caches = vars(self).setdefault(CACHES, {})
+            caches = vars(self).setdefault(_CACHES, {})
             guard, slots = caches.setdefault(method, (threading.Lock(), {}))
             with guard:
                 lock, held = slots[key] = slots.pop(key, None) or (threading.Lock(), [])

@@ -109,7 +109,7 @@ def phantom(
     overwrite: Overwrite = False,
 ) -> None:
     """Find a CT phantom's rods and uniform slices, and measure noise, resolution and d'."""
-    from dprime.specs.phantom import phantom_spec
+    from dprime.sources.export import phantom_spec
 
     keys = {"images.slices": slices, "images.spacing_mm": spacing, "baseline": baseline}
     given = {key: value for key, value in keys.items() if value is not None}

@@ -25,8 +25,10 @@ from dprime.forced_choice import ConstantStimuli, Staircase
 from dprime.noise.white import normals, shuffled
 from dprime.observers.linear import LinearModel, Response
 from dprime.pixels.geometry import offsets
+from dprime.sources.fields import Fields
+from dprime.sources.observers import build_observer
+from dprime.sources.pictures import signal_image
 from dprime.specs.backgrounds import OwnBackgrounds
-from dprime.specs.fields import Fields
 from dprime.specs.kinds.experiment import Scale
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
@@ -161,7 +163,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         target, cases = self.backgrounds.target(background, diameter), self._pool_as_shown(source)
         if self.level is None and self.spec.presentation.zero_mean == "after-signal":
             target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
-        observer, task = _HOTELLING.build(target), Task(cases, target)
+        observer, task = build_observer(_HOTELLING, target), Task(cases, target)
         try:
             return ModelThreshold.of_task(
                 observer, task, criterion, self.spec.confidence, self.seed
@@ -223,7 +225,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         cue = (
             np.where(np.abs(beyond) < 1, -np.sign(beyond), 0) * self.spec.presentation.cue_contrast
         )
-        signal = self.spec.signal.image(shape, diameter)
+        signal = signal_image(self.spec.signal, shape, diameter)
         return signal.astype(np.float32), (cue * self.gain()).astype(np.float32)
 
     def field_shape(self, stimulus: Stimulus) -> Shape:
@@ -231,7 +233,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
 
     def sample(self, stimulus: Stimulus) -> Floats:
         side = min(math.ceil(max(self.spec.signal.diameters)) + 16, self.backgrounds.shape[1])
-        return self.spec.signal.image((side, side), stimulus["diameter"])
+        return signal_image(self.spec.signal, (side, side), stimulus["diameter"])
 
     def tick_place(self, stimulus: Stimulus) -> tuple[None, float] | None:
         """The ring alone is lost in fine noise, and where it lies in air."""

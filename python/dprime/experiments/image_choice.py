@@ -18,6 +18,7 @@ from dprime.experiments.design import Greys, Script, Step, Stimulus, kept_for_pr
 from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
 from dprime.pixels.geometry import Box, region_box
+from dprime.sources.tasks import own_task
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 
@@ -45,7 +46,7 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
     def deal(self, name: str) -> Deal:
         spec, others = self.spec, self.spec.alternatives - 1
         with concerning(f"set {name!r}"):
-            task = spec.sets[spec.names.index(name)].task()
+            task = own_task(spec.sets[spec.names.index(name)])
             absent, present = (
                 shuffled(len(each), seed=self.seed, stream=Stream.DEALS, start=side)
                 for side, each in enumerate(task.cases.classes)

@@ -1,7 +1,5 @@
 """The model's view of the user's images, before any person sees them."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from dprime._support.arguments import Floats
@@ -10,14 +8,16 @@ from dprime.evaluation import Evaluation
 from dprime.evaluation.evaluation import NOT_THE_SIGNAL
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
+from dprime.sources.observers import build_observer
+from dprime.sources.tasks import posed
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 from dprime.specs.kinds.rating import RatingSpec
 
 
 def judged_by_model(spec: RatingSpec | ImageChoiceSpec, task: Task, seed: int) -> Evaluation:
     """This tests the images' premises."""
-    task = replace(task, region_mean=spec.region_mean or task.region_mean)
-    found = evaluate_task(spec.observer.build(task.target), task, spec.confidence, seed)
+    task = posed(task, spec.region_mean)
+    found = evaluate_task(build_observer(spec.observer, task.target), task, spec.confidence, seed)
     if found.status in NOT_THE_SIGNAL:
         raise PremiseError(
             f"the classes do not differ by the signal (the status is {found.status!r}); check "

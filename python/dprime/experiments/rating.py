@@ -29,9 +29,10 @@ from dprime.experiments.design import (
 from dprime.experiments.model import expected_signal, judged_by_model
 from dprime.noise.white import shuffled
 from dprime.pixels.geometry import central_box
+from dprime.sources.tasks import own_task, simulated_target, simulated_task
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.rating import RatingSpec
-from dprime.specs.sites import OWN_IMAGES, simulated_task
+from dprime.specs.sites import OWN_IMAGES
 
 _MARGIN = 8
 
@@ -78,7 +79,7 @@ class RatingDesign(Design[RatingSpec]):
     @shared()
     def _own_task(self) -> Task:
         assert self.spec.images is not None
-        return _in_two_classes(self.spec.images.task())
+        return _in_two_classes(own_task(self.spec.images))
 
     @shared(keep=64)
     def _simulated(self, name: str, practice: bool) -> Sites:
@@ -94,7 +95,7 @@ class RatingDesign(Design[RatingSpec]):
             seed=seed,
         )
         images = phantom.images(truth, simulation.filters[name], seed=seed)
-        lesioned, target = truth.ravel()[:count], simulation.target(phantom, name)
+        lesioned, target = truth.ravel()[:count], simulated_target(simulation, phantom, name)
         task = simulated_task(images.patches(simulation.patch), lesioned, target)
         return Sites(task, lesioned, images)
 

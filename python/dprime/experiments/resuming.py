@@ -8,6 +8,7 @@ from dprime import _core
 from dprime.errors import FolderInUseError, MissingFileError
 from dprime.experiments.database import NAME, Database, Trial
 from dprime.experiments.design import Design, E, Step
+from dprime.sources.provenance import checksum
 from dprime.specs import kinds
 from dprime.specs.kinds.experiment import ExperimentSpec, Scale
 from dprime.specs.loading import stored_spec
@@ -35,8 +36,8 @@ def record_of(design: Design[Any]) -> Record:
 
 def _checksums(spec: ExperimentSpec) -> dict[str, str]:
     return {
-        name: section.checksum(key)
-        for name, section, key in spec.sources()
+        name: checksum(section, key)
+        for name, section, key in spec.inputs()
         if not spec.is_free(name)
     }
 

@@ -25,6 +25,7 @@ from dprime.experiments.resuming import (
     with_trials,
 )
 from dprime.report import words
+from dprime.sources.fitting import fitted_to_images
 from dprime.specs import kinds
 from dprime.specs.kinds.experiment import MOST_ZOOM, ExperimentSpec
 from dprime.specs.loading import Source, load_spec
@@ -225,7 +226,8 @@ class Sitting:
 def _rehearsed(spec: ExperimentSpec) -> Design[Any]:
     """Whatever would spoil the trials or their analysis is found before the first one."""
     seed = seeds.draw() if spec.seed is None else spec.seed
-    design = design_of(spec.fitted_to_images().model_copy(update={"seed": seed}))
+    fitted, _ = fitted_to_images(spec)
+    design = design_of(fitted.model_copy(update={"seed": seed}))
     design.require_sound_images()
     design.require_visible_signal()
     first = next(design.script("")).stimulus

@@ -18,6 +18,8 @@ from dprime.runs.checkpoints import Checkpoints
 from dprime.runs.folder import ResultFolder
 from dprime.runs.result import Result
 from dprime.runs.workers import Progress, run_pieces
+from dprime.sources.fitting import fitted_to_images
+from dprime.sources.provenance import checksum, input_files, measured_volumes
 from dprime.specs import kinds
 from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import Source, earlier_run, load_spec
@@ -83,9 +85,9 @@ def execute(
     if isinstance(spec, ExperimentSpec):
         spec = with_trials(spec, folder)
     with default_threads(threads):
-        spec, stated = spec.fitted_to_images(), spec
+        spec, found_files = fitted_to_images(spec)
     record, checkpoints = _record(spec, folder), None
-    seed, inputs = seeds.draw() if spec.seed is None else spec.seed, spec.input_files()
+    seed, inputs = seeds.draw() if spec.seed is None else spec.seed, input_files(spec)
     if isinstance(source, str | os.PathLike) and Path(source).suffix == ".toml":
         inputs.append(Path(source).resolve())
     if folder is not None:
@@ -106,7 +108,7 @@ def execute(
             record["holds"] = findings.holds
         if executor is not None:  # the workers may have other processors and builds
             record |= {"instruction_set": None, "fftw": None}
-        documents = functools.partial(_documents, spec, findings, record, spec.documents(stated))
+        documents = functools.partial(_documents, spec, findings, record, found_files)
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
         if folder is not None and checkpoints is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
@@ -135,7 +137,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         keys["database"] = DATABASE  # so that the folder can move
     # Code in the spec may have changed without a trace, so no two such runs are the same.
     unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
-    volumes = spec.volumes()
+    volumes = measured_volumes(spec)
     techniques = {name: volume.technique for name, volume in volumes.items()}
     return {
         "format": FORMAT,
@@ -146,7 +148,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
         "kind": spec.kind,
         "seed": spec.seed,
         "spec": keys,
-        "inputs": spec.checksums(),
+        "inputs": {name: checksum(section, key) for name, section, key in spec.inputs()},
         "inverted": any(volume.inverted for volume in volumes.values()),
         "technique": {name: each._asdict() for name, each in techniques.items() if each},
     } | unique

@@ -3,24 +3,20 @@
 import math
 from typing import Annotated, Any, Self
 
-import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from dprime import limits
 from dprime._support.arguments import Shape
-from dprime._support.messages import concerning
-from dprime.cases import Cases, Regions
 from dprime.errors import InputError
-from dprime.files.regions import Cut, read_pixels
 from dprime.noise import PowerLawNoise
 from dprime.specs.images import Scan
+from dprime.specs.inputs import PythonObject
 from dprime.specs.sections import OrObject, Section, form
 from dprime.specs.signals import Profile
-from dprime.specs.sources import PythonObject
 from dprime.specs.textures import Texture
 from dprime.specs.values import NonNegative, PerAxis, Positive, Several, Side
 
-_FEWEST_REGIONS, _USUAL_SIZE = 16, (128, 128)
+_USUAL_SIZE = 128, 128
 
 Beta = Annotated[float, Field(ge=-5, le=5)]
 
@@ -73,21 +69,6 @@ class OwnBackgrounds(Scan):
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
         return {"size": _USUAL_SIZE} | data if data.get("centers") else data
-
-    def cases(self) -> Cases:
-        volume = self.volume("path")
-        with concerning(volume.name):
-            cuts = [Cut.whole(volume)]
-            if self.size and not self.whole:
-                centers = self.centers or cuts[0].centers[:1]
-                cuts = [Cut.at(volume, at, self.size) for at in centers]
-            pixels = np.concatenate(read_pixels(volume, cuts, with_mean=False)[0])
-            if (count := len(pixels)) < _FEWEST_REGIONS:
-                raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
-            numbers = np.concatenate([cut.numbers for cut in cuts])
-            places = np.concatenate([cut.centers for cut in cuts])
-            groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
-            return Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
 
 
 def surroundings(shape: Shape, diameter: float) -> Shape:

@@ -7,11 +7,8 @@ from typing import Annotated, Any, ClassVar, Self, TypeVar
 from pydantic import BaseModel, ConfigDict, Discriminator, Field, Tag, model_validator
 
 from dprime._support.messages import suggestion
-from dprime._support.shared import CACHES, shared
-from dprime.files.volume import Volume, require_one_polarity
-from dprime.specs.sources import FromPython, PythonObject, stands_for_object
+from dprime.specs.inputs import FromPython, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share
-from dprime.storage import writing
 from dprime.storage.records import FORMAT
 
 
@@ -45,26 +42,7 @@ class Section(BaseModel):
         """The user's keys, with whatever shorthand the section has written out."""
         return data
 
-    def __getstate__(self) -> dict[Any, Any]:
-        fields = {key: value for key, value in vars(self).items() if key != CACHES}
-        return super().__getstate__() | {"__dict__": fields}
-
-    def files(self, key: str) -> Sequence[Path]:
-        """The files that the path in `key` stands for."""
-        return [getattr(self, key)]
-
-    def scanned(self, key: str) -> Volume | None:
-        """The images in `key`, if they are among those that the study measures."""
-        return None
-
-    @shared(keep=8)
-    def checksum(self, key: str) -> str:
-        value = getattr(self, key)
-        return (
-            value.checksum() if isinstance(value, FromPython) else writing.checksum(self.files(key))
-        )
-
-    def sources(self) -> Iterator[tuple[str, "Section", str]]:
+    def inputs(self) -> Iterator[tuple[str, "Section", str]]:
         """The dotted name, section and key of every path, and every object from Python."""
         for key in type(self).model_fields:
             if isinstance(value := getattr(self, key), Path | FromPython):
@@ -73,7 +51,7 @@ class Section(BaseModel):
             for index, inner in inners:
                 if isinstance(inner, Section):
                     prefix = key if index is None else f"{key}.{index}"
-                    for name, section, own in inner.sources():
+                    for name, section, own in inner.inputs():
                         yield f"{prefix}.{name}", section, own
 
     def completed_from(self, stored: Self) -> Self:
@@ -135,36 +113,10 @@ class Spec(Section):
         spec._notes = tuple(notes)
         return spec
 
-    def checksums(self) -> dict[str, str]:
-        return {name: section.checksum(key) for name, section, key in self.sources()}
-
-    def volumes(self) -> dict[str, Volume]:
-        """The images that the study measures, by their dotted keys."""
-        found = ((name, section.scanned(key)) for name, section, key in self.sources())
-        return {name: volume for name, volume in found if volume is not None}
-
-    def fitted_to_images(self) -> Self:
-        """Where `invert` is not stated, images are shown as their files mean them to be."""
-        require_one_polarity(volumes := self.volumes().values())
-        shown = getattr(self, self.display_key, None)
-        if not isinstance(shown, Section) or "invert" in shown.model_fields_set:
-            return self
-        if not any(volume.inverted for volume in volumes):
-            return self
-        return self.model_copy(update={self.display_key: shown.model_copy(update={"invert": True})})
-
-    def documents(self, stated: "Spec") -> dict[str, bytes]:
-        """Further files for the result folder, given the spec as it was before it was fitted."""
-        return {}
-
-    def input_files(self) -> list[Path]:
-        paths = (each[1:] for each in self.sources() if isinstance(getattr(*each[1:]), Path))
-        return [file for section, key in paths for file in section.files(key)]
-
     @property
     def holds_code(self) -> bool:
         """Whether it has an object from Python whose behaviour no record can capture."""
-        values = (getattr(section, key) for _, section, key in self.sources())
+        values = (getattr(section, key) for _, section, key in self.inputs())
         return any(isinstance(value, FromPython) and not value.is_data for value in values)
 
     def meaning(self) -> dict[str, Any]:

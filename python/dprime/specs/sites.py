@@ -1,19 +1,13 @@
 """Sites with and without a lesion, simulated or the user's own, for models and readers alike."""
 
 import dataclasses
-from dataclasses import replace
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from dprime import limits
-from dprime._support.arguments import Array
-from dprime._support.messages import concerning
-from dprime.cases import Cases
 from dprime.ct import Geometry, PedestalPhantom, filter_kernel
 from dprime.ct.pedestals import ABSENT_SITES, PATCH, PRESENT_SITES
-from dprime.evaluation.task import Task, assumed_bright
-from dprime.observers import Target
 from dprime.observers.level import RegionMean
 from dprime.pixels.geometry import region_box
 from dprime.specs.display import WindowStyle
@@ -67,18 +61,6 @@ class Simulation(Section):
 
         return PedestalPhantom(Geometry(**values(Geometry)), **values(PedestalPhantom))
 
-    def target(self, phantom: PedestalPhantom, name: str) -> Target:
-        present, absent = phantom.expected_patches(self.filters[name], self.patch)
-        surroundings = absent, phantom.pixel_sd(self.filters[name], self.patch)
-        signal = present - absent
-        return Target(signal.shape, signal, self.lesion_diameter, surroundings=surroundings)
-
-
-def simulated_task(patches: Array, lesioned: Array, target: Target) -> Task:
-    """From the patches of (images, sites), whose last few may be spare."""
-    sites = patches.reshape(-1, *target.shape)[: len(lesioned)]
-    return Task(Cases.from_arrays(sites[~lesioned], sites[lesioned]), target, region_mean="seen")
-
 
 class OwnSignal(Profile):
     profile: ProfileName = "disk"
@@ -101,25 +83,6 @@ class OwnSites(ImageClasses, WithPositions):
             raise ValueError("size goes with center or positions; leave them out for whole images")
         return self
 
-    def task(self) -> Task:
-        whole, table = self.volume("absent").shape, self.position_table()
-        shape, middle = self.size or whole, ((whole[0] - 1) / 2, (whole[1] - 1) / 2)
-        with concerning("images"):
-            if table:
-                table.require_all_in(self.volumes())
-            cuts = self.cuts(table or self.center or middle, shape)
-        (cases,), _ = self.read([cuts])
-        center, known = cuts[-1].middle, self.signal
-        if known is None:
-            return Task(cases, Target(shape, None, min(shape) / 4, center))
-        profile, target = (
-            known.image(shape, known.diameter, center),
-            Target(shape, None, known.diameter, center),
-        )
-        if known.contrast is None:
-            return Task(cases, assumed_bright(target, profile, cases))
-        return Task(cases, replace(target, signal=known.contrast * profile))
-
 
 class SiteKeys(Section):
     """Sites, the windows that show them, and the model that judges them."""
@@ -129,10 +92,6 @@ class SiteKeys(Section):
     images: OwnSites | None = None
     observer: AnyObserver = CrossCorrelatorSpec.model_validate({})
     region_mean: RegionMean | None = None
-
-    def posed(self, task: Task) -> Task:
-        """The task as the spec sets it."""
-        return replace(task, region_mean=self.region_mean or task.region_mean)
 
     @property
     def filters(self) -> list[str]:

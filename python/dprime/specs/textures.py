@@ -1,13 +1,10 @@
-"""A simulated background that is a sum of parts, perhaps seen as Poisson counts."""
+"""The keys of a simulated background that is a sum of parts, perhaps seen as Poisson counts."""
 
-import functools
-import operator
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from dprime._support.arguments import Point, Shape
-from dprime._support.shared import shared
 from dprime.noise import LumpyBackground, Noise, PoissonCounts, PowerLawNoise, WhiteNoise
 from dprime.specs.sections import Section
 from dprime.specs.values import Positive, Side, doubled
@@ -58,18 +55,6 @@ class Texture(Section):
     level: float = 0
     spacing_mm: tuple[Positive, ...] | None = None
     counts: Counts | None = None
-
-    @property
-    def value(self) -> Noise:
-        """The background itself, under the name that one from Python has."""
-        return self._built()
-
-    @shared()
-    def _built(self) -> Noise:
-        parts = (each.build(self.shape, self.spacing_mm) for each in self.parts)
-        total: Noise = functools.reduce(operator.add, parts)
-        total = total + self.level if self.level else total
-        return PoissonCounts(total, **self.counts.model_dump()) if self.counts else total
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:

@@ -15,12 +15,12 @@ from dprime.errors import InputError
 from dprime.observers.level import RegionMean
 from dprime.specs.display import OneWindow
 from dprime.specs.images import WithFile, WithPositions
+from dprime.specs.inputs import ImageSource
 from dprime.specs.observers import Observers
 from dprime.specs.search import SearchKeys
 from dprime.specs.sections import OrObject, Spec, with_common_keys
 from dprime.specs.sets import ImageSet
 from dprime.specs.signals import Profile, ProfileName
-from dprime.specs.sources import ImageSource
 from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
 
 _DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")

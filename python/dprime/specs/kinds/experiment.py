@@ -6,9 +6,9 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import Field
 
+from dprime.specs.inputs import File
 from dprime.specs.observers import Observers
 from dprime.specs.sections import Section, Spec
-from dprime.specs.sources import File
 from dprime.specs.values import Positive
 
 MOST_TRIALS = 1_000_000

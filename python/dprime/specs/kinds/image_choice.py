@@ -6,12 +6,12 @@ from pydantic import Field, model_validator
 
 from dprime._support.messages import suggestion
 from dprime.observers.level import RegionMean
+from dprime.specs.inputs import ImageSource
 from dprime.specs.kinds.experiment import ExperimentSpec, FieldDisplay, Zoom
 from dprime.specs.observers import AnyObserver
 from dprime.specs.observers.templates import NpweSpec
 from dprime.specs.sections import with_common_keys
 from dprime.specs.sites import OwnSites
-from dprime.specs.sources import ImageSource
 from dprime.specs.values import Name, require_distinct
 
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from dprime.roc.endpoints import Endpoint
+from dprime.specs.inputs import TableSource
 from dprime.specs.sections import Section, Spec
-from dprime.specs.sources import TableSource
 from dprime.specs.tables import TableKeys
 from dprime.specs.values import Label, Name, Names, Share
 

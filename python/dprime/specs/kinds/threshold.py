@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from dprime.contrast_detail import CRITERION
+from dprime.specs.inputs import TableSource
 from dprime.specs.sections import Section, Spec
-from dprime.specs.sources import TableSource
 from dprime.specs.tables import TableKeys
 from dprime.specs.values import Name, Names, Positive
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from dprime.observers import InternalNoise, Observer, Target
+from dprime.observers import InternalNoise
 from dprime.report import words
 from dprime.specs.sections import Section
 from dprime.specs.values import Name, NonNegative
@@ -33,9 +33,6 @@ class ObserverSpec(Section):
     def uses_background(self) -> bool:
         """Whether the templates depend on the target's background."""
         return False
-
-    def build(self, target: Target) -> Observer:
-        raise NotImplementedError
 
     def details(self) -> str:
         return ""

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -11,13 +10,9 @@ from pydantic import Field
 from dprime import channels, limits
 from dprime._support.arguments import Array
 from dprime._support.messages import suggestion
-from dprime.errors import InputError
-from dprime.observers import Hotelling, Target
-from dprime.observers.own import told
-from dprime.pixels.geometry import middle, offsets
 from dprime.specs.images import WithFile
+from dprime.specs.inputs import ImageSource, PythonObject
 from dprime.specs.observers.base import ObserverSpec
-from dprime.specs.sources import ImageSource, PythonObject
 from dprime.specs.values import Positive
 
 ChannelCount = Annotated[int, Field(ge=1, le=limits.CHANNELS)]
@@ -50,24 +45,6 @@ class HotellingSpec(ObserverSpec):
     channels: str
     view: View = "multi-slice"
 
-    def bank(self, target: Target) -> Array:
-        raise NotImplementedError
-
-    def build(self, target: Target) -> Hotelling:
-        by_slice = len(target.shape) == 3 and self.view != "volumetric"
-        return Hotelling((self._in_slices if by_slice else self.bank)(target), self.internal_noise)
-
-    def _in_slices(self, target: Target) -> Array:
-        """The slice nearest to the centre, and perhaps all within three quarters of the radius."""
-        center = target.center or middle(target.shape)
-        away = np.abs(offsets(target.shape, center, target.spacing)[0].ravel())
-        nearest = int(away.argmin())
-        near = np.flatnonzero(away <= max(away[nearest], 0.375 * target.diameter)).tolist()
-        signal = None if target.signal is None else target.signal[nearest]
-        plane = replace(target, shape=target.shape[1:], signal=signal, center=center[1:], spacing=1)
-        chosen = near if self.view == "multi-slice" else nearest
-        return channels.multi_slice(self.bank(plane), target.shape[0], chosen)
-
     def settings(self) -> dict[str, Any]:
         shared = {"preset", *HotellingSpec.model_fields}
         return self.model_dump(mode="json", exclude=shared, exclude_none=True)
@@ -84,7 +61,7 @@ class HotellingSpec(ObserverSpec):
         return f", with {family} channels ({self.settings_text()})"
 
 
-class _Family(HotellingSpec):
+class Family(HotellingSpec):
     """The settings that are left out are filled in from the preset."""
 
     preset: str
@@ -97,13 +74,8 @@ class _Family(HotellingSpec):
             raise ValueError(f"preset is {preset!r}; {suggestion(preset, presets)}")
         return super().prepared({"preset": preset, **presets[preset]} | data)
 
-    def bank(self, target: Target) -> Array:
-        if len(target.shape) == 3:
-            raise InputError('these channels are 2-D; give view = "multi-slice" or "single-slice"')
-        return type(self).make(target.shape, **self.settings(), center=target.center)
 
-
-class LaguerreGauss(_Family):
+class LaguerreGauss(Family):
     channels: Literal["laguerre-gauss"] = "laguerre-gauss"
     view: View = "volumetric"
     width_diameters: Positive | None = None
@@ -116,15 +88,8 @@ class LaguerreGauss(_Family):
         other_unit = {"width_diameters": None} if data.keys() & WIDTH_KEYS else {}
         return super().prepared(other_unit | with_width_unit(data, "width_diameters"))
 
-    def bank(self, target: Target) -> Array:
-        diameters = self.width_diameters or (self.width_radii or 0) / 2
-        width = self.width_pixels or diameters * target.diameter
-        return channels.laguerre_gauss(
-            target.shape, width, self.count, center=target.center, spacing=target.spacing
-        )
 
-
-class DifferenceOfGaussians(_Family):
+class DifferenceOfGaussians(Family):
     make = channels.difference_of_gaussians
     channels: Literal["difference-of-gaussians"] = "difference-of-gaussians"
     sigma: Positive
@@ -134,7 +99,7 @@ class DifferenceOfGaussians(_Family):
     first: int
 
 
-class Gabor(_Family):
+class Gabor(Family):
     make = channels.gabor
     channels: Literal["gabor"] = "gabor"
     edges: tuple[float, ...]
@@ -142,7 +107,7 @@ class Gabor(_Family):
     phases: int
 
 
-class SquareBands(_Family):
+class SquareBands(Family):
     make = channels.square_bands
     channels: Literal["square-bands"] = "square-bands"
     edges: tuple[float, ...]
@@ -152,9 +117,6 @@ class ChannelFile(HotellingSpec, WithFile):
     channels: Literal["file"] = "file"
     file: ImageSource
 
-    def bank(self, target: Target) -> Array:
-        return self.stack()
-
 
 class ChannelFunction(HotellingSpec):
     """A family from Python: a function that asks for a target's facts, and returns the bank."""
@@ -162,6 +124,3 @@ class ChannelFunction(HotellingSpec):
     channels: Literal["function"] = "function"
     view: View = "volumetric"
     function: PythonObject
-
-    def bank(self, target: Target) -> Array:
-        return np.asarray(self.function.value(**told(self.function.value, target)))

@@ -1,15 +1,12 @@
 """The observers that have one response: the built-in templates, and the user's own."""
 
-import copy
 from typing import Literal
 
-from dprime.errors import InputError
-from dprime.noise import Noise
-from dprime.observers import NPW, CrossCorrelator, EyeFilter, Ideal, Observer, Target
+from dprime.observers import EyeFilter
 from dprime.observers.own import as_observer
+from dprime.specs.inputs import PythonObject
 from dprime.specs.observers.base import ObserverSpec
 from dprime.specs.sections import Section
-from dprime.specs.sources import PythonObject
 from dprime.specs.values import Positive
 
 
@@ -33,16 +30,10 @@ class Eye(Section):
 class NpwSpec(ObserverSpec):
     kind: Literal["npw"] = "npw"
 
-    def build(self, target: Target) -> NPW:
-        return NPW(None, self.internal_noise)
-
 
 class NpweSpec(ObserverSpec):
     kind: Literal["npwe"] = "npwe"
     eye: Eye = Eye()
-
-    def build(self, target: Target) -> NPW:
-        return NPW(self.eye.build(), self.internal_noise)
 
     def details(self) -> str:
         return f", with {self.eye.describe()}"
@@ -51,9 +42,6 @@ class NpweSpec(ObserverSpec):
 class CrossCorrelatorSpec(ObserverSpec):
     kind: Literal["cross-correlator"] = "cross-correlator"
 
-    def build(self, target: Target) -> CrossCorrelator:
-        return CrossCorrelator(internal_noise=self.internal_noise)
-
 
 class IdealSpec(ObserverSpec):
     kind: Literal["ideal"] = "ideal"
@@ -61,11 +49,6 @@ class IdealSpec(ObserverSpec):
     @property
     def uses_background(self) -> bool:
         return True
-
-    def build(self, target: Target) -> Ideal:
-        if not isinstance(target.background, Noise):
-            raise InputError("the ideal observer needs noise of known spectrum; use 'hotelling'")
-        return Ideal(target.background, self.internal_noise)
 
 
 class OwnObserver(ObserverSpec):
@@ -76,14 +59,8 @@ class OwnObserver(ObserverSpec):
 
     @property
     def linear(self) -> bool:
-        return self.build(None).linear
+        return as_observer(self.observer.value).linear
 
     @property
     def uses_background(self) -> bool:
         return True
-
-    def build(self, target: Target | None) -> Observer:
-        observer = copy.copy(as_observer(self.observer.value))
-        if self.internal_noise:
-            vars(observer)["internal_noise"] = self.internal_noise
-        return observer

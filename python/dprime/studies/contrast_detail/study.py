@@ -28,7 +28,9 @@ from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, spans
 from dprime.pixels.stacks import correlate
 from dprime.report import words
-from dprime.specs.fields import Fields
+from dprime.sources.fields import Fields
+from dprime.sources.observers import build_observer
+from dprime.sources.pictures import signal_image
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.channels import LaguerreGauss
@@ -177,7 +179,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         return np.hstack([correlate(fields[:, *box], bank) for box, bank in self._banks(place)])
 
     def _signal(self, diameter: float) -> Floats:
-        signal = self.spec.signal.image(self._fields.shape, diameter)
+        signal = signal_image(self.spec.signal, self._fields.shape, diameter)
         return self._fields.shifted(signal) if self.spec.zero_mean == "after-signal" else signal
 
     def _set_up(self, place: int) -> SetUp:
@@ -208,7 +210,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         def evaluate_at(unit: Target, amplitude: float) -> Evaluation:
             target = replace(unit, signal=amplitude * np.asarray(unit.signal))
             task = Task(cases, target)
-            return evaluate_task(observer.build(target), task, spec.confidence, self.seed)
+            return evaluate_task(build_observer(observer, target), task, spec.confidence, self.seed)
 
         guess = float(cases.absent.pixels[:16].std())
         for diameter in spec.signal.diameters:
@@ -287,7 +289,7 @@ def _examples(spec: ContrastDetailSpec, diagrams: list[Diagram]) -> dict[str, Ar
     """A field of each background, and the signal of the middle diameter at unit amplitude."""
     fields, diameters = np.array([diagram.example for diagram in diagrams]), spec.signal.diameters
     diameter = sorted(diameters)[(len(diameters) - 1) // 2]
-    signal = spec.signal.image(fields.shape[1:], diameter).astype(np.float32)
+    signal = signal_image(spec.signal, fields.shape[1:], diameter).astype(np.float32)
     return {"fields": fields, "signal": signal, "signal_diameter": np.array(diameter)}
 
 

@@ -20,9 +20,12 @@ from dprime.files.positions import Positions
 from dprime.files.volume import Volume
 from dprime.pixels.geometry import Box, squared_radii
 from dprime.pixels.scanning import places
+from dprime.sources.pictures import search_area
+from dprime.sources.regions import listed_lesions
+from dprime.sources.targets import Site
+from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
-from dprime.studies.detectability.targets import Site
 
 _EXAMPLES = 4
 
@@ -41,8 +44,8 @@ def search_of(
     spec: DetectabilitySpec, images: ImageSet, site: Site, sites: Sequence[Site], seed: int
 ) -> tuple[SearchTask, SearchedArea]:
     assert spec.search is not None
-    volumes, target = images.volumes(), site.target
-    mask = spec.search.area(volumes[0].shape)
+    volumes, target = class_volumes(images), site.target
+    mask = search_area(spec.search, volumes[0].shape)
     for other in () if spec.inserted else sites:  # they would pass for false marks
         if isinstance(other.place, tuple) and other.place != site.place:
             clear = other.target.diameter + target.diameter
@@ -54,7 +57,7 @@ def search_of(
         allowed = places(mask.shape, target.shape, mask)
         lesions = random_places(allowed, target.shape, len(numbers[0]), spec.search.signals, seed)
     elif isinstance(site.place, Positions):
-        by_image = itertools.groupby(images.lesions(site.place)[-1], lambda row: row[0])
+        by_image = itertools.groupby(listed_lesions(images, site.place)[-1], lambda row: row[0])
         found = {number: np.array([at for _, at in own]) - origin for number, own in by_image}
         numbers[-1], lesions = np.array(list(found)), list(found.values())
     else:

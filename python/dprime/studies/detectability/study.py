@@ -15,11 +15,15 @@ from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.searching.measure import search_task
 from dprime.evaluation.task import Task, assumed_bright
 from dprime.pixels.stacks import correlate
+from dprime.sources.backgrounds import seeded
+from dprime.sources.comparable import require_comparable_sets
+from dprime.sources.observers import build_observer
+from dprime.sources.regions import position_table, read_sites
+from dprime.sources.targets import Site, place_targets
+from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
-from dprime.studies.detectability.geometry import require_comparable_sets
 from dprime.studies.detectability.search import search_of
 from dprime.studies.detectability.tables import MeasuredTarget, SetOutput, SetResult, findings
-from dprime.studies.detectability.targets import Site, place_targets
 from dprime.studies.premises import Checks, checks
 from dprime.studies.study import Findings, Study
 
@@ -27,7 +31,7 @@ from dprime.studies.study import Findings, Study
 class Detectability(Study[DetectabilitySpec]):
     def __init__(self, spec: DetectabilitySpec) -> None:
         super().__init__(spec)
-        sets = [each.seeded(self._seed_of(index)) for index, each in enumerate(spec.sets)]
+        sets = [seeded(each, self._seed_of(index)) for index, each in enumerate(spec.sets)]
         self.spec = spec.model_copy(update={"sets": tuple(sets)})
 
     def _seed_of(self, index: int) -> int:
@@ -43,10 +47,11 @@ class Detectability(Study[DetectabilitySpec]):
     def pieces(self) -> range:
         """Refuses a misplaced target before any work."""
         require_comparable_sets(self.spec)
+        volumes = [volume for images in self.spec.sets for volume in class_volumes(images)]
         for target in self.spec.targets:
-            if table := target.position_table():
+            if table := position_table(target):
                 with concerning(str(target.positions)):
-                    table.require_all_in([v for each in self.spec.sets for v in each.volumes()])
+                    table.require_all_in(volumes)
         for index in range(len(self.spec.sets)):
             self._sites(index)
         return range(len(self.spec.sets))
@@ -56,7 +61,7 @@ class Detectability(Study[DetectabilitySpec]):
         if self.spec.search:
             return SetOutput(np.zeros(0), [self._searched(piece, n) for n in range(len(sites))])
         with concerning(f"set {images.label!r}"):
-            cases, means = images.read([s.cuts for s in sites], [s.spare for s in sites])
+            cases, means = read_sites(images, [s.cuts for s in sites], [s.spare for s in sites])
         measured = []
         for index, (site, own) in enumerate(zip(sites, cases, strict=True)):
             with concerning(f"set {images.label!r}, target {site.target.name!r}"):
@@ -70,7 +75,9 @@ class Detectability(Study[DetectabilitySpec]):
             target = assumed_bright(target, site.profile, cases)
         task = Task(cases, target, spec.built_display(), spec.region_mean)
         evaluations = [
-            evaluate_task(each.build(target), task, spec.confidence, seeds.derived(seed, step=n))
+            evaluate_task(
+                build_observer(each, target), task, spec.confidence, seeds.derived(seed, step=n)
+            )
             for n, each in enumerate(spec.observers)
         ]
         return _with_pictures(site, cases, evaluations, checks(cases, evaluations))
@@ -81,7 +88,8 @@ class Detectability(Study[DetectabilitySpec]):
         with concerning(f"set {images.label!r}, target {site.target.name!r}"):
             task, searched = search_of(spec, images, site, sites, seed)
             found = [
-                search_task(o.build(task.target), task, spec.confidence) for o in spec.observers
+                search_task(build_observer(o, task.target), task, spec.confidence)
+                for o in spec.observers
             ]
         known = [each.known_place for each in found]
         checked = replace(

@@ -22,12 +22,14 @@ from dprime.evaluation import (
     images_for_verdict,
     overall_verdict,
 )
+from dprime.sources.comparable import same_grid
+from dprime.sources.targets import Site
+from dprime.sources.volumes import volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
-from dprime.studies.detectability.geometry import same_grid, strongest_difference
+from dprime.studies.detectability.geometry import strongest_difference
 from dprime.studies.detectability.search import SearchedArea
-from dprime.studies.detectability.targets import Site
 from dprime.studies.premises import Checks, premises
 from dprime.studies.study import Findings, Row, interval, tables_of
 
@@ -104,8 +106,8 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         for result in results
         for site, measured in result.targets
     }
-    spacings = [images.volume("absent").spacing for images in spec.sets]
-    slice_step = spec.sets[0].voxel()[0] if spec.volumetric else None
+    spacings = [volume_of(images, "absent").spacing for images in spec.sets]
+    slice_step = voxel_of(spec.sets[0])[0] if spec.volumetric else None
     if slice_step is not None:
         pictures["slice_step"] = np.array(slice_step)
     conventions = sentences.conventions(spec, spacings, slice_step)

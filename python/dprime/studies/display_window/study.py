@@ -23,8 +23,9 @@ from dprime.observers import Target
 from dprime.pixels.geometry import spans
 from dprime.report import words
 from dprime.roc.indices import indices_of_batches, summarise
+from dprime.sources.observers import build_observer
+from dprime.sources.tasks import own_task, posed, simulated_target, simulated_task
 from dprime.specs.kinds.display_window import DisplayWindowSpec
-from dprime.specs.sites import simulated_task
 from dprime.studies.premises import LOWER_BOUND, Checks, checks, premises
 from dprime.studies.study import Findings, Row, Study
 
@@ -88,10 +89,10 @@ class DisplayWindow(Study[DisplayWindowSpec]):
         """One batch for each filter."""
         if self.spec.images is None:
             return list(self._simulated(piece))
-        task = self.spec.posed(self.spec.images.task())
+        task = posed(own_task(self.spec.images), self.spec.region_mean)
         cases, target = task.cases, task.target
         plain = evaluate_task(
-            self.spec.observer.build(target), task, self.spec.confidence, self.seed
+            build_observer(self.spec.observer, target), task, self.spec.confidence, self.seed
         )
         lesioned = cases.classes[-1].pixels
         added = np.asarray(target.signal if cases.inserted else 0)
@@ -101,7 +102,7 @@ class DisplayWindow(Study[DisplayWindowSpec]):
 
     @shared(keep=32)
     def _target(self, name: str) -> Target:
-        return self.spec.simulation.target(self._phantom, name)
+        return simulated_target(self.spec.simulation, self._phantom, name)
 
     def _simulated(self, piece: Piece) -> Iterator[Batch]:
         simulation, phantom, (first, present, absent) = self.spec.simulation, self._phantom, piece
@@ -124,12 +125,12 @@ class DisplayWindow(Study[DisplayWindowSpec]):
             task = simulated_task(
                 np.concatenate(batches), truth.ravel()[: present + absent], target
             )
-            yield self._scored(piece, self.spec.posed(task), sample)
+            yield self._scored(piece, posed(task, self.spec.region_mean), sample)
 
     def _scored(self, piece: Piece, task: Task, sample: Sample) -> Batch:
         levels, first = len(self.spec.windows.levels), piece.first_image == 0
         seed = seeds.derived(self.seed, step=piece.first_image)
-        x, y = sweep(self.spec.observer.build(task.target), task, self._displays, seed)
+        x, y = sweep(build_observer(self.spec.observer, task.target), task, self._displays, seed)
         absent = task.cases.absent.pixels
         pixels = np.concatenate([regions.pixels for regions in task.cases.classes])
         noise = absent - absent.mean(axis=0, dtype=np.float64)

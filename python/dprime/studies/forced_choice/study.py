@@ -20,6 +20,7 @@ from dprime.experiments.forced_choice import ForcedChoiceDesign
 from dprime.forced_choice import Threshold, fit_threshold, threshold_ratio
 from dprime.noise.white import normals
 from dprime.report import words
+from dprime.sources.observers import build_observer
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.templates import IdealSpec
@@ -130,7 +131,7 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
 
         target = design.backgrounds.target(background, diameter)
         first = self.spec.procedure.start * design.unit(background, diameter)
-        observer, practice = reader.build(target), pairs(_TRAINING_PAIRS, first)
+        observer, practice = build_observer(reader, target), pairs(_TRAINING_PAIRS, first)
         score = observer.trained((practice[:, 0], practice[:, 1]), target)
         if observer.internal_noise is None:
             return score, 0.0

@@ -19,6 +19,7 @@ from dprime.experiments.database import Trial
 from dprime.experiments.image_choice import ImageChoiceDesign
 from dprime.report import words
 from dprime.roc.localization import wilson
+from dprime.sources.observers import build_observer
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import WHO, Experiment, simulated_name, trial_table
@@ -52,7 +53,7 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
         task, simulated = replace(task, region_mean=self.spec.region_mean), []
         for place, reader in enumerate(self.spec.simulated):
             seed = seeds.derived(self.seed, images=self.spec.names.index(piece), rater=1 + place)
-            absent, present = scores(reader.build(task.target), task, seed)
+            absent, present = scores(build_observer(reader, task.target), task, seed)
             simulated.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
         return SetScores(model, checks(task.cases, [model]), simulated)
 

@@ -11,6 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from dprime._statistics.student import StandardError
 from dprime.errors import InputError
 from dprime.files.reading import blaming
+from dprime.sources.provenance import baseline_files
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec, Tolerances
 from dprime.storage import tables as stored
 from dprime.storage.records import RECORD, read_record
@@ -87,7 +88,7 @@ def holds(table: pd.DataFrame | None) -> bool:
 
 def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[_Scan, _Scan]]:
     record, tables = read_record(spec.baseline_folder / RECORD), {}
-    for path in spec.files("baseline"):
+    for path in baseline_files(spec.baseline_folder):
         with blaming(path):
             tables[path.stem] = stored.from_csv(path.read_bytes(), record["tables"][path.stem])
     if record.get("uncorrected"):

@@ -25,6 +25,8 @@ from dprime.quality.outline import outlines, search_grid
 from dprime.quality.places import Places
 from dprime.quality.transfer import SECTOR_WIDENING, corrected, faint_transfer, insert_transfer
 from dprime.quality.uniformity import Slices
+from dprime.sources.observers import build_observer
+from dprime.sources.volumes import scan_spacing, scan_volume
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.phantom import Insert, PhantomScan
@@ -57,12 +59,13 @@ class Module:
 def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
     if not scan.inserts:
         return []
-    spacing, cuts = scan.images.spacing(), []
+    spacing, cuts = scan_spacing(scan.images), []
     for insert in scan.inserts:
         with concerning(f"insert {insert.name!r}"):
-            cuts.append(_cut(scan.images.within(insert.slices), spacing, *insert.in_mm(spacing)))
+            volume = scan_volume(scan.images, insert.slices)
+            cuts.append(_cut(volume, spacing, *insert.in_mm(spacing)))
     needed = np.concatenate([cut.numbers for cut in cuts]).tolist()
-    stacks, _ = read_pixels(scan.images.within(None).only(needed), cuts, with_mean=False)
+    stacks, _ = read_pixels(scan_volume(scan.images).only(needed), cuts, with_mean=False)
     measured = []
     for insert, cut, stack in zip(scan.inserts, cuts, stacks, strict=True):
         top, left = cut.corners[0] * spacing
@@ -109,7 +112,7 @@ def _share_slices(first: MeasuredInsert, second: MeasuredInsert) -> bool:
 
 def _module(scan: PhantomScan, inserts: list[MeasuredInsert], confidence: float) -> Module:
     numbers = np.unique(np.concatenate([insert.slices for insert in inserts]))
-    volume, spacing = scan.images.within(None).only(numbers.tolist()), scan.images.spacing()
+    volume, spacing = scan_volume(scan.images).only(numbers.tolist()), scan_spacing(scan.images)
     faint = [insert for insert in inserts if insert.spec.low_contrast]
     stacks, picture = read_pixels(volume, [Cut.whole(volume)] if faint else [])
     rows: list[Row] = []
@@ -214,7 +217,7 @@ class Disks:
         return self._places.log_error(by_place, size).joined(log_error(by_sector, SECTOR_WIDENING))
 
     def _is_linear(self, observer: ObserverSpec, size: float, ttf: TaskTransferFunction) -> bool:
-        return observer.build(self._target(size, self._places.spectrum, ttf)).linear
+        return build_observer(observer, self._target(size, self._places.spectrum, ttf)).linear
 
     def _d_prime(
         self, observer: ObserverSpec | str, size: float, spectrum: int, ttf: TaskTransferFunction
@@ -223,7 +226,7 @@ class Disks:
             eye = self._spec.task.eye.build() if observer == "npwe" else None
             return abs(self._contrast(ttf)) * self._rings[spectrum].d_prime(ttf, size, eye)
         target = self._target(size, self._spectra[spectrum], ttf)
-        built, source = observer.build(target), Generated(target.background)
+        built, source = build_observer(observer, target), Generated(target.background)
         if built.linear:
             return LinearModel(built, target).response(source).d_prime
         task = Task(source.cases(_SIMULATED_FIELDS, self._seed), target)

@@ -15,6 +15,7 @@ from dprime.files.volume import Volume
 from dprime.quality.outline import SOLID
 from dprime.quality.places import Places
 from dprime.quality.uniformity import Square, steady_runs
+from dprime.sources.volumes import scan_spacing, scan_volume
 from dprime.specs.phantom import NoiseRegions, PhantomScan
 from dprime.studies.noise_resolution.inserts import MeasuredInsert
 from dprime.studies.study import Row
@@ -40,7 +41,7 @@ def measure_noise(
     scan: PhantomScan, inserts: Sequence[MeasuredInsert], checks: bool
 ) -> MeasuredNoise | None:
     spec, source = scan.noise, scan.noise.images or scan.images
-    spacing, volume = source.spacing(), source.within(spec.slices)
+    spacing, volume = scan_spacing(source), scan_volume(source, spec.slices)
     if not (centers := spec.in_pixels(spacing)):
         return None
     cuts = [Cut.at(volume, center, (spec.size, spec.size)) for center in centers]

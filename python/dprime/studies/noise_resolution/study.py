@@ -13,6 +13,8 @@ from dprime.errors import PremiseError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid
 from dprime.quality.transfer import RADIUS_TOLERANCE
+from dprime.sources.provenance import measured_volumes
+from dprime.sources.volumes import scan_spacing, scan_volume
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
 from dprime.specs.values import slice_text
@@ -62,7 +64,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         edges = [insert for insert in inserts if not insert.spec.low_contrast]
         disks = Disks(spec, self.seed, noise.places) if noise and edges else None
         for insert in inserts:
-            rows["inserts"].append(_insert_row(insert, scan.images.spacing(), spec.confidence))
+            rows["inserts"].append(_insert_row(insert, scan_spacing(scan.images), spec.confidence))
             rows["ttf"] += _curve_rows(insert)
             if disks and insert in edges:
                 rows["detectability"] += [
@@ -88,8 +90,8 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
             notes += [f"{scan.name}: {note}" if spec.scans else note for note in output.notes]
         tables = tables_of(rows)
         tables = tables_of({"differences": comparison.differences(spec, tables)}) | tables
-        spacings = [(scan.noise.images or scan.images).spacing() for scan in spec.all_scans]
-        is_ct = all(volume.technique.kernel for volume in spec.volumes().values())
+        spacings = [scan_spacing(scan.noise.images or scan.images) for scan in spec.all_scans]
+        is_ct = all(volume.technique.kernel for volume in measured_volumes(spec).values())
         return Findings(
             tables=tables,
             summary=[*sentences.summary(spec, tables), *notes],
@@ -119,7 +121,7 @@ def _noise_arrays(noise: MeasuredNoise) -> dict[str, Array]:
 def _require_one_kernel(scan: PhantomScan) -> None:
     if scan.noise.images and scan.inserts:
         noise, inserts = (
-            source.within(None).technique.kernel for source in (scan.noise.images, scan.images)
+            scan_volume(source).technique.kernel for source in (scan.noise.images, scan.images)
         )
         if noise and inserts and noise != inserts:
             raise PremiseError(
@@ -136,7 +138,7 @@ def _notes(
     elif noise.chosen:
         yield "The noise is from the longest run of slices in which every square is uniform."
     for insert in inserts:
-        spacing, name = scan.images.spacing(), insert.spec.name
+        spacing, name = scan_spacing(scan.images), insert.spec.name
         given = insert.spec.in_mm(spacing)[1] / spacing[1]
         radius = insert.transfer.radius
         if abs(given / radius - 1) > RADIUS_TOLERANCE:

@@ -22,6 +22,8 @@ from dprime.experiments.rating import RatingDesign
 from dprime.report import words
 from dprime.roc.localization import variance_of
 from dprime.roc.panel import FitAverage
+from dprime.sources.observers import build_observer
+from dprime.sources.tasks import posed
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES
 from dprime.studies import experiment
@@ -59,9 +61,9 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
 
     def run_piece(self, piece: str) -> FilterScores:
         """A template turns with its image, so the models score each case in one orientation."""
-        spec, task = self.spec, self.spec.posed(self.design.sites(piece).task)
+        spec, task = self.spec, posed(self.design.sites(piece).task, self.spec.region_mean)
         windows = [spec.windows.window(level) for level in spec.windows.levels]
-        observer = spec.observer.build(task.target)
+        observer = build_observer(spec.observer, task.target)
         present, absent = sweep(observer, task, windows, self.seed)
         blocks = [
             block if name == piece and not (practice and self.design.practice_apart) else None
@@ -78,9 +80,10 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         spec, (_, name, level) = self.spec, self.spec.sets[block]
         task, truth, _ = self.design.sites(name)
         target = replace(task.target, surroundings=None)  # no reader is told the noiseless image
-        task = replace(spec.posed(task), target=target, display=spec.windows.window(level))
+        task = replace(task, target=target, display=spec.windows.window(level))
         seed, values = seeds.derived(self.seed, rater=place, step=1 + block), np.zeros(len(truth))
-        values[~truth], values[truth] = scores(spec.simulated[place].build(target), task, seed)
+        reader = build_observer(spec.simulated[place], target)
+        values[~truth], values[truth] = scores(reader, posed(task, spec.region_mean), seed)
         return np.asarray(np.ceil(rankdata(values) * spec.categories / len(values)).astype(int))
 
     def combine(self, outputs: Sequence[FilterScores]) -> Findings:

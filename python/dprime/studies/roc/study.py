@@ -12,8 +12,8 @@ from dprime.files.ratings import read_ratings
 from dprime.report import words
 from dprime.roc.panel import average
 from dprime.roc.table import Table
+from dprime.specs.inputs import opened
 from dprime.specs.kinds.roc import RocSpec
-from dprime.specs.sources import opened
 from dprime.studies.readers import (
     MOST_SENTENCES,
     measure_name,

@@ -13,8 +13,8 @@ from dprime.forced_choice import Threshold as Fit
 from dprime.forced_choice import fit_threshold
 from dprime.report import words
 from dprime.roc import proportion_correct
+from dprime.specs.inputs import opened
 from dprime.specs.kinds.threshold import ThresholdSpec
-from dprime.specs.sources import opened
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _MOST_POINTS, _CURVE_POINTS = 15, 200

@@ -8,6 +8,7 @@ import numpy as np
 
 from dprime._support.arguments import Point, Shape
 from dprime.errors import InputError
+from dprime.sources.volumes import volume_of
 from dprime.specs.sets import Area, ImageSet
 
 _MOST_PLACES = 100
@@ -22,7 +23,7 @@ def spare_places(
     """
     places, taken = list[Point](images.absent_places), [center]
     if images.absent_area is not None:
-        places += _filling(images.absent_area, images.volume("absent").shape, side, center)
+        places += _filling(images.absent_area, volume_of(images, "absent").shape, side, center)
     for place in places:
         overlaps = np.abs(np.subtract(taken, place)).max(axis=1).min() < side - 0.5
         touches = (np.abs(np.subtract(at, place)).max() < (side + size) / 2 for at, size in others)

@@ -7,13 +7,21 @@ from dprime._support import seeds
 from dprime._support.arguments import Array, Shape
 from dprime._support.messages import concerning
 from dprime._support.shared import shared
+from dprime.cases import Cases, Regions
 from dprime.cases.backgrounds import Generated, Pool
 from dprime.errors import InputError
+from dprime.files.regions import Cut, read_pixels
 from dprime.observers import Target
 from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, central_box
+from dprime.sources.backgrounds import background_of
+from dprime.sources.observers import build_observer
+from dprime.sources.pictures import signal_image
+from dprime.sources.volumes import scan_volume
 from dprime.specs.backgrounds import FieldKeys, OwnBackgrounds, PowerLaw
 from dprime.specs.observers import ObserverSpec
+
+_FEWEST_REGIONS = 16
 
 
 class Fields:
@@ -33,18 +41,18 @@ class Fields:
             assert beta is not None
             return Generated(chosen.unit(beta), self._stream or seeds.exponent_stream(beta))
         if isinstance(chosen, OwnBackgrounds):
-            cases = chosen.cases()
+            cases = _own_cases(chosen)
             shape = cases.shape[0], cases.shape[1]
             source: Generated | Pool = Pool(
                 cases, central_box(shape, self.spec.level_region(shape))
             )
-        elif hasattr(chosen.value, "shape") and hasattr(chosen.value, "sample"):
-            source = Generated(chosen.value)
         else:
-            raise InputError(
-                "a background needs shape and sample(count, seed, start); give images as "
-                "backgrounds = {'path': images}"
-            )
+            source = Generated(background_of(chosen))
+            if not (hasattr(source.background, "shape") and hasattr(source.background, "sample")):
+                raise InputError(
+                    "a background needs shape and sample(count, seed, start); give images as "
+                    "backgrounds = {'path': images}"
+                )
         if len(source.shape) != 2:
             raise InputError("this study shows images, not volumes; give a 2-D background")
         self.spec.signal.require_fit(source.shape)
@@ -66,7 +74,7 @@ class Fields:
     def target(self, place: int | None, diameter: float) -> Target:
         """The signal at unit amplitude."""
         background = None if place is None else self.source(place).background
-        signal = self.spec.signal.image(self.shape, diameter)
+        signal = signal_image(self.spec.signal, self.shape, diameter)
         return Target(self.shape, signal, diameter, background=background)
 
     def model(self, place: int, diameter: float, observer: ObserverSpec) -> LinearModel:
@@ -94,6 +102,22 @@ class Fields:
         return k, self._common_model(noise.matched_diameter, matching).response(source).d_prime
 
 
+def _own_cases(images: OwnBackgrounds) -> Cases:
+    volume = scan_volume(images)
+    with concerning(volume.name):
+        cuts = [Cut.whole(volume)]
+        if images.size and not images.whole:
+            centers = images.centers or cuts[0].centers[:1]
+            cuts = [Cut.at(volume, at, images.size) for at in centers]
+        pixels = np.concatenate(read_pixels(volume, cuts, with_mean=False)[0])
+        if (count := len(pixels)) < _FEWEST_REGIONS:
+            raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
+        numbers = np.concatenate([cut.numbers for cut in cuts])
+        places = np.concatenate([cut.centers for cut in cuts])
+        groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
+        return Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
+
+
 def _model(observer: ObserverSpec, target: Target) -> LinearModel:
     with concerning(f"observer {observer.name!r}, diameter {target.diameter:g}"):
-        return LinearModel(observer.build(target), target)
+        return LinearModel(build_observer(observer, target), target)

@@ -17,9 +17,12 @@ from dprime.files.positions import Positions
 from dprime.files.regions import Cut
 from dprime.observers import Target
 from dprime.pixels.geometry import middle, region_box, squared_radii
+from dprime.sources.pictures import file_image, signal_image
+from dprime.sources.places import spare_places
+from dprime.sources.regions import position_table, site_cuts
+from dprime.sources.volumes import class_slices, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec, TargetSpec, TruthSpec
 from dprime.specs.sets import ImageSet
-from dprime.studies.detectability.places import spare_places
 
 _MOST_FOUND = 200
 _LIKE_A_DISK = 0.88  # the correlation below which a patch is its own profile
@@ -53,7 +56,7 @@ class Site:
 
 
 def place_targets(spec: DetectabilitySpec, images: ImageSet) -> list[Site]:
-    found = _found_in(spec.truth, images.volume("absent").shape) if spec.truth else {}
+    found = _found_in(spec.truth, volume_of(images, "absent").shape) if spec.truth else {}
     wanted = list(found) or spec.targets
     sized = [(each, size) for each in wanted for size in each.diameter or each.diameter_mm or ()]
     names = [_name(each, size) for each, size in sized]
@@ -78,14 +81,15 @@ def _name(spec: TargetSpec, size: float) -> str:
 def _placed(
     spec: TargetSpec, name: str, size: float, images: ImageSet, patch: Floats | None, search: bool
 ) -> Site:
-    spacing = images.volume("absent").spacing
+    volume = volume_of(images, "absent")
+    spacing = volume.spacing
     pitch = spacing[0] if spacing and math.isclose(*spacing, rel_tol=0.01) else math.nan
     if (spec.center_mm or spec.diameter_mm) and math.isnan(pitch):
         raise InputError(
             f"lengths in mm need square pixels of known size, and the spacing is {spacing}; give "
             "spacing_mm, or lengths in pixels"
         )
-    voxel = images.voxel() if images.volumetric else (1.0, 1.0)
+    voxel = voxel_of(images) if images.volumetric else (1.0, 1.0)
     center: Point | None = spec.center or spec.center_mm
     if center and len(center) > len(voxel):
         raise InputError("its centre has three values; for volumes, give the set slices_per_case")
@@ -93,14 +97,14 @@ def _placed(
         sides = (voxel[0] * spacing[1], *spacing)[-len(spec.center_mm) :]
         center = tuple(np.divide(spec.center_mm, sides).tolist())
     diameter, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
-    place = center or spec.position_table()
+    place = center or position_table(spec)
     if search:
         shape, cuts, within = _window(spec, diameter, center), [], None
     else:
         shape = _region(spec, diameter, images, voxel)
-        cuts = images.cuts(place or middle(images.volume("absent").shape), shape)
-        within, center = cuts[-1].middle, center if place else middle(images.volume("absent").shape)
-    profile = spec.image(shape, diameter, within, voxel)
+        cuts = site_cuts(images, place or middle(volume.shape), shape)
+        within, center = cuts[-1].middle, center if place else middle(volume.shape)
+    profile = signal_image(spec, shape, diameter, within, voxel)
     if patch is not None and center:
         own = patch[region_box(patch.shape, center, shape)]
         if np.sum(own * profile) < _LIKE_A_DISK * np.linalg.norm(own) * np.linalg.norm(profile):
@@ -115,7 +119,7 @@ def _region(spec: TargetSpec, diameter: float, images: ImageSet, voxel: Point) -
     side = spec.region or max(32, 2 * math.ceil(diameter))
     if not images.volumetric:
         return side, side
-    shortest = min(len(run) for each in images.classes() for run in each.runs)
+    shortest = min(len(run) for each in class_slices(images) for run in each.runs)
     return (
         spec.region_slices or min(shortest, max(3, math.ceil(2 * diameter / voxel[0]))),
         side,
@@ -136,7 +140,7 @@ def _with_spare_places(site: Site, sites: Sequence[Site], images: ImageSet) -> S
         raise InputError("absent_places and absent_area need a target with one centre")
     others = [(each.center, each.target.diameter) for each in sites if each.center]
     places = spare_places(images, site.target.shape[0], site.center, others)
-    return replace(site, spare=[images.cuts(place, site.target.shape) for place in places])
+    return replace(site, spare=[site_cuts(images, place, site.target.shape) for place in places])
 
 
 def _found_in(truth: TruthSpec, shape: Shape) -> dict[TargetSpec, Floats]:
@@ -144,7 +148,7 @@ def _found_in(truth: TruthSpec, shape: Shape) -> dict[TargetSpec, Floats]:
 
     It is given as a disk of the same sum, and as its own image with a peak of 1.
     """
-    image = check.finite_floats(str(truth.file), truth.one_image())
+    image = check.finite_floats(str(truth.file), file_image(truth))
     check.require_same_shape(str(truth.file), image.shape, "the images", shape)
     central = image[
         shape[0] // 4 : -(shape[0] // 4) or None, shape[1] // 4 : -(shape[1] // 4) or None

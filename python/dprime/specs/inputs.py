@@ -1,6 +1,5 @@
 """What a spec points to: a path or, from Python, the array, table or object itself."""
 
-import hashlib
 import os
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +9,6 @@ import pandas as pd
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from dprime._support import arguments as check
-from dprime.cases.backgrounds import Generated
 from dprime.errors import InputTypeError, SpecError
 from dprime.files.images import Images
 
@@ -37,20 +35,6 @@ class FromPython:
     @property
     def is_data(self) -> bool:
         return isinstance(self.value, Images | pd.DataFrame | np.ndarray)
-
-    def checksum(self) -> str:
-        if isinstance(value := self.value, pd.DataFrame):
-            return hashlib.sha256(value.to_csv().encode()).hexdigest()
-        if self.is_data:
-            pixels = np.ascontiguousarray(value)
-            digest = hashlib.sha256(f"{pixels.shape} {pixels.dtype}".encode())
-            digest.update(f"{getattr(value, 'spacing', None)}".encode())
-            digest.update(pixels.data)
-            return digest.hexdigest()
-        if hasattr(value, "sample"):  # a few digits of a background, which rounding leaves alone
-            values = Generated(value).sample(1, 0, 0).ravel()
-            return " ".join(f"{each:.3g}" for each in (values.std(), *values[:4]))
-        return self.label
 
 
 def stands_for_object(value: Any) -> bool:
@@ -93,8 +77,8 @@ def _file(value: Any, info: ValidationInfo) -> Path:
     return path
 
 
-def opened(source: Path | FromPython) -> Any:
-    """The path, or the value itself."""
+def opened(source: object) -> Any:
+    """The value from Python, or else the path or the keys as they are."""
     return source.value if isinstance(source, FromPython) else source
 
 

@@ -1,0 +1,1 @@
+"""Turns specs, which are only data, into volumes, cases, targets, tasks and observers."""

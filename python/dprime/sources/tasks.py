@@ -1,0 +1,52 @@
+"""The task of one site in each image, simulated or the user's own."""
+
+from dataclasses import replace
+
+from dprime._support.arguments import Array
+from dprime._support.messages import concerning
+from dprime.cases import Cases
+from dprime.ct import PedestalPhantom
+from dprime.evaluation.task import Task, assumed_bright
+from dprime.observers import Target
+from dprime.observers.level import RegionMean
+from dprime.pixels.geometry import middle
+from dprime.sources.pictures import signal_image
+from dprime.sources.regions import position_table, read_sites, site_cuts
+from dprime.sources.volumes import class_volumes, volume_of
+from dprime.specs.sites import OwnSites, Simulation
+
+
+def simulated_target(simulation: Simulation, phantom: PedestalPhantom, name: str) -> Target:
+    present, absent = phantom.expected_patches(simulation.filters[name], simulation.patch)
+    surroundings = absent, phantom.pixel_sd(simulation.filters[name], simulation.patch)
+    signal = present - absent
+    return Target(signal.shape, signal, simulation.lesion_diameter, surroundings=surroundings)
+
+
+def simulated_task(patches: Array, lesioned: Array, target: Target) -> Task:
+    """From the patches of (images, sites), whose last few may be spare."""
+    sites = patches.reshape(-1, *target.shape)[: len(lesioned)]
+    return Task(Cases.from_arrays(sites[~lesioned], sites[lesioned]), target, region_mean="seen")
+
+
+def own_task(images: OwnSites) -> Task:
+    whole, table = volume_of(images, "absent").shape, position_table(images)
+    shape = images.size or whole
+    with concerning("images"):
+        if table:
+            table.require_all_in(class_volumes(images))
+        cuts = site_cuts(images, table or images.center or middle(whole), shape)
+    (cases,), _ = read_sites(images, [cuts])
+    center, known = cuts[-1].middle, images.signal
+    if known is None:
+        return Task(cases, Target(shape, None, min(shape) / 4, center))
+    profile = signal_image(known, shape, known.diameter, center)
+    target = Target(shape, None, known.diameter, center)
+    if known.contrast is None:
+        return Task(cases, assumed_bright(target, profile, cases))
+    return Task(cases, replace(target, signal=known.contrast * profile))
+
+
+def posed(task: Task, region_mean: RegionMean | None) -> Task:
+    """With the spec's `region_mean`, if it states one."""
+    return replace(task, region_mean=region_mean or task.region_mean)
