@@ -22,14 +22,15 @@ def images(rng):
 
 def test_the_limits_invert_the_noncentral_f(images):
     channels = HOTELLING.channels - HOTELLING.channels.mean(axis=(1, 2), keepdims=True)
+    images["absent"] = images["absent"][:50]
     y, x = (np.einsum("nyx,tyx->nt", images[side], channels) for side in ("absent", "present"))
     difference = x.mean(axis=0) - y.mean(axis=0)
-    squared = difference @ np.linalg.solve((49 * np.cov(x.T) + 59 * np.cov(y.T)) / 108, difference)
-    f = squared * 104 * 3000 / (5 * 108 * 110)
+    squared = difference @ np.linalg.solve((np.cov(x.T) + np.cov(y.T)) / 2, difference)
+    f = squared * 94 * 25 / (5 * 98)
     found = dp.evaluate(HOTELLING, **images)
     limits = np.array([found.low, found.d_prime, found.high])
-    assert stats.ncf.cdf(f, 5, 104, limits**2 * 3000 / 110) == pytest.approx([0.975, 0.5, 0.025])
-    assert found.area == pytest.approx(stats.norm.cdf(found.d_prime / np.sqrt(2)))
+    assert stats.ncf.cdf(f, 5, 94, limits**2 * 25) == pytest.approx([0.975, 0.5, 0.025])
+    assert found.binormal_area == pytest.approx(stats.norm.cdf(found.d_prime / np.sqrt(2)))
 
 
 @pytest.mark.parametrize("observer", [HOTELLING, dp.NPW()])
@@ -142,14 +143,14 @@ def test_repeated_images_are_not_more_evidence(images):
 
 
 def test_scores_that_are_not_normal_are_flagged(rng, images):
-    assert dp.evaluate(HOTELLING, **images).agrees
+    assert dp.evaluate(HOTELLING, **images).normal
     absent, present = np.exp(
         3 * (rng.normal(size=(2, 300, 1, 1)) + np.reshape([0, 2], (2, 1, 1, 1)))
     )
     found = dp.evaluate(lambda x: x[:, 0, 0], absent=absent, present=present, region_mean="seen")
-    assert (found.agrees, found.status) == (False, "not normal")
+    assert (found.normal, found.status) == (False, "not normal")
     assert found.area_interval[0] < stats.norm.cdf(2 / np.sqrt(2)) < found.area_interval[1]
-    assert dp.compare(found, found).verdict == "withheld"
+    assert dp.compare(found, found, paired=True, margin_area=0.02).verdict == "non-inferior"
 
 
 WATER_OBSERVERS = {

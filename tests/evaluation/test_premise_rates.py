@@ -70,13 +70,18 @@ DEPENDENT = {
 
 
 def evaluations(rng, make, observer, signal, runs=RUNS):
-    """None stands for a refusal."""
+    """None stands for a refusal. Those, and withheld numbers, must be rare for a rate to count."""
+    found = []
     for _ in range(runs):
         absent, noise = make(rng)
         try:
-            yield dp.evaluate(observer, absent=absent, present=noise + signal, signal=SIGNAL)
+            found.append(
+                dp.evaluate(observer, absent=absent, present=noise + signal, signal=SIGNAL)
+            )
         except PremiseError:
-            yield None
+            found.append(None)
+    assert np.mean([each is None or np.isnan(each.d_prime) for each in found]) <= 0.02
+    return found
 
 
 def with_d_prime(d_prime, observer, noise):
@@ -88,8 +93,8 @@ def with_d_prime(d_prime, observer, noise):
 @pytest.mark.parametrize("name", DEPENDENT)
 def test_dependent_images(rng, name):
     make, noise = DEPENDENT[name]
-    null = list(evaluations(rng, make, HOTELLING, 0))
-    found = list(evaluations(rng, make, HOTELLING, with_d_prime(1.5, HOTELLING, noise)))
+    null = evaluations(rng, make, HOTELLING, 0)
+    found = evaluations(rng, make, HOTELLING, with_d_prime(1.5, HOTELLING, noise))
     assert np.mean([each is not None and each.low > 0 for each in null]) <= 0.05
     assert np.mean([each is not None and each.low <= 1.5 <= each.high for each in found]) >= 0.92
 
@@ -97,7 +102,7 @@ def test_dependent_images(rng, name):
 def test_present_images_that_are_the_absent_ones_with_a_signal(rng):
     gabor = dp.Hotelling(dp.channels.gabor(32))
     make, signal = shared(lambda rng: white(rng, 100), 0), with_d_prime(1.02, gabor, WHITE)
-    found = list(evaluations(rng, make, gabor, signal, 400))
+    found = evaluations(rng, make, gabor, signal, 400)
     assert np.median([each.d_prime for each in found]) == pytest.approx(1.02, abs=0.02)
     assert np.mean([each.low <= 1.02 <= each.high for each in found]) >= 0.92
 
@@ -139,7 +144,7 @@ def test_sound_images_are_seldom_withheld_or_taken_for_dependent(rng, name):
         for amplitude in (0, 0.2, 50)
         for each in evaluations(rng, twice(SOUND[name]), HOTELLING, amplitude * SIGNAL, 350)
     ]
-    assert np.mean([each is None or each.status != "ok" for each in found]) <= 0.01
+    assert np.mean([each is None or np.isnan(each.d_prime) for each in found]) <= 0.01
     assert np.mean([each.inflation for each in found if each]) == pytest.approx(1, abs=0.03)
 
 
@@ -183,6 +188,7 @@ def test_many_regions_from_few_patients(rng, count):
         for _ in range(RUNS)
     ]
     assert np.mean([each.low > 0 for each in found]) <= 0.05
+    assert np.mean([np.isnan(each.d_prime) for each in found]) <= 0.02
 
 
 @pytest.mark.parametrize("by", ["patient", "slice"])

@@ -38,14 +38,35 @@ def test_water_against_itself_one_unit_higher(water):
         dp.compare(found, seen)
 
 
-@pytest.mark.parametrize(
-    ("center", "expected"), [((127.5, 160.5), [0, 0, 0.8]), ((72.5, 129.5), [13.0])]
-)
-def test_an_empty_place_and_a_rod_in_a_catphan(data, center, expected):
-    regions = dp.regions(dp.read_images(data / "phantoms/catphan604"), center=center, size=32)
-    observer = dp.Hotelling(dp.channels.laguerre_gauss(32, 16.5, 5))
-    found = dp.evaluate(observer, absent=regions[3:13], present=regions[17:33])
-    assert limits(found)[: len(expected)] == pytest.approx(expected, abs=0.05)
+@pytest.fixture(scope="module")
+def catphan(data):
+    return dp.read_images(data / "phantoms/catphan604")
+
+
+def test_an_empty_place_and_a_rod_in_a_catphan(catphan):
+    """With 10 and 16 slices, which count equally in the covariance."""
+    channels = dp.channels.laguerre_gauss(32, 16.5, 5)
+    empty, rod = (dp.regions(catphan, center=c, size=32) for c in ((127.5, 160.5), (72.5, 129.5)))
+    nothing, seen = (
+        dp.evaluate(dp.Hotelling(channels), absent=regions[3:13], present=regions[17:33])
+        for regions in (empty, rod)
+    )
+    assert (nothing.d_prime, nothing.low, nothing.detected) == (0, 0, False)
+    assert nothing.high < 0.9
+    channels -= channels.mean(axis=(1, 2), keepdims=True)
+    y, x = (np.einsum("nyx,tyx->nt", part, channels) for part in (rod[3:13], rod[17:33]))
+    difference = x.mean(axis=0) - y.mean(axis=0)
+    sample = np.sqrt(difference @ np.linalg.solve((np.cov(x.T) + np.cov(y.T)) / 2, difference))
+    assert 0 < seen.low < seen.d_prime < sample < seen.high
+    assert seen.area == 1
+
+
+@pytest.mark.parametrize("observer", [HOTELLING, dp.NPW()])
+@pytest.mark.parametrize("stray", [17, 22, 27, 32])
+def test_a_slice_of_another_module_is_refused(catphan, observer, stray):
+    regions = dp.regions(catphan, center=(72.5, 129.5), size=32)[[*range(3, 13), stray]]
+    with pytest.raises(PremiseError, match="in image 10"):
+        dp.evaluate(observer, absent=regions, signal=DISK)
 
 
 @pytest.mark.parametrize("display", [None, dp.Window(0, 40, "linear_exact", continuous=True)])
@@ -215,7 +236,7 @@ def test_a_margin_in_area(images, rng):
     a, b = (dp.evaluate(HOTELLING, **each) for each in (images, fainter))
     found = dp.compare(a, b, margin_area=0.2)
     assert (found.measure, found.difference) == ("area", pytest.approx(b.area - a.area))
-    reach = np.hypot(b.area - b.area_interval[0], a.area_interval[1] - a.area)
+    reach = 1.959964 * np.sqrt(a.ranked.variance + b.ranked.variance + 1 / 80**2)
     assert (found.low, found.verdict) == (pytest.approx(found.difference - reach), "non-inferior")
     assert dp.images_for_verdict(found) < 80
     with pytest.raises(ValueError, match="either margin or margin_area"):
@@ -268,3 +289,16 @@ def test_a_difference_that_is_not_the_signal_is_withheld(rng):
     assert np.isnan(found.d_prime)
     wider = dp.signals.gaussian(32, 10, amplitude=3)
     assert dp.evaluate(HOTELLING, absent=absent, present=noise + wider, signal=DISK).status == "ok"
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-30, 1e170])
+@pytest.mark.parametrize("inserted", [False, True])
+@pytest.mark.parametrize("observer", [HOTELLING, dp.NPW(), lambda of: (of * DISK).sum(axis=(1, 2))])
+def test_the_unit_of_the_pixels_changes_nothing(images, observer, inserted, scale):
+    keys = {"absent": images["absent"]} if inserted else images
+    plain, scaled = (
+        dp.evaluate(observer, **{side: k * of for side, of in keys.items()}, signal=k * DISK)
+        for k in (1, scale)
+    )
+    assert [*limits(scaled), scaled.area] == pytest.approx([*limits(plain), plain.area])
+    assert scaled.status == plain.status

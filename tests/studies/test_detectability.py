@@ -47,6 +47,9 @@ def test_mita_gives_the_reference_values_and_verdicts(data, tmp_path):
         assert compared.iloc[1][["difference", "low", "high"]].tolist() == pytest.approx(
             limits, abs=0.005
         )
+    qualified = result.tables["comparisons"].iloc[1]
+    assert qualified["status"] == "assumes normal"
+    assert qualified["unseen_erasure"] == pytest.approx(0.37, abs=0.005)
     for low in result.tables["dose_reduction"].query("low > 0")["low"]:
         assert f"is at least {low:.0%}" in " ".join(result.summary)
     assert result.tables["verdicts"]["verdict"][0] == "inconclusive"

@@ -181,8 +181,11 @@ def test_further_absent_places_narrow_the_interval(rng):
         for own in ({}, area, {"absent_places": []})
     )
     assert [each["absent_places"] for each in (many, filled, one)] == [25, 9, 1]
-    assert many["high"] - many["low"] < 0.7 * (one["high"] - one["low"])
-    assert many["images_for_precision"] < 0.5 * one["images_for_precision"]
+    # The present class keeps its half of the mean difference, and of the variance.
+    before, after = 2 / 30 + 4 / (2 * 58), (1 + 1 / 25) * (1 / 30 + 4 / (2 * 4 * 29))
+    widths = [each["high"] - each["low"] for each in (many, one)]
+    assert widths[0] / widths[1] == pytest.approx(np.sqrt(after / before), abs=0.03)
+    assert many["images_for_precision"] < 1.1 * after / before * one["images_for_precision"]
 
 
 def test_places_with_other_noise_are_not_used(rng):

@@ -1,5 +1,7 @@
 """Sums and medians over responses, which are rows of channels."""
 
+import math
+
 import numpy as np
 
 from dprime._support.arguments import Array, Floats
@@ -31,3 +33,9 @@ def median(values: Floats) -> Floats:
 def robust_sd(deviations: Floats) -> Floats:
     """The SD that normal values would have, from their median deviation along the first axis."""
     return _SD_PER_MEDIAN_DEVIATION * median(np.abs(deviations))
+
+
+def unit_of(*arrays: Array) -> float:
+    """A power of two near the largest value. In this unit, no square underflows or overflows."""
+    largest = max(max(float(values.max()), -float(values.min())) for values in arrays)
+    return math.ldexp(1 / 2, math.frexp(largest)[1])

@@ -1,7 +1,7 @@
 """Regions with and without a signal, checked once for all observers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,27 +10,26 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime._support import arguments as check
-from dprime._support.arguments import Array, Floats
+from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.shared import shared
-from dprime.cases import soundness
-from dprime.cases.dependence import DependenceMeter
-from dprime.cases.links import find_links
-from dprime.cases.outliers import outliers_in
-from dprime.cases.structure import Structure
+from dprime.cases.meter import DependenceMeter
+from dprime.cases.source import FEWEST_PIXELS, batch_size, require_noise
+from dprime.cases.strays import outliers_in, refuse_images
 from dprime.cases.summary import Summary
 from dprime.errors import InputError, PremiseError
+from dprime.pixels.geometry import spans
 
-_NOISE_TOLERANCE = 0.15
+_NOISE_TOLERANCE = 0.15  # a place whose SD differs by more has another texture too
+_SPACING_TOLERANCE = 0.005  # headers round their spacings
+_GLIMPSE = 4  # images, which show most stacks to be unmasked
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
     """The regions of one class, as `pixels` of (regions, *shape) in two or three dimensions.
 
-    Each comes from the image that has its number in `numbers`, and is centred there on its row of
-    `places`. Regions with the same label in `groups` share noise, whichever class they are in.
-    `padding` is the range of values that their files declare to be no data. `simulated` regions are
-    sound, however rare their values.
+    They are a `Source` in memory. Each comes from the image that has its number in `numbers`, and
+    is centred there on its row of `places`.
     """
 
     name: str
@@ -62,16 +61,22 @@ class Regions:
         pixels, numbers, places = self.pixels[part], self.numbers[part], self.places[part]
         return replace(self, pixels=pixels, numbers=numbers, places=places, groups=groups)
 
+    @property
+    def shape(self) -> Shape:
+        return self.pixels.shape[1:]
+
+    def batches(self) -> Iterator[tuple[Array, Array]]:
+        for start, count in spans(len(self), batch_size(self.shape)):
+            yield np.arange(start, start + count), self.pixels[start : start + count]
+
     def require_unpadded(self) -> None:
         if self.padding is not None:
             padded = check.is_padding(self.pixels, self.padding)
             numbers = self.numbers[padded.reshape(len(self), -1).any(axis=1)]
-            soundness.refuse_images(self.name, numbers, "holds padding")
+            refuse_images(self.name, numbers, "holds padding")
 
     def require_sound(self) -> None:
-        self.require_unpadded()
-        if not self.simulated and self.pixels[0].size >= soundness.FEWEST_PIXELS:
-            soundness.require_noise(self.name, self.summary.sds, self.numbers)
+        _require_sound([self])
 
     @shared()
     def outliers(self) -> list[dict[str, Any]]:
@@ -84,13 +89,15 @@ class Regions:
 class Cases:
     """Without `present`, a signal is to be inserted. `spacing` is in mm along each axis.
 
-    `spare` has the cases at further places, where no image holds a signal.
+    `spare` has the cases at further places, where no image holds a signal. Regions that lie at
+    different places hide what their images share, and so come with the `meter` of those images.
     """
 
     absent: Regions
     present: Regions | None = None
     spacing: tuple[float, ...] | None = None
     spare: Sequence["Cases"] = ()
+    meter: DependenceMeter | None = None
 
     def __post_init__(self) -> None:
         for regions in self.classes:
@@ -100,8 +107,7 @@ class Cases:
                 )
             if regions.groups is not None and len(np.unique(regions.groups)) < 2:
                 raise InputError(f"{regions.name} is all in one group; it needs two or more")
-            shapes = regions.pixels.shape[1:], self.shape
-            check.require_same_shape(regions.name, shapes[0], self.absent.name, shapes[1])
+            check.require_same_shape(regions.name, regions.shape, self.absent.name, self.shape)
 
     @classmethod
     def of(cls, classes: Sequence[Regions], spacing: tuple[float, ...] | None = None) -> "Cases":
@@ -125,8 +131,8 @@ class Cases:
         return cls(replace(first, groups=codes[0]), second and replace(second, groups=codes[1]))
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self.absent.pixels.shape[1:]
+    def shape(self) -> Shape:
+        return self.absent.shape
 
     @property
     def inserted(self) -> bool:
@@ -145,8 +151,9 @@ class Cases:
     @shared()
     def require_sound(self) -> None:
         """No image is blank, padded, stray or in both classes."""
-        for regions in (*self.classes, *(each.absent for each in self.spare)):
-            regions.require_sound()
+        _require_sound(self.classes)
+        for place in self.spare:
+            place.absent.require_sound()
         if self.present is not None:
             _require_distinct(self.absent, self.present)
 
@@ -155,7 +162,7 @@ class Cases:
         """If both classes are masked to a constant, the pixels that the mask leaves."""
         if self.present is None:
             return None
-        for count in (4, None):  # a few images show most stacks to be unmasked
+        for count in (_GLIMPSE, None):
             stacks = [each.pixels[:count] for each in self.classes]
             varying = np.logical_or(*(stack.max(axis=0) > stack.min(axis=0) for stack in stacks))
             if varying.all():
@@ -173,11 +180,14 @@ class Cases:
 
     @cached_property
     def dependence(self) -> DependenceMeter:
-        stacks = [each.pixels for each in self.classes]
-        links = find_links([each.summary for each in self.classes])
-        return DependenceMeter(
-            stacks, Structure.of([len(stack) for stack in stacks], links, self.groups)
-        )
+        return self.meter or DependenceMeter([each.summary for each in self.classes], self.groups)
+
+
+def _require_sound(classes: Sequence[Regions]) -> None:
+    for regions in classes:
+        regions.require_unpadded()
+    if math.prod(classes[0].shape) >= FEWEST_PIXELS:
+        require_noise(classes, [regions.summary.sds for regions in classes])
 
 
 def _require_distinct(absent: Regions, present: Regions) -> None:
@@ -190,7 +200,7 @@ def _require_distinct(absent: Regions, present: Regions) -> None:
     for index in alike:
         region = present.pixels[index].astype(np.float64)
         twin = places.get(region.tobytes())
-        if twin is not None and len(np.unique(region)) >= soundness.FEWEST_PIXELS // 2:
+        if twin is not None and len(np.unique(region)) >= FEWEST_PIXELS // 2:
             raise PremiseError(
                 f"absent image {absent.numbers[twin]} and present image {present.numbers[index]} "
                 "(counted from 0) are identical in the region: the same image is in both classes, "
@@ -200,7 +210,11 @@ def _require_distinct(absent: Regions, present: Regions) -> None:
 
 def same_spacing(first: Sequence[float] | None, second: Sequence[float] | None) -> bool:
     """As far as they are known."""
-    return first is None or second is None or bool(np.allclose(first, second, rtol=0.005, atol=0))
+    return (
+        first is None
+        or second is None
+        or bool(np.allclose(first, second, rtol=_SPACING_TOLERANCE, atol=0))
+    )
 
 
 def require_same_spacing(absent: Sequence[float] | None, present: Sequence[float] | None) -> None:

@@ -1,30 +1,25 @@
-"""How far images fall short of being independent.
+"""How far images fall short of being independent, and what that does to a sum over them."""
 
-Neighbouring slices of a scan share noise. The correlation is measured twice: on the pixels, where
-it is precise, and on the observer's responses, where it matters. It is allowed for only where it is
-significant, so that independent images keep their exact interval.
-"""
-
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.fft import dct
+from scipy.special import chdtri
 
-from dprime import _core
-from dprime._statistics.sums import group_sums, scatter
+from dprime._statistics import normal
+from dprime._statistics.student import StandardError
+from dprime._statistics.sums import group_sums
 from dprime._support.arguments import Array, Floats
-from dprime._support.shared import shared
-from dprime.cases.structure import Structure
+from dprime.cases.correlation import Serial
 
-_MOST_LAGS = 32
-_MOST_PIXELS, _MOST_SAMPLES = 1024, 1 << 19
-# How often each of the two tests finds a correlation in independent images.
-_FALSE_ALARMS = 5e-4
-# Even this little, summed over a region's pixels, would show in a template learnt from neighbours.
-_NEGLIGIBLE = 0.005
+_SLOW_WAVES = 4  # in each class
+_FEWEST_FOR_WAVES = 16  # in a shorter stack, they are not slow
+_FEW_GROUPS = 48  # more show their correlation well enough to take it as known
+# The levels at which a sum is taken to be more dependent than was allowed for.
+_GROUPS_DIFFER, _DRIFTS, _DRIFTS_IF_SUSPECTED = 0.1, 0.005, 0.3
+_DRIFT_LIMIT = 0.8  # so few waves give only an upper limit, at this confidence
+_USUAL_CONFIDENCE = 0.95  # at which Student's allowance becomes a factor
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +31,14 @@ class Dependence:
     of both classes that share a background, and the dependence between them raises a variance by
     `between_clusters`. A `rough` measure rests on the responses alone. `groups` are the labels
     given or found in each class.
+
+    The `parts` of a sum are centred in each class, and their squares would add up to its variance
+    if the images were independent.
     """
 
     correlation: float
-    of_mean: tuple[float, ...]
-    of_variance: tuple[float, ...]
+    of_mean: Sequence[float]
+    of_variance: Sequence[float]
     reach: int = 0
     peak: float = 1.0
     clusters: Array | None = None
@@ -60,210 +58,64 @@ class Dependence:
         """The variance of the mean difference, over that of one image."""
         return sum(factor / size for size, factor in zip(sizes, self.of_mean, strict=True))
 
+    def variance(self, parts: Sequence[Floats]) -> float:
+        """Of any sum over the images, which may be more dependent than the responses are."""
+        return self.allowed(parts) * max(self.peak, self.excess(parts))
 
-class _Serial(NamedTuple):
-    products: Floats  # of residuals at lags from 1, over their variance
-    se: float
-    images: float  # in a class
-    significant: bool
-
-
-class DependenceMeter:
-    """Measures each way in which the images may share noise, and allows for the worst.
-
-    The pixels are measured once, and serve every observer's responses.
-    """
-
-    def __init__(self, images: Sequence[Array], structure: Structure) -> None:
-        self.structure, self._counts = structure, [len(stack) for stack in images]
-        # A long stack measures the correlation as well from fewer pixels of each image.
-        kept = min(_MOST_PIXELS, max(16, _MOST_SAMPLES // max(self._counts)))
-        pixels, labels = [_pixel_residuals(stack, kept) for stack in images], self.structure.groups
-        self._by_pixel = [_serial(_ordered(pixels, order)) for order in self.structure.orders]
-        self._in_groups = 0.0 if labels is None else _within_groups(pixels, labels)
-
-    def measure(self, responses: Sequence[Floats]) -> Dependence:
-        structure, channels = self.structure, _whitened(responses[: len(self._counts)])
-        found = [
-            self._along(by_pixel, _serial(_ordered(channels, order)))
-            for order, by_pixel in zip(structure.orders, self._by_pixel, strict=True)
-        ]
-        reach = found[-1].reach if found and not structure.mostly_grouped else 0
-        if (groups := structure.groups) is not None:
-            rho = max(self._in_groups, _within_groups(channels, groups))
-            found.append(Dependence(rho, _raised(groups, rho), _raised(groups, rho**2)))
-        worst = replace(
-            max(found, key=lambda each: each.scale(self._counts)), reach=reach, groups=groups
-        )
-        if structure.clusters is not None:
-            return self._shared(worst, channels)
-        known = 0 if worst.rough or groups else worst.correlation
-        peaks = [each.scale(self._counts) for each in self._most_dependent(channels, known)]
-        return replace(worst, peak=max([1, *(each / worst.scale(self._counts) for each in peaks)]))
-
-    def _most_dependent(self, channels: Sequence[Floats], known: float) -> Iterator[Dependence]:
-        """Drift, or a pattern in each scan, can show in one mix of channels alone."""
-        count, size = sum(self._counts), channels[0].shape[1]
-        if size == 1 or size * 4 > count:
-            return
-        for order in self.structure.orders:
-            ordered = _ordered(channels, order)
-            lagged = sum(np.einsum("ni,nj->ij", each[1:], each[:-1]) for each in ordered)
-            values, mixes = np.linalg.eigh((lagged + np.transpose(lagged)) / 2)
-            if (values[-1] - known) * math.sqrt(count) > math.sqrt(2 * size) + 3:  # beyond chance
-                along = _serial([each @ mixes[:, -1:] for each in ordered])
-                yield self._along(along._replace(significant=False), along)
-        if groups := self.structure.groups:
-            between, df = 0.0, sum(len(np.unique(labels)) - 1 for labels in groups)
-            for values, labels in zip(channels, groups, strict=True):
-                sums, sizes = group_sums(values, labels)
-                between += np.einsum("gi,gj,g->ij", sums, sums, 1 / sizes)
-            shares, mixes = np.linalg.eigh(between)
-            usual = np.trace(between) / size
-            if shares[-1] > usual * (1 + math.sqrt(size / df)) ** 2 and count - df > 2 * size:
-                rho = _within_groups([each @ mixes[:, -1:] for each in channels], groups)
-                yield Dependence(rho, _raised(groups, rho), ())
-
-    @shared()
-    def pixel_inflation(self) -> float:
-        """The factor on the variance of a mean that the pixels alone show."""
-        groups, count = self.structure.groups, max(self._counts)
-        factors = [
-            _inflation(_correlations(serial), count)
-            for serial in self._by_pixel
-            if serial.significant
-        ]
-        return max([1.0, *factors, *_raised(groups or [], self._in_groups)])
-
-    def _along(self, by_pixel: _Serial, by_response: _Serial) -> Dependence:
-        if not (by_pixel.significant or by_response.significant):
-            return Dependence.none(len(self._counts))
-        excess = by_response.products[0] - by_pixel.products[0]
-        precise = by_pixel.significant and excess < 2 * by_response.se
-        lags = _correlations(by_pixel if precise else by_response)
-        return Dependence(
-            float(lags[0]),
-            tuple(_inflation(lags, n) for n in self._counts),
-            tuple(_inflation(lags**2, n) for n in self._counts),
-            _reach(_correlations(by_pixel) if by_pixel.significant else lags),
-            rough=not precise,
+    def allowed(self, parts: Sequence[Floats]) -> float:
+        """The variance of a sum that is as dependent as the responses."""
+        if self.clusters is None:
+            return sum(self._by_class(parts))
+        return _between_groups([np.concatenate(parts)], [self.clusters]).size ** 2 * (
+            self.between_clusters
         )
 
-    def _shared(self, within: Dependence, channels: Sequence[Floats]) -> Dependence:
-        clusters = np.asarray(self.structure.clusters)
-        rho = _within_groups([np.concatenate(channels)], [clusters])
-        (of_variance,) = _raised([clusters], rho**2)
-        if np.bincount(clusters).max() > 2 and not within.reach:  # they hold the groups too
-            return replace(within, of_variance=(of_variance,) * 2, clusters=clusters)
-        return replace(
-            within,
-            of_variance=tuple(of_variance * each for each in within.of_variance),
-            clusters=clusters,
-            between_clusters=max(within.of_mean),
-        )
+    def excess(self, parts: Sequence[Floats]) -> float:
+        """The factor by which a sum's own groups, or its drift, show more variance than that."""
+        if self.clusters is not None:  # what both classes share has cancelled
+            means = np.bincount(self.clusters, np.concatenate(parts))[self.clusters]
+            parts = np.split(means / np.bincount(self.clusters)[self.clusters], [len(parts[0])])
+        allowed = self._by_class(parts)
+        if not any(allowed):
+            return 1.0
+        return max(1.0, self._in_groups(parts, sum(allowed)), self._drift(parts, allowed))
 
-
-def _ordered(values: Sequence[Floats], order: Sequence[Array]) -> list[Floats]:
-    pairs = zip(values, order, strict=True)
-    return [each if (np.diff(places) == 1).all() else each[places] for each, places in pairs]
-
-
-def _raised(groups: Sequence[Array], correlation: float) -> tuple[float, ...]:
-    """The factor on the variance of each class's mean, for this correlation within groups."""
-    others = [float((np.bincount(labels) ** 2).sum()) / len(labels) - 1 for labels in groups]
-    return tuple(1 + count * correlation for count in others)
-
-
-def _pixel_residuals(stack: Array, kept: int) -> Floats:
-    step = math.ceil(math.sqrt(stack[0].size / kept))
-    sample = stack[..., ::step, ::step].astype(np.float64, order="C").reshape(len(stack), -1)
-    sample -= sample.mean(axis=0)
-    return sample
-
-
-def _whitened(responses: Sequence[Floats]) -> list[Floats]:
-    residuals = [values - values.mean(axis=0) for values in responses]
-    pooled = np.concatenate(residuals)
-    if pooled.shape[1] * 4 > len(pooled):  # so few images would be whitened into independence
-        # About zero, since a constant response leaves a constant rounding error, with an SD of 0.
+    def _by_class(self, parts: Sequence[Floats]) -> list[float]:
+        """Centring has taken more from dependent parts."""
         return [
-            values / np.maximum(np.sqrt((pooled**2).mean(axis=0)), 1e-300) for values in residuals
+            float(np.sum(part**2)) * factor * (len(part) - 1) / max(len(part) - factor, 1)
+            for part, factor in zip(parts, self.of_mean, strict=True)
         ]
-    spread, axes = np.linalg.eigh(scatter(pooled))
-    return [
-        values @ axes / np.sqrt(np.maximum(spread, 1e-14 * spread[-1] + 1e-300))
-        for values in residuals
-    ]
+
+    def _in_groups(self, parts: Sequence[Floats], allowed: float) -> float:
+        """Few groups that differ at all set the error themselves, with Student's allowance."""
+        if self.groups is None:
+            return 1.0
+        size, df = _between_groups(parts, self.groups)
+        expected = allowed if df > _FEW_GROUPS else sum(float(np.sum(part**2)) for part in parts)
+        if size**2 * df < chdtri(df, _GROUPS_DIFFER) * expected:
+            return 1.0
+        reach = StandardError(size, df).reach(_USUAL_CONFIDENCE)
+        return (reach / normal.two_sided(_USUAL_CONFIDENCE)) ** 2 / allowed
+
+    def _drift(self, parts: Sequence[Floats], allowed: Sequence[float]) -> float:
+        """A sum is the slowest wave along a stack. Joined scans show in the next slowest too."""
+        powers = [
+            dct(part, norm="ortho")[1 : 1 + _SLOW_WAVES] ** 2 * len(part) / variance
+            for part, variance in zip(parts, allowed, strict=True)
+            if len(part) >= _FEWEST_FOR_WAVES and variance
+        ]
+        df, total = _SLOW_WAVES * len(powers), float(np.sum(powers))
+        if not powers or total < chdtri(df, _DRIFTS_IF_SUSPECTED):
+            return 1.0
+        clear = total > chdtri(df, _DRIFTS) or self.rough or self.peak > 1
+        if not clear:  # neighbours may be more alike than was allowed for
+            serial = Serial.of([part[:, None] for part in parts])
+            clear = serial.significant and serial.products[0] - 2 * serial.se > self.correlation
+        return total / float(chdtri(df, _DRIFT_LIMIT)) if clear else 1.0
 
 
-def _inflation(correlations: Floats, count: int) -> float:
-    weights = np.maximum(0, 1 - np.arange(1, len(correlations) + 1) / count)
-    return 1 + 2 * float(weights @ correlations)
-
-
-def _reach(correlations: Floats) -> int:
-    """The last lag that matters. Past those measured, the decay is taken to be geometric."""
-    if correlations[-1] <= _NEGLIGIBLE:
-        return int((correlations > _NEGLIGIBLE).sum())
-    decay = min(float(correlations[0]), 0.99)
-    return len(correlations) + int(math.log(_NEGLIGIBLE / correlations[-1], decay))
-
-
-def _serial(residuals: Sequence[Floats]) -> _Serial:
-    count = sum(map(len, residuals)) / len(residuals)
-    variance = sum(float(np.einsum("ij,ij->", r, r)) for r in residuals) / (count * len(residuals))
-    if variance == 0 or count < 4:
-        return _Serial(np.zeros(1), math.inf, count, False)
-    lags = np.arange(1, min(_MOST_LAGS, max(2, int(count) // 4)) + 1)
-    sums, squares, pairs = np.zeros((3, len(lags)))
-    for each in residuals:
-        products = _core.lagged_products(each, len(lags)) / variance
-        sums += products.sum(axis=0)
-        squares += (products**2).sum(axis=0)
-        pairs += np.maximum(0, len(each) - lags)
-    raw, df = sums / pairs, float((pairs - 1).sum())
-    se = math.sqrt(max(0.0, float((squares - sums * raw).sum())) / df / pairs[0])
-    threshold = max(_NEGLIGIBLE, se * float(stdtrit(df, 1 - _FALSE_ALARMS)))
-    return _Serial(raw, se, count, bool(raw[0] + 1 / (count - 1) > threshold))
-
-
-def _correlations(serial: _Serial) -> Floats:
-    """The correlations at lags from 1.
-
-    Taking off the mean lowers every product by inflation / count, which is found by turns. A
-    geometric decay stands in wherever the measured value is too noisy to contradict it.
-    """
-    inflation, lags = 1.0, np.arange(1, len(serial.products) + 1)
-    for _ in range(8):
-        lost = min(inflation / serial.images, 0.5)
-        measured = serial.products * (1 - lost) + lost
-        decay = min(max(measured[0], 0), 1) ** lags
-        bounded = decay.clip(measured - 2 * serial.se, measured + 2 * serial.se)
-        correlations: Floats = np.minimum.accumulate(bounded.clip(0, 1))
-        inflation = _inflation(correlations, round(serial.images))
-    return correlations
-
-
-def _within_groups(residuals: Sequence[Floats], groups: Sequence[Array]) -> float:
-    """The intraclass correlation, by one-way analysis of variance."""
-    between = total = weight = 0.0
-    between_df = within_df = 0
-    for values, labels in zip(residuals, groups, strict=True):
-        sums, sizes = group_sums(values, labels)
-        between += float((sums**2 / sizes[:, None]).sum())
-        total += float((values**2).sum())
-        weight += len(values) - float((sizes**2).sum()) / len(values)
-        between_df += len(sizes) - 1
-        within_df += len(values) - len(sizes)
-    if within_df == 0 or total == 0:
-        return 0.0
-    within = max(0.0, total - between) / within_df
-    shared = max(0.0, (between - between_df * within) / weight)
-    return shared / (shared + within)
-
-
-def grouped_variance(parts: Sequence[Floats], groups: Sequence[Array]) -> tuple[float, float]:
-    """Of the sum of all parts, which are centred in each class, with its degrees of freedom."""
+def _between_groups(parts: Sequence[Floats], groups: Sequence[Array]) -> StandardError:
     sums = [group_sums(part, labels)[0] for part, labels in zip(parts, groups, strict=True)]
-    variance = sum(float(totals @ totals) * len(totals) / (len(totals) - 1) for totals in sums)
-    return variance, sum(len(totals) - 1 for totals in sums)
+    variance = sum(float(np.sum(totals**2)) * len(totals) / (len(totals) - 1) for totals in sums)
+    return StandardError(variance**0.5, sum(len(totals) - 1 for totals in sums))

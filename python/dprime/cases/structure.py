@@ -11,6 +11,8 @@ from dprime._support.arguments import Array
 from dprime.cases.links import Links
 
 _FEWEST_CLUSTERS = 3
+# The shares of the images that must be in groups, and whose strongest link must be to a neighbour.
+_MOSTLY_GROUPED, _IN_SCAN_ORDER = 0.8, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +62,7 @@ class Structure:
         if not self.found_groups or self.groups is None:
             return False
         labels = np.concatenate(self.groups)
-        return bool((np.bincount(labels)[labels] > 1).mean() >= 0.8)
+        return bool((np.bincount(labels)[labels] > 1).mean() >= _MOSTLY_GROUPED)
 
 
 def _as_groups(labels: Array, links: Links, sides: Array) -> Array | None:
@@ -79,14 +81,14 @@ def _as_groups(labels: Array, links: Links, sides: Array) -> Array | None:
         labels[links.first] != labels[links.second]
     )
     fewest = min(len(np.unique(joined[sides == side])) for side in (0, sides[-1]))
-    dense = new.sum() > 0.5 * (pairs(joined) - pairs(labels))
+    dense = 2 * new.sum() > pairs(joined) - pairs(labels)
     return joined if dense and fewest >= _FEWEST_CLUSTERS else None
 
 
 def _are_neighbours(links: Links) -> bool:
     """Whether nearly every linked image has its strongest link to its neighbour in the stack."""
     _, strongest = np.unique(np.column_stack([links.first, links.second]), return_index=True)
-    return bool(((links.second - links.first)[strongest // 2] == 1).mean() >= 0.9)
+    return bool(((links.second - links.first)[strongest // 2] == 1).mean() >= _IN_SCAN_ORDER)
 
 
 def _sequence(links: Links, sizes: Sequence[int]) -> list[Array]:

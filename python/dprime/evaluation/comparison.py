@@ -5,18 +5,23 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
 from dprime._statistics.verdicts import Verdict, verdict
 from dprime._support import arguments as check
 from dprime.errors import InputError, InputTypeError
-from dprime.evaluation.allowances import variance_of_sum
-from dprime.evaluation.evaluation import Evaluation, Limits, Measure
+from dprime.evaluation.area import Limits, binormal_area, difference_reach, difference_variance
+from dprime.evaluation.evaluation import Evaluation, Measure
 from dprime.evaluation.searching.result import Search
 from dprime.pixels.stacks import correlate
 
 Performance = Evaluation | Search
+
+ASSUMES_NORMAL = "assumes normal"
+_PASSES = ("superior", "non-inferior")
+_SAME_AREA = 1.25  # the ratio up to which searched areas are alike
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,10 +37,13 @@ class Comparison:
     verdict : str
         One of "superior", "non-inferior", "inferior", "inconclusive" and "withheld".
     status : str
-        It is "ok", or the reason for a verdict that the limits alone would not give. The verdict is
-        inconclusive if the signal is "not seen" in the second set, or "seen in neither set". It is
-        withheld if the signal was "inserted", if it is "inverted" in one set, or if either result
-        has another status than "ok".
+        It is "ok", or qualifies the verdict. A pass in d' that the ROC area does not confirm
+        "assumes normal" responses, and is inconclusive if they are "not normal". The verdict is
+        also inconclusive if the signal is "not seen" in the second set, or "seen in neither set".
+        It is withheld if the signal was "inserted", if it is "inverted" in one set, or if either
+        result has a status other than "ok" and "not normal".
+    in_area : tuple of float
+        The difference in area with its limits, whatever the `measure`.
     measure : {"d_prime", "area"}
         The quantity that is compared.
     margin : float
@@ -53,6 +61,7 @@ class Comparison:
     high: float
     verdict: Verdict
     status: str
+    in_area: Limits
     measure: Measure
     margin: float
     confidence: float
@@ -60,6 +69,13 @@ class Comparison:
     correlation: float
     first: Performance = field(repr=False)
     second: Performance = field(repr=False)
+
+    @property
+    def unseen_erasure(self) -> float:
+        """The share of the lesions that could be erased though the images show none that is."""
+        if not isinstance(self.second, Evaluation) or self.second.inserted:
+            return math.nan
+        return min(1.0, -math.log((1 - self.confidence) / 2) / self.second.effective_present)
 
     def among(self, count: int) -> Comparison:
         """Returns the same comparison, with Bonferroni's correction for being one of several.
@@ -93,10 +109,13 @@ def compare(
 ) -> Comparison:
     """Compares two results, and gives a verdict on the second against the first.
 
-    The limits of b - a are recovered from the two exact intervals (MOVER). The verdict is
+    The limits of b - a are recovered from the two intervals (MOVER). The verdict is
     "superior" if the lower limit is above 0, and "non-inferior" if it is above -margin. Both also
     need the signal to be seen in b. It is "inferior" if the upper limit is below -margin, and
     otherwise "inconclusive".
+
+    A method can raise d' while it erases some lesions. So a pass in d' must also hold in the ROC
+    area, at the margin in area that corresponds to it, or else it has the status "assumes normal".
 
     Parameters
     ----------
@@ -145,14 +164,14 @@ def compare(
         return _compared(a, b, "d_prime", allowed, level, paired, linear=linear)
     if margin is not None:
         raise InputError("give either margin or margin_area")
-    allowed = check.number("margin_area", margin_area, least=0, most=0.5)
+    allowed = check.number("margin_area", margin_area, least=0, most=1 / 2)
     return _compared(a, b, "area", allowed, level, paired, linear=linear)
 
 
 def _require_one_task(a: Search, b: Search) -> None:
     """A larger area is harder to search. It is counted in radii, since pixels can differ."""
     areas = sorted(each.searched / each.radius**2 for each in (a, b))
-    if a.endpoint != b.endpoint or areas[1] > 1.25 * areas[0]:
+    if a.endpoint != b.endpoint or areas[1] > _SAME_AREA * areas[0]:
         raise InputError(
             f"one is an {a.endpoint.upper()} area over {a.searched:,} places with radius "
             f"{a.radius:.3g}, and the other an {b.endpoint.upper()} area over {b.searched:,} with "
@@ -171,27 +190,63 @@ def _compared(
     linear: bool,
 ) -> Comparison:
     correlation = _correlation(a, b) if paired else 0.0
-    difference = low = high = math.nan
-    found: Verdict = "withheld"
+    limits = in_area = math.nan, math.nan, math.nan
+    outcome: Verdict = "withheld"
     status = why_not_comparable([a, b], linear=linear) or ("inverted" if _opposed(a, b) else "ok")
     if status in ("ok", "inserted"):
-        difference, low, high = recover_limits(
-            a.limits(measure, level), b.limits(measure, level), correlation
-        )
+        limits = in_area = _area_difference(a, b, level, correlation, paired=paired)
+        if measure == "d_prime":
+            limits = recover_limits(a.limits(measure, level), b.limits(measure, level), correlation)
     if status == "ok":
-        found = verdict(low, high, margin)
-        if not b.detected and found != "inferior":
-            found, status = "inconclusive", "not seen" if a.detected else "seen in neither set"
+        outcome = verdict(*limits[1:], margin)
+        if not b.detected and outcome != "inferior":
+            outcome, status = "inconclusive", "not seen" if a.detected else "seen in neither set"
+    if outcome in _PASSES and measure == "d_prime":
+        outcome, status = _confirmed(
+            outcome, in_area, margin, *cast("tuple[Evaluation, Evaluation]", (a, b))
+        )
     return Comparison(
-        difference, low, high, found, status, measure, margin, level, paired, correlation, a, b
+        *limits, outcome, status, in_area, measure, margin, level, paired, correlation, a, b
     )
+
+
+def _confirmed(
+    passed: Verdict, in_area: Limits, margin: float, a: Evaluation, b: Evaluation
+) -> tuple[Verdict, str]:
+    """The verdict and the status of a pass in d', once the area has been heard."""
+    by_area = verdict(*in_area[1:], margin_in_area(a, margin))
+    if by_area in ("superior", passed):
+        return passed, "ok"
+    if a.normal and b.normal:
+        return passed, ASSUMES_NORMAL
+    return by_area if by_area in _PASSES else "inconclusive", "not normal"
+
+
+def margin_in_area(reference: Evaluation, margin: float) -> float:
+    return reference.binormal_area - binormal_area(reference.d_prime - margin)
+
+
+def area_variance(a: Evaluation, b: Evaluation, *, paired: bool) -> float:
+    """Of the difference in area."""
+    return difference_variance(a.ranked, b.ranked, [a.dependence, b.dependence] if paired else [])
+
+
+def _area_difference(
+    a: Performance, b: Performance, level: float, correlation: float, *, paired: bool
+) -> Limits:
+    if isinstance(a, Search) or isinstance(b, Search):
+        return recover_limits(a.limits("area", level), b.limits("area", level), correlation)
+    images, difference = min(a.ranked.images, b.ranked.images), b.area - a.area
+    reach = difference_reach(area_variance(a, b, paired=paired), images, level)
+    return difference, difference - reach, difference + reach
 
 
 def why_not_comparable(evaluations: Sequence[Performance], *, linear: bool) -> str | None:
     """The first status that bars a claim about these evaluations."""
     for each in evaluations:
         # Hotelling's d' does not need the sign, as long as the sets agree on it.
-        if each.status != "ok" and not (each.status == "dark target" and each.fitted is not None):
+        signless = each.status == "dark target" and each.fitted is not None
+        if each.status not in ("ok", "not normal") and not signless:
             return each.status
     # A denoiser that erases real lesions never meets an inserted one.
     return "inserted" if not linear and any(each.inserted for each in evaluations) else None
@@ -199,7 +254,7 @@ def why_not_comparable(evaluations: Sequence[Performance], *, linear: bool) -> s
 
 def _opposed(a: Performance, b: Performance) -> bool:
     """Whether each set's template responds the wrong way to the other's signal."""
-    if a.status != b.status and min(a.low, b.low) > 0:
+    if (a.status == "dark target") != (b.status == "dark target") and min(a.low, b.low) > 0:
         return True
     if a.fitted is None or b.fitted is None or a.fitted.shape != b.fitted.shape:
         return False
@@ -220,7 +275,7 @@ def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
     str
         It is "superior" or "non-inferior" if every comparison is at least that, and "inferior" if
         one is after Bonferroni's correction. Otherwise it is "withheld" if one is, or else
-        "inconclusive".
+        "inconclusive". A pass rests on normal responses if a comparison's status says so.
 
     Examples
     --------
@@ -233,10 +288,23 @@ def overall_verdict(comparisons: Sequence[Comparison]) -> Verdict:
     if not comparisons:
         raise InputError("comparisons is empty")
     verdicts = {each.verdict for each in comparisons}
-    if verdicts <= {"superior", "non-inferior"}:
+    if verdicts <= set(_PASSES):
         return "superior" if verdicts == {"superior"} else "non-inferior"
     inferior = any(each.among(len(comparisons)).verdict == "inferior" for each in comparisons)
     return "inferior" if inferior else "withheld" if "withheld" in verdicts else "inconclusive"
+
+
+def overall_status(comparisons: Sequence[Comparison], overall: Verdict) -> str:
+    """The status that qualifies the `overall` verdict."""
+    for each in comparisons:
+        if each.verdict == overall and each.status != "ok":
+            return each.status
+        # A target may be superior only if normal, and yet be non-inferior in any case.
+        if overall == "non-inferior" and each.status == ASSUMES_NORMAL:
+            margin = margin_in_area(cast("Evaluation", each.first), each.margin)
+            if verdict(*each.in_area[1:], margin) not in _PASSES:
+                return each.status
+    return "ok"
 
 
 def recover_limits(a: Limits, b: Limits, correlation: float) -> Limits:
@@ -260,14 +328,12 @@ def _correlation(a: Performance, b: Performance) -> float:
             f"paired sets need the same images, but one has {a.sizes} (absent, present) and the "
             f"other {b.sizes}; compare them unpaired"
         )
-    squares = [float(each.influence @ each.influence) for each in (a, b)]
-    if not all(squares):
-        return 0.0
-    plain = min(1.0, float(a.influence @ b.influence) / math.sqrt(math.prod(squares)))
     # Pairing cancels the shared noise. What is left can be far more dependent than either set.
-    left = np.split(b.influence - a.influence, a.sizes[:-1])
-    needed = variance_of_sum(left, a.groups or b.groups)
-    if needed <= sum(float(part @ part) for part in left):
-        return plain
-    first, second = a.variance, b.variance
-    return max(-1.0, min(plain, (first + second - needed) / (2 * math.sqrt(first * second))))
+    left = [second - first for first, second in zip(a.influence, b.influence, strict=True)]
+    correlations = []
+    for dependence in (a.dependence, b.dependence):
+        first, second = (dependence.allowed(each.influence) for each in (a, b))
+        needed = dependence.allowed(left) * dependence.excess(left)
+        root = 2 * math.sqrt(first * second)
+        correlations.append((first + second - needed) / root if root else 0.0)
+    return float(np.clip(min(correlations), -1, 1))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import bisect
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
@@ -15,13 +16,24 @@ from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
 from dprime.errors import InputError
-from dprime.evaluation.comparison import Comparison, compare, why_not_comparable
-from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.comparison import ASSUMES_NORMAL, Comparison, compare, why_not_comparable
+from dprime.evaluation.evaluation import Evaluation, Measure
 
 _FALSE_ALARMS = 0.001
 _FARTHEST = 1.5  # the factor by which an estimate may lie above the doses
 _EXPONENTS = np.linspace(0.05, 1.5, 59)
 _LOG_RATIOS = np.linspace(-math.log(100), math.log(100), 41)
+_TOLERANCE = 1e-6  # of a log ratio
+
+
+class _Measured(NamedTuple):
+    """A detectability on the scale of d'."""
+
+    value: float
+    se: float
+
+
+_Series = Mapping[float, _Measured]
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,9 @@ class DoseReduction:
 
     A limit that lies outside the test's doses is left open: `high` is 1, or `low` is -inf. The
     status is "ok"; "unbounded", if a limit is open; or "extrapolated", if the estimate lies outside
-    too. With any other status, `reduction` is NaN:
+    too. A saving that is found in d', and that the ROC area does not confirm, has the status
+    "assumes normal" in the place of any other. The `measure` is "area" if a set is not normal.
+    With any other status, `reduction` is NaN:
 
     - "no power law": the data refute the fit, so the limits are measured doses.
     - "not reached": the test falls short at its highest dose.
@@ -44,6 +58,7 @@ class DoseReduction:
     high: float
     dose: float
     status: str
+    measure: Measure = "d_prime"
 
 
 def dose_reduction(
@@ -57,7 +72,8 @@ def dose_reduction(
     """Finds how much less dose gives a method the d' of a reference.
 
     Each series is fitted by its own power law of dose, with an exponent from 0.05 to 1.5. The
-    interval takes the sets as independent, which is cautious for paired ones.
+    interval takes the sets as independent, which is cautious for paired ones. If a set's responses
+    are not normal, the doses are matched in ROC area, in which erased lesions count in full.
 
     Parameters
     ----------
@@ -93,29 +109,68 @@ def dose_reduction(
     at = max(reference) if dose is None else check.positive("dose", dose)
     if len(reference) == 1 and at not in reference:
         raise InputError(f"dose is {at}, but the reference has only dose {max(reference)}")
-    nearest = min(reference, key=lambda dose: abs(math.log(dose / at)))
+    every, nearest = [*reference.values(), *test.values()], _nearest(reference, at)
     versus = {
         dose: compare(reference[nearest], each, linear=linear, confidence=confidence)
         for dose, each in test.items()
     }
-    if status := _why_withheld([*reference.values(), *test.values()], versus.values(), linear):
+    if status := _why_withheld(every, versus.values(), linear):
         return DoseReduction(math.nan, math.nan, math.nan, at, status)
+    if not all(each.normal for each in every):
+        return replace(_matched(reference, test, versus, at, "area"), measure="area")
+    saving = _matched(reference, test, versus, at, "d_prime")
+    if saving.low > 0 and not _matched(reference, test, versus, at, "area").low > 0:
+        return replace(saving, status=ASSUMES_NORMAL)
+    return saving
 
-    # All that is assumed here is that d' does not fall as the dose rises.
-    short = max((d for d, c in versus.items() if c.high < 0 and nearest <= at), default=0)
-    better = (d for d, c in versus.items() if c.verdict == "superior" and nearest >= at)
+
+def _nearest(doses: Iterable[float], at: float) -> float:
+    return min(doses, key=lambda dose: abs(math.log(dose / at)))
+
+
+def _measured(evaluation: Evaluation, measure: Measure) -> _Measured:
+    if measure == "d_prime":
+        return _Measured(evaluation.d_prime, evaluation.pivot.standard_error(evaluation.d_prime))
+    # The mean and SD of the distribution that gives the area's limits are finite even at 1.
+    trials = evaluation.ranked.trials(evaluation.area) + 1
+    area = (evaluation.area * (trials - 1) + 1 / 2) / trials
+    z = normal.quantile(area)
+    slope = math.sqrt(2 * math.pi) * math.exp(z**2 / 2)
+    return _Measured(math.sqrt(2) * z, slope * math.sqrt(2 * area * (1 - area) / (trials + 1)))
+
+
+def _matched(
+    reference: Mapping[float, Evaluation],
+    test: Mapping[float, Evaluation],
+    versus: Mapping[float, Comparison],
+    at: float,
+    measure: Measure,
+) -> DoseReduction:
+    """`versus` compares each of the test's doses with the reference's that is nearest to `at`."""
+    nearest, confidence = _nearest(reference, at), next(iter(versus.values())).confidence
+    limits = {
+        dose: each.in_area[1:] if measure == "area" else (each.low, each.high)
+        for dose, each in versus.items()
+    }
+    # All that is assumed here is that detectability does not fall as the dose rises.
+    short = max((d for d, (_, high) in limits.items() if high < 0 and nearest <= at), default=0)
+    better = (d for d, (low, _) in limits.items() if low > 0 and test[d].detected and nearest >= at)
     enough = min((dose for dose in better if dose > short), default=math.inf)
+    first, second = (
+        {dose: _measured(each, measure) for dose, each in series.items()}
+        for series in (reference, test)
+    )
     if short == max(test):
         status = "not reached"
     elif enough == min(test):
         status = "below the lowest dose"
-    elif not (_follows_power_law(reference, at) and _follows_power_law(test, at)):
+    elif not (_follows_power_law(first, at) and _follows_power_law(second, at)):
         status = "no power law"
     else:
-        reduction, low, high = _profile(reference, test, at, confidence)
+        reduction, low, high = _profile(first, second, at, confidence)
         if len(test) > 2 and not math.isnan(reduction):
             # A mild bend passes the test of fit, but not the two doses about the estimate.
-            near = _around(reference, at), _around(test, (1 - reduction) * at)
+            near = _around(first, at), _around(second, (1 - reduction) * at)
             _, *local = _profile(*near, at, confidence)
             least, most = 1 - max(near[1]) / at, 1 - min(near[1]) / at
             low, high = min(low, max(local[0], least)), max(high, min(local[1], most))
@@ -123,8 +178,8 @@ def dose_reduction(
     return DoseReduction(math.nan, 1 - enough / at, 1 - short / at, at, status)
 
 
-def _around(series: Mapping[float, Evaluation], dose: float) -> dict[float, Evaluation]:
-    """The two evaluations on either side of a dose, or else nearest to it."""
+def _around(series: _Series, dose: float) -> _Series:
+    """The two results on either side of a dose, or else nearest to it."""
     doses = sorted(series)
     start = max(0, min(bisect.bisect(doses, dose) - 1, len(doses) - 2))
     return {each: series[each] for each in doses[start : start + 2]}
@@ -157,21 +212,16 @@ def _within_doses(fit: tuple[float, float, float], doses: list[float], at: float
     )
 
 
-def _follows_power_law(series: Mapping[float, Evaluation], at: float) -> bool:
+def _follows_power_law(series: _Series, at: float) -> bool:
     """Two doses can refute it too, since the exponent is bounded."""
     cross, square = _sums(series, at)
-    total = sum(
-        (each.d_prime / each.pivot.standard_error(each.d_prime)) ** 2 for each in series.values()
-    )
+    total = sum((value / se) ** 2 for value, se in series.values())
     misfit = total - float((np.maximum(0, cross) ** 2 / square).max())
     return misfit < float(chdtri(max(1, len(series) - 2), _FALSE_ALARMS))
 
 
 def _profile(
-    reference: Mapping[float, Evaluation],
-    test: Mapping[float, Evaluation],
-    at: float,
-    confidence: float,
+    reference: _Series, test: _Series, at: float, confidence: float
 ) -> tuple[float, float, float]:
     """The reduction and its limits, if both series are power laws."""
     # Both curves pass through one d', at `at` for the reference and at ratio x `at` for the test.
@@ -197,7 +247,7 @@ def _profile(
         if not len(beyond):
             return otherwise
         return 1 - math.exp(
-            brentq(lambda each: explained(each) - floor, inside, beyond[0], xtol=1e-6)
+            brentq(lambda each: explained(each) - floor, inside, beyond[0], xtol=_TOLERANCE)
         )
 
     high = limit(allowed.min(), _LOG_RATIOS[allowed.min() > _LOG_RATIOS][::-1], 1.0)
@@ -205,10 +255,9 @@ def _profile(
     return math.nan if top in (0, last) else 1 - math.exp(best), low, high
 
 
-def _sums(series: Mapping[float, Evaluation], at: float) -> tuple[Floats, Floats]:
+def _sums(series: _Series, at: float) -> tuple[Floats, Floats]:
     """For each exponent, the weighted sums of d' x curve and of curve²."""
     doses = np.array(list(series), float)
     curves = (doses / at) ** _EXPONENTS[:, None]
-    found = np.array([each.d_prime for each in series.values()])
-    weights = np.array([each.pivot.standard_error(each.d_prime) ** -2 for each in series.values()])
-    return curves @ (weights * found), curves**2 @ weights
+    values, errors = np.array(list(series.values())).T
+    return curves @ (values / errors**2), curves**2 @ errors**-2

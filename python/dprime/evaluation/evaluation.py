@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass, field
 from typing import Literal
 
 from dprime._statistics import normal
-from dprime._support.arguments import Array, Floats
+from dprime._support.arguments import Floats
+from dprime.cases.dependence import Dependence
+from dprime.evaluation.area import CHANCE, Area, Limits, binormal_area
+from dprime.evaluation.judge import Premises, Status
 from dprime.evaluation.pivots import Pivot
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
 
-Status = Literal["ok", "lower bound", "inverted", "dark target", "unlike the signal", "not normal"]
-#: The statuses of classes that do not differ by the signal that was expected.
-NOT_THE_SIGNAL = ("inverted", "dark target", "unlike the signal")
-
 Measure = Literal["d_prime", "area"]
-#: A value, and its lower and upper limit.
-Limits = tuple[float, float, float]
 
 
-def area_of(d_prime: float) -> float:
-    return normal.cdf(d_prime / math.sqrt(2))
-
-
-def limits_of(pivot: Pivot, measure: Measure, confidence: float) -> Limits:
-    value, low, high = map(
-        area_of if measure == "area" else float, (pivot.limit(0.5), *pivot.interval(confidence))
-    )
+def area_limits(area: Area, pivot: Pivot, confidence: float) -> Limits:
+    """Near chance, fitting gains more area than holding out loses. d' has no such bias."""
+    value, low, high = area.limits(confidence)
+    if pivot.kind == "noncentral F":
+        least = pivot.limit((1 - confidence) / 2)
+        if (least / pivot.factor) ** 2 < pivot.channels * pivot.scale:  # what fitting alone gives
+            low = min(low, binormal_area(least))
     return value, low, high
 
 
@@ -43,23 +38,26 @@ class Evaluation:
     low, high : float
         The limits of the confidence interval.
     status : str
-        It is "ok" if no premise was found to fail. With "lower bound", the template was learnt from
-        the images, and `high` is infinite. With "inverted", the classes differ against the signal,
-        and with "dark target" they do so where it was only assumed to be bright. With "unlike the
-        signal", they differ mostly by something else. With "not normal", d' does not give the ROC
-        area of these scores, so `area` is the empirical one.
+        It is "ok" if no premise was found to fail. With "not normal", d' is approximate, and the
+        area is the better guide. With "lower bound", the template was learnt from the images, and
+        `high` is infinite. With "inverted", the classes differ against the signal, and with "dark
+        target" they do so where it was only assumed to be bright. With "unlike the signal", they
+        differ beside it about as much as on it.
+    normal : bool
+        False if the responses were found not to be normal, whatever the status.
     confidence : float
         The confidence of the intervals, between 0 and 1.
     region_mean : {"ignored", "seen"}
         Whether the observer saw each region's mean.
     area : float
-        The ROC area that d' implies, Φ(d'/√2).
+        The ROC area, which assumes no distribution. It is the mean of the areas of the fitted and
+        of the cross-validated scores.
     area_interval : tuple of float
         The limits of `area`.
+    binormal_area : float
+        The ROC area that d' implies for normal scores, Φ(d'/√2).
     empirical_area : float
-        The ROC area of the scores, which assumes no distribution.
-    agrees : bool
-        False if the two areas each lie outside the other's interval.
+        The ROC area of the cross-validated scores alone.
     correlation : float
         The correlation between neighbouring images, or within groups, that was allowed for.
     effective_absent, effective_present : float
@@ -76,12 +74,13 @@ class Evaluation:
     low: float
     high: float
     status: Status
+    normal: bool
     confidence: float
     region_mean: RegionMean
     area: float
     area_interval: tuple[float, float]
+    binormal_area: float
     empirical_area: float
-    agrees: bool
     correlation: float
     effective_absent: float
     effective_present: float
@@ -89,9 +88,13 @@ class Evaluation:
     places: int
     absent_scores: Floats = field(repr=False)
     present_scores: Floats = field(repr=False)
-    influence: Floats = field(repr=False)  # of each image on the estimate, absent first
-    groups: list[Array] | None = field(repr=False)  # given or found, in each class
+    influence: list[Floats] = field(repr=False)  # each class's parts of the error of d'
+    dependence: Dependence = field(repr=False)
     pivot: Pivot = field(repr=False)
+    #: The variance of the mean difference, over what independent scores would give.
+    inflation: float = field(repr=False)
+    ranked: Area = field(repr=False)
+    premises: Premises = field(repr=False)
     #: The difference in the signal's direction, in standard errors, or NaN if that is not known.
     polarity: float = field(repr=False)
     #: For weights that were fitted, the template and the mean difference that its channels saw.
@@ -100,22 +103,13 @@ class Evaluation:
     @property
     def detected(self) -> bool:
         """Whether the signal itself was seen, and not its opposite."""
-        return self.low > 0 and (self.status == "dark target" or not self.polarity < 0)
-
-    @property
-    def inflation(self) -> float:
-        """The variance of the mean difference, over what independent scores would give."""
-        return self.pivot.scale / sum(1 / size for size in self.sizes)
+        seen = self.low > 0 or (not self.normal and self.area_interval[0] > CHANCE)
+        return seen and (self.status == "dark target" or not self.polarity < 0)
 
     @property
     def sizes(self) -> tuple[int, ...]:
         """The number of absent images and, unless the signal was inserted, of present ones."""
         return (len(self.absent_scores), len(self.present_scores))[: 2 - self.inserted]
-
-    @property
-    def variance(self) -> float:
-        """Of the estimate, before internal noise."""
-        return (self.pivot.standard_error(self.pivot.limit(0.5)) / self.pivot.factor) ** 2
 
     def limits(self, measure: Measure, confidence: float) -> Limits:
         """Returns the estimate with its lower and upper limits, at any confidence.
@@ -127,7 +121,9 @@ class Evaluation:
         confidence : float
             The confidence of the intervals, between 0 and 1.
         """
-        return limits_of(self.pivot, measure, confidence)
+        if measure == "area":
+            return area_limits(self.ranked, self.pivot, confidence)
+        return self.pivot.d_prime, *self.pivot.interval(confidence)
 
     def indices(self) -> Indices:
         """SNR_a, the area, d_a and the SD ratio of the scores, with intervals."""
@@ -138,7 +134,7 @@ class Evaluation:
 
     @property
     def score_inflation(self) -> float:
-        """The same for the scores as they are, without help from pairing or further places."""
+        """The inflation of the scores as they are, without help from pairing or further places."""
         effective = self.effective_absent, self.effective_present
         apart = sum(1 / each for each in effective[: len(self.sizes)])
         return max(self.inflation, apart / sum(1 / size for size in self.sizes))

@@ -2,35 +2,26 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
 from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
-from dprime.cases.dependence import Dependence
 from dprime.display import Display
-from dprime.errors import NoVarianceError
-from dprime.evaluation import premises
-from dprime.evaluation.estimate import Estimate, estimate
-from dprime.evaluation.evaluation import Evaluation, Status, area_of
-from dprime.evaluation.pivots import Pivot
-from dprime.evaluation.reading import Reading, read, with_decision_noise
+from dprime.evaluation.area import Area, binormal_area
+from dprime.evaluation.estimate import estimate
+from dprime.evaluation.evaluation import Evaluation, area_limits
+from dprime.evaluation.judge import judge
+from dprime.evaluation.respond import Reading, held_out_scores, respond, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
 from dprime.observers import Observer
-from dprime.observers.level import RegionMean, without_mean
+from dprime.observers.level import RegionMean
 from dprime.observers.own import as_observer
-from dprime.pixels.stacks import correlate
-from dprime.roc import delong
-
-# In standard errors: a sign this clear is believed, and a detection needs less to be doubted.
-_CLEARLY_AGAINST, _AGAINST = -3.3, -2.3
 
 
 def evaluate(
@@ -46,10 +37,11 @@ def evaluate(
     seed: int = 0,
     threads: int | None = None,
 ) -> Evaluation:
-    """Measures an observer's d' on images, with an interval that is exact for normal responses.
+    """Measures an observer's d' on images, and its ROC area, each with an interval.
 
-    Images that share noise are found and allowed for, in any order. Images that cannot give a sound
-    d' raise `PremiseError`, which names them.
+    The interval of d' is exact for normal responses, and is widened for others. Images that share
+    noise are found and allowed for, in any order. Images that cannot give a sound d' raise
+    `PremiseError`, which names them.
 
     Parameters
     ----------
@@ -99,101 +91,66 @@ def evaluate(
 
 
 def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) -> Evaluation:
+    """Survey, respond, dependence, estimate and judge. Only the first two see the pixels."""
     cases = task.cases
     cases.require_sound()
-    reading, dependence, scores = read(observer, task, seed)
-    responses, combination = reading.responses, reading.combination
-    found = estimate(responses, combination, dependence, reading.added_error, reading.spare)
-    likeness = _checked_before_display(observer, task, reading, found, dependence)
-
-    pivot, sizes = found.pivot, [len(regions) for regions in cases.classes]
-    scores = with_decision_noise(scores, pivot.factor, seed)
-    d_prime, (low, high) = pivot.limit(0.5), pivot.interval(confidence)
-    inflation = max(pivot.scale, dependence.scale(sizes)) / sum(1 / size for size in sizes)
-    widened = normal.widened(confidence, inflation)
-    ranked = delong(present=scores[1], absent=scores[0], confidence=widened)
-    agrees = (
-        area_of(low) <= ranked.area <= area_of(high)
-        or ranked.low <= area_of(d_prime) <= ranked.high
+    reading = respond(observer, task, seed, checked=True)
+    dependence = cases.dependence.measure(reading.responses)
+    found = estimate(reading, dependence)
+    pivot = found.pivot
+    fitted, held_out = (
+        with_decision_noise(scores, pivot.factor, seed)
+        for scores in (found.scores, held_out_scores(reading, cases, dependence))
     )
+    ranked = Area.of(fitted, held_out, dependence, reading.added_error)
+    d_prime, (low, high), areas = (
+        pivot.d_prime,
+        pivot.interval(confidence),
+        area_limits(ranked, pivot, confidence),
+    )
+    judged = judge(observer, task, reading, found, dependence, detected=low > 0)
 
-    # Only an observer that takes its direction from the images can be misled by them.
-    chooses = combination.fitted or observer.learns(task.target)
-    polarity = likeness.polarity() if likeness and chooses else math.nan
-    status = _status(observer, task, pivot, polarity, detected=low > 0)
-    if low > 0 and likeness and chooses and likeness.is_foreign():
-        status = "unlike the signal"
-    if status in ("inverted", "unlike the signal") and d_prime >= 0:
-        d_prime = low = high = math.nan
-    elif status == "lower bound":
-        high = math.inf
-    areas = area_of(d_prime), area_of(low), area_of(high)
-    # Fitted weights lose area to their training, which is no sign of a wrong distribution.
-    if status == "ok" and not agrees and not combination.fitted:
-        status, areas = "not normal", (ranked.area, ranked.low, ranked.high)
+    # A negative d' shows for itself that the classes differ against the signal.
+    if judged.status == "unlike the signal" or (judged.status == "inverted" and d_prime >= 0):
+        d_prime, low, high = areas = math.nan, math.nan, math.nan
+    elif judged.status == "lower bound":
+        high, areas = math.inf, (areas[0], areas[1], 1.0)
     return Evaluation(
         d_prime=d_prime,
         low=low,
         high=high,
-        status=status,
+        status=judged.status,
+        normal=found.normal,
         confidence=confidence,
         region_mean="ignored" if task.ignores_mean(observer) else "seen",
         area=areas[0],
         area_interval=areas[1:],
-        empirical_area=ranked.area,
-        agrees=agrees,
+        binormal_area=binormal_area(d_prime),
+        empirical_area=ranked.held_out,
         correlation=dependence.correlation,
-        effective_absent=len(scores[0]) / dependence.of_mean[0],
-        effective_present=len(scores[1]) / dependence.of_mean[-1],
+        effective_absent=len(fitted[0]) / dependence.of_mean[0],
+        effective_present=len(fitted[1]) / dependence.of_mean[-1],
         inserted=cases.inserted,
         places=found.places,
-        absent_scores=scores[0],
-        present_scores=scores[1],
+        absent_scores=held_out[0],
+        present_scores=held_out[1],
         influence=found.influence,
-        groups=dependence.groups,
+        dependence=dependence,
         pivot=pivot,
-        polarity=polarity,
-        fitted=_fitted(reading, found),
+        inflation=found.inflation,
+        ranked=ranked,
+        polarity=judged.polarity,
+        premises=judged.premises,
+        fitted=_fitted(reading, found.weights),
     )
 
 
-def _checked_before_display(
-    observer: Observer, task: Task, reading: Reading, found: Estimate, dependence: Dependence
-) -> premises.Likeness | None:
-    """A display may clip or invert. An observer that is not linear has the signal to stand in."""
-    cases, signal, bank, responses = task.cases, task.target.signal, reading.bank, reading.responses
-    if bank is None:
-        if signal is None or not np.ptp(signal):
-            return None
-        bank = signal[None]
-        bank = without_mean(bank, cases.inside) if task.ignores_mean(observer) else bank
-    if reading.bank is None or task.display is not None:
-        responses = Task(cases, task.target).seen(functools.partial(correlate, templates=bank))
-        try:
-            found = estimate(responses, Observer().combination(len(bank)), dependence)
-        except NoVarianceError:
-            return None
-    premises.refuse_dominant_images(cases, responses)
-    if cases.inserted:
-        return None
-    premises.require_signal_throughout(cases, found)
-    return None if signal is None else premises.Likeness(responses, bank, signal, found.pivot)
-
-
-def _status(
-    observer: Observer, task: Task, pivot: Pivot, polarity: float, *, detected: bool
-) -> Status:
-    if observer.gives_lower_bound(task.target):
-        return "lower bound"
-    negative = pivot.estimate < 0 and pivot.limit(normal.cdf(-_CLEARLY_AGAINST)) < 0
-    if negative or polarity < (_AGAINST if detected else _CLEARLY_AGAINST):
-        return "dark target" if task.target.assumed_bright else "inverted"
-    return "ok"
-
-
-def _fitted(reading: Reading, found: Estimate) -> Floats | None:
+def _fitted(reading: Reading, weights: Floats) -> Floats | None:
     if reading.bank is None or not reading.combination.fitted:
         return None
     absent, present = reading.responses
-    mixes = np.array([found.weights, present.mean(axis=0) - absent.mean(axis=0)])
-    return np.asarray(np.einsum("ti,i...->t...", mixes, reading.bank))
+    mixes = np.array([weights, present.mean(axis=0) - absent.mean(axis=0)])
+    lengths = np.linalg.norm(mixes, axis=1, keepdims=True)
+    return np.asarray(
+        np.einsum("ti,i...->t...", mixes / np.where(lengths, lengths, 1), reading.bank)
+    )

@@ -16,6 +16,8 @@ from dprime._statistics import normal
 
 # Past this noncentrality the mean difference is as good as known, and SciPy's series are slow.
 _AS_IF_KNOWN = 3e3
+_MEDIAN = 0.5
+_TOLERANCE = 1e-10  # of a noncentrality
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,9 @@ class Pivot:
     `estimate` is the plug-in d', √D for channels. `df` belongs to the covariance, and the mean
     difference has `scale` times the variance of one image (1/m + 1/n). That error has
     `dimensions`, if not one for each channel. A known signal has no such error. `extra_variance` is
-    what a nonlinear observer or heavy tails add to the estimate, and `factor` is the loss to
-    internal noise.
+    what a nonlinear observer adds to the estimate, and `factor` is the loss to internal noise.
+    Responses that are not normal can need limits that are farther away, by `widening`. The fit
+    of the weights takes `lost` degrees of freedom, if not one for each further channel.
     """
 
     kind: Literal["noncentral F", "noncentral t", "chi-square"]
@@ -37,10 +40,17 @@ class Pivot:
     extra_variance: float = 0.0
     factor: float = 1.0
     dimensions: float | None = None
+    widening: float = 1.0
+    lost: float | None = None
 
     @property
-    def _residual_df(self) -> float:
-        return self.df - self.channels + 1
+    def residual_df(self) -> float:
+        return self.df - (self.channels - 1 if self.lost is None else self.lost)
+
+    @property
+    def mean_variance(self) -> float:
+        """What the error of the mean difference adds to the estimate."""
+        return self.extra_variance + (0 if self.kind == "chi-square" else self.scale)
 
     def interval(self, confidence: float) -> tuple[float, float]:
         return self.limit((1 - confidence) / 2), self.limit((1 + confidence) / 2)
@@ -48,11 +58,20 @@ class Pivot:
     def limit(self, probability: float) -> float:
         """The value that the true d' lies below with this confidence."""
         limit = self._for_normal_responses(probability)
-        if self.extra_variance and probability != 0.5:
-            middle = self._for_normal_responses(0.5)
+        if (self.extra_variance or self.widening > 1) and probability != _MEDIAN:
+            middle = self._for_normal_responses(_MEDIAN)
             added = normal.quantile(probability) * math.sqrt(self.extra_variance)
-            limit = middle + math.copysign(math.hypot(limit - middle, added), added)
+            reach = math.copysign(math.hypot(limit - middle, added), probability - _MEDIAN)
+            limit = middle + self.widening * reach
+            # An estimate that cannot change its sign is widened towards zero on a log scale.
+            if reach * middle < 0 and (self.kind == "noncentral F" or not self.mean_variance):
+                limit = middle * max(0.0, 1 + reach / middle) ** self.widening
         return self.factor * (max(0.0, limit) if self.kind == "noncentral F" else limit)
+
+    @property
+    def d_prime(self) -> float:
+        """The median-unbiased estimate."""
+        return self.limit(_MEDIAN)
 
     def _for_normal_responses(self, probability: float) -> float:
         if self.kind == "chi-square" or abs(self.estimate) > _AS_IF_KNOWN * math.sqrt(self.scale):
@@ -65,24 +84,28 @@ class Pivot:
             )
         else:
             dimensions = self.dimensions or self.channels
-            f = observed**2 * self._residual_df / (dimensions * self.df)
+            f = observed**2 * self.residual_df / (dimensions * self.df)
 
             def cdf(nc: float) -> float:
-                return float(ncfdtr(dimensions, self._residual_df, max(nc, 0) ** 2, f))
+                return float(ncfdtr(dimensions, self.residual_df, max(nc, 0) ** 2, f))
 
             found = 0.0 if cdf(0) <= 1 - probability else _invert(cdf, 1 - probability, observed)
         return found * root
 
     def standard_error(self, d_prime: float) -> float:
         """The large-sample standard error at a true d'. Limits cut off at zero cannot give it."""
-        d, df = d_prime / self.factor, self._residual_df
+        d, df = d_prime / self.factor, self.residual_df
         of_mean = 0 if self.kind == "chi-square" else self.scale * self.df / df
-        return self.factor * math.sqrt(of_mean + self.extra_variance + d * d / (2 * df))
+        return (
+            self.factor
+            * self.widening
+            * math.sqrt(of_mean + self.extra_variance + d * d / (2 * df))
+        )
 
     def typical(self, d_prime: float, scale: float, df: float) -> "Pivot":
         """The pivot of another sample size, with the estimate to be expected for a true d'."""
-        d, residual = d_prime / self.factor, df - self.channels + 1
-        inflation = df / float(chdtri(residual, 0.5))
+        d, residual = d_prime / self.factor, df - (self.df - self.residual_df)
+        inflation = df / float(chdtri(residual, _MEDIAN))
         spare = (
             ((self.dimensions or self.channels) - 1) * scale if self.kind == "noncentral F" else 0
         )
@@ -96,7 +119,7 @@ class Pivot:
 
     def _known_signal(self, probability: float) -> float:
         tail = 1 - probability if self.estimate >= 0 else probability
-        return self.estimate * math.sqrt(chdtri(self._residual_df, tail) / self.df)
+        return self.estimate * math.sqrt(chdtri(self.residual_df, tail) / self.df)
 
 
 def _invert(cdf: Callable[[float], float], target: float, near: float) -> float:
@@ -112,4 +135,4 @@ def _invert(cdf: Callable[[float], float], target: float, near: float) -> float:
         low -= 2 * (near - low)
     while excess(high) > 0:
         high += 2 * (high - near)
-    return float(brentq(excess, low, high, xtol=1e-10))
+    return float(brentq(excess, low, high, xtol=_TOLERANCE))

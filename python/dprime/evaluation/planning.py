@@ -10,10 +10,18 @@ from dprime import limits
 from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime.errors import InputTypeError
-from dprime.evaluation.comparison import Comparison, recover_limits
-from dprime.evaluation.evaluation import Evaluation, Limits, limits_of
+from dprime.evaluation.area import Limits, binormal_area, difference_reach
+from dprime.evaluation.comparison import Comparison, area_variance, margin_in_area, recover_limits
+from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.moments import joint_df
 from dprime.evaluation.pivots import Pivot
 from dprime.evaluation.searching.result import Search
+
+#: The typical value and limits in a study of so many images a class, at a confidence.
+Plan = Callable[[int, float], Limits | None]
+
+_FIRST_TRIED = 4
+_HIGHEST_AREA = 1 - 1e-9  # an area of 1 has no finite d'
 
 
 def images_for_precision(evaluation: Evaluation, half_width: float) -> int | None:
@@ -73,8 +81,8 @@ def images_for_verdict(
     -------
     int or None
         The number of images in each class of each set. It is None if the difference lies too near
-        the margin, if the second set would still not show the signal, or if the verdict is
-        withheld.
+        the margin, if the second set would still not show the signal, if the ROC area would never
+        confirm a pass that needs it, or if the verdict is withheld.
 
     Examples
     --------
@@ -89,39 +97,73 @@ def images_for_verdict(
     truth = comparison.difference if difference is None else check.number("difference", difference)
     z = normal.two_sided(comparison.confidence)
     stretch = 1 + normal.quantile(check.fraction("power", power)) / z
-    distance, confidence = truth + comparison.margin, comparison.confidence
+    first, second, confidence = comparison.first, comparison.second, comparison.confidence
     if comparison.verdict == "withheld":
         return None
-    plan_first, plan_second = _plan(comparison, None), _plan(comparison, truth)
-    least = getattr(comparison.second, "chance", 0.5 if comparison.measure == "area" else 0)
-    seen = normal.widened(confidence, stretch**2)
+    distance, seen = truth + comparison.margin, normal.widened(confidence, stretch**2)
+    if isinstance(first, Search):
+        assert isinstance(second, Search)
+        plans = _search_plan(first, first.area), _search_plan(second, first.area + truth)
+        differences, least = [(_recovered(*plans, comparison), distance)], second.chance
+    else:
+        assert isinstance(second, Evaluation)
+        by_area, least = comparison.measure == "area", 0
+        d_prime = first.d_prime + truth
+        if by_area:
+            d_prime = math.sqrt(2) * normal.quantile(min(first.area + truth, _HIGHEST_AREA))
+        plans = _plan(first, first.d_prime), _plan(second, d_prime)
+        in_area = _area_plan(first, second, comparison)
+        differences = [(in_area if by_area else _recovered(*plans, comparison), distance)]
+        if not by_area and distance > 0 and not (first.normal and second.normal):
+            # Then a pass must hold in area too.
+            change = comparison.in_area[0] + binormal_area(d_prime) - second.binormal_area
+            if (room := change + margin_in_area(first, comparison.margin)) <= 0:
+                return None
+            differences.append((in_area, room))
 
     def enough(count: int) -> bool:
-        first, second = plan_first(count, confidence), plan_second(count, confidence)
-        if first is None or second is None:
-            return False
-        middle, low, high = recover_limits(first, second, comparison.correlation)
-        if distance <= 0:
-            return stretch * (high - middle) < -distance
-        shown = plan_second(count, seen)
-        return stretch * (middle - low) < distance and shown is not None and shown[1] > least
+        for plan, room in differences:
+            if (limits := plan(count, confidence)) is None:
+                return False
+            middle, low, high = limits
+            if stretch * (middle - low if room > 0 else high - middle) >= abs(room):
+                return False
+        shown = plans[1](count, seen)
+        return distance <= 0 or (shown is not None and shown[1] > least)
 
     return _fewest(enough)
 
 
-def _plan(comparison: Comparison, change: float | None) -> Callable[[int, float], Limits | None]:
-    """The first set's limits at a count and a confidence or, with a true `change`, the second's."""
-    first, measure = comparison.first, comparison.measure
-    own = first if change is None else comparison.second
-    truth = first.limits(measure, 0.5)[0] + (change or 0)
-    if isinstance(own, Search):
-        return lambda count, level: own.planned(count, truth, level) if 0 <= truth <= 1 else None
-    if change is not None and measure == "area":
-        truth = math.sqrt(2) * normal.quantile(truth)
+def _plan(evaluation: Evaluation, d_prime: float) -> Plan:
+    def at(count: int, confidence: float) -> Limits | None:
+        pivot = _resized(evaluation, count, d_prime) if math.isfinite(d_prime) else None
+        return None if pivot is None else (pivot.d_prime, *pivot.interval(confidence))
 
-    def at(count: int, level: float) -> Limits | None:
-        pivot = math.isfinite(truth) and _resized(own, count, None if change is None else truth)
-        return limits_of(pivot, measure, level) if pivot else None
+    return at
+
+
+def _search_plan(search: Search, area: float) -> Plan:
+    return lambda count, level: search.planned(count, area, level) if 0 <= area <= 1 else None
+
+
+def _recovered(first: Plan, second: Plan, comparison: Comparison) -> Plan:
+    def at(count: int, confidence: float) -> Limits | None:
+        a, b = first(count, confidence), second(count, confidence)
+        return a and b and recover_limits(a, b, comparison.correlation)
+
+    return at
+
+
+def _area_plan(first: Evaluation, second: Evaluation, comparison: Comparison) -> Plan:
+    """The limits about a difference of zero."""
+    sizes = [*first.sizes, *second.sizes]
+    pilot = len(sizes) / sum(1 / size for size in sizes)
+    variance = area_variance(first, second, paired=comparison.paired)
+    worth = min(each.ranked.images / min(each.sizes) for each in (first, second))
+
+    def at(count: int, confidence: float) -> Limits:
+        reach = difference_reach(variance * pilot / count, worth * count, confidence)
+        return 0.0, -reach, reach
 
     return at
 
@@ -130,14 +172,16 @@ def _resized(evaluation: Evaluation, count: int, d_prime: float | None = None) -
     """The typical pivot for `count` images a class that are as dependent as the present ones."""
     pivot, sizes = evaluation.pivot, evaluation.sizes
     scale = evaluation.inflation * len(sizes) / count
-    df = pivot.df / sum(size - 1 for size in sizes) * len(sizes) * (count - 1)
+    df = (
+        pivot.df / joint_df([size - 1 for size in sizes], pivot.channels) * len(sizes) * (count - 1)
+    )
     if df < pivot.channels + 1:
         return None
     return pivot.typical(evaluation.d_prime if d_prime is None else d_prime, scale, df)
 
 
 def _fewest(enough: Callable[[int], bool]) -> int | None:
-    high = 4
+    high = _FIRST_TRIED
     while not enough(high):
         if high > limits.IMAGES_PER_CONDITION:
             return None

@@ -15,7 +15,7 @@ from dprime.cases import Cases
 from dprime.display import Transform, correlate_displayed
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.estimate import estimate
-from dprime.evaluation.reading import read, with_decision_noise
+from dprime.evaluation.respond import held_out_scores, respond, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
 from dprime.observers import Observer
 from dprime.observers.level import RegionMean, without_mean
@@ -109,10 +109,12 @@ def sweep(
 def scores(observer: Observer, task: Task, seed: int) -> Sequence[Floats]:
     """The (absent, present) scores, which are all zero if the display shows every image alike."""
     try:
-        reading, dependence, found = read(observer, task, seed)
+        reading = respond(observer, task, seed)
+        dependence = task.cases.dependence.measure(reading.responses)
+        found = held_out_scores(reading, task.cases, dependence)
         if reading.combination.decision_noise is None:
             return found
-        pivot = estimate(reading.responses, reading.combination, dependence).pivot
+        pivot = estimate(reading, dependence).pivot
     except NoVarianceError:
         return np.zeros(len(task.cases.absent)), np.zeros(len(task.cases.classes[-1]))
     return with_decision_noise(found, pivot.factor, seed)

@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprime._statistics.sums import median, robust_sd
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
+from dprime.cases.source import Source
 from dprime.display import Display
 from dprime.errors import InputError, InputTypeError
 from dprime.observers import Observer, Target
 from dprime.observers.level import RegionMean, without_mean
 from dprime.pixels.stacks import correlate
-
-_BATCH_PIXELS = 1 << 22
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,21 +43,17 @@ class Task:
 
     def seen(self, respond: Callable[[Array], Array]) -> tuple[Array, Array]:
         """What `respond` makes of each class behind the display."""
-        absent, present = self.cases.absent.pixels, self.cases.present
+        absent, present = self.cases.absent, self.cases.present
         if present is None:
             return self.through(absent, respond), self.through(absent, respond, self.target.signal)
-        return self.through(absent, respond), self.through(present.pixels, respond)
+        return self.through(absent, respond), self.through(present, respond)
 
     def through(
-        self, images: Array, respond: Callable[[Array], Array], added: Floats | None = None
+        self, images: Source, respond: Callable[[Array], Array], added: Floats | None = None
     ) -> Array:
-        """The same for any images, a batch at a time."""
-        step = max(1, min(256, _BATCH_PIXELS // images[0].size))
-        batches = (images[i : i + step] for i in range(0, len(images), step))
-        shown = (
-            displayed(self.display, batch if added is None else batch + added) for batch in batches
-        )
-        return np.concatenate([respond(batch) for batch in shown])
+        """The same for any images."""
+        batches = (batch if added is None else batch + added for _, batch in images.batches())
+        return np.concatenate([respond(displayed(self.display, batch)) for batch in batches])
 
 
 def displayed(display: Display | None, images: Array) -> Array:
@@ -86,6 +82,6 @@ def assumed_bright(target: Target, profile: Floats, cases: Cases) -> Target:
     """A target whose contrast is unknown. Only a display needs its size, which is measured."""
     (shape,) = without_mean(profile[None], cases.inside)
     absent, present = (correlate(each.pixels, shape) for each in cases.classes)
-    least = float(absent.std()) / math.sqrt(len(absent))
+    least = float(robust_sd(absent - median(absent))) / math.sqrt(len(absent))
     size = max(abs(present.mean() - absent.mean()), least) / (float(np.sum(shape**2)) or 1)
     return replace(target, signal=(size or 1) * profile, assumed_bright=True)

@@ -12,11 +12,12 @@ from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.evaluation.estimate import Estimate, estimate
 from dprime.evaluation.evaluation import Evaluation
-from dprime.evaluation.reading import read, with_channel_noise
+from dprime.evaluation.respond import Reading, respond, with_channel_noise
 from dprime.evaluation.task import Task
 from dprime.observers.base import Combination, Observer
 
 _FARTHEST = math.log(1e6)  # from the first guess
+_TOLERANCE = 1e-3  # of the log threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,19 @@ class ModelThreshold:
 
     @classmethod
     def of_task(
-        cls, observer: Observer, task: Task, criterion: float, confidence: float, seed: int
+        cls,
+        observer: Observer,
+        task: Task,
+        criterion: float,
+        confidence: float,
+        seed: int,
+        *,
+        known_normal: bool = False,
     ) -> "ModelThreshold":
         """For a linear observer, and a signal of unit amplitude."""
-        reading, dependence, _ = read(observer, task, seed)
-        unit = estimate(reading.responses, reading.combination, dependence)
+        reading = respond(observer, task, seed)
+        dependence = task.cases.dependence.measure(reading.responses)
+        unit = estimate(reading, dependence, known_normal=known_normal)
         return cls._linear(unit, criterion, confidence)
 
     @classmethod
@@ -61,15 +70,15 @@ class ModelThreshold:
     ) -> "ModelThreshold":
         """The same from its responses to independent fields, and to the signal."""
         both = with_channel_noise((absent, absent + signal), combination, seed, inserted=True)
-        unit = estimate(both, combination, Dependence.none(1), known_normal=known_normal)
+        unit = estimate(Reading(both, combination), Dependence.none(1), known_normal=known_normal)
         return cls._linear(unit, criterion, confidence)
 
     @classmethod
     def _linear(cls, unit: Estimate, criterion: float, confidence: float) -> "ModelThreshold":
         """From the estimate at unit amplitude, for a d' that is in proportion to it."""
         pivot, (low, high) = unit.pivot, unit.pivot.interval(confidence)
-        influence = -len(unit.influence) * unit.influence / (pivot.estimate or math.nan)
-        threshold, least, most = (_scaled(d, criterion) for d in (pivot.limit(0.5), high, low))
+        influence = -len(unit.influence[0]) * unit.influence[0] / (pivot.estimate or math.nan)
+        threshold, least, most = (_scaled(d, criterion) for d in (pivot.d_prime, high, low))
         return cls(threshold, least, most, influence, threshold * pivot.estimate / criterion)
 
     @classmethod
@@ -85,7 +94,7 @@ class ModelThreshold:
                 if abs(step := step + (1 if rising else -1)) > _FARTHEST:
                     return math.copysign(math.inf, step)
             before = step - (1 if rising else -1)
-            return float(brentq(lambda x: value(at(x)) - criterion, before, step, xtol=1e-3))
+            return float(brentq(lambda x: value(at(x)) - criterion, before, step, xtol=_TOLERANCE))
 
         steps = [crossing(operator.attrgetter(key)) for key in ("d_prime", "high", "low")]
         threshold, low, high = (guess * math.exp(step) for step in steps)
@@ -93,7 +102,9 @@ class ModelThreshold:
             return cls(threshold, low, high)
         found = at(steps[0])
         per_d_prime = (steps[2] - steps[1]) / (found.high - found.low) * math.sqrt(found.inflation)
-        return cls(threshold, low, high, -len(found.influence) * found.influence * per_d_prime)
+        return cls(
+            threshold, low, high, -len(found.influence[0]) * found.influence[0] * per_d_prime
+        )
 
 
 def _scaled(unit_d_prime: float, criterion: float) -> float:

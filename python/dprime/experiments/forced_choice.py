@@ -154,7 +154,9 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         )
 
     @shared(keep=limits.CONDITIONS)
-    def hotelling(self, background: int, diameter: float) -> ModelThreshold:
+    def hotelling(
+        self, background: int, diameter: float, as_normal: bool = False
+    ) -> ModelThreshold:
         """Exact in generated noise. In the user's, it is median-unbiased, and has an interval."""
         source, criterion = self.backgrounds.source(background), self.spec.procedure.criterion
         if not isinstance(source, Pool):
@@ -166,7 +168,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         observer, task = build_observer(_HOTELLING, target), Task(cases, target)
         try:
             return ModelThreshold.of_task(
-                observer, task, criterion, self.spec.confidence, self.seed
+                observer, task, criterion, self.spec.confidence, self.seed, known_normal=as_normal
             )
         except PremiseError:  # they are too alike for a model, and people can still read them
             return ModelThreshold(math.nan, math.nan, math.nan)
@@ -184,7 +186,8 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         if units and (stored := units[self.spec.conditions.index((background, diameter))]):
             return stored
         if self.spec.looks_around_signal:
-            corrected = self.hotelling(background, diameter).threshold
+            # One odd background among a few could otherwise raise every amplitude severalfold.
+            corrected = self.hotelling(background, diameter, True).threshold
             if not math.isnan(corrected):
                 return corrected
         return self.model(background, diameter).threshold

@@ -5,7 +5,7 @@ import numpy as np
 from dprime._support.arguments import Floats
 from dprime.errors import PremiseError
 from dprime.evaluation import Evaluation
-from dprime.evaluation.evaluation import NOT_THE_SIGNAL
+from dprime.evaluation.judge import NOT_THE_SIGNAL
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.task import Task
 from dprime.sources.observers import build_observer

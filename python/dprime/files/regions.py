@@ -1,7 +1,8 @@
 """Regions cut from images, of which one at a time is in memory."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from dprime import limits
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.cases import Regions
+from dprime.cases.source import batch_size
 from dprime.errors import InputError
 from dprime.files.volume import Volume
-from dprime.pixels.geometry import middle, region_box
+from dprime.pixels.geometry import Box, middle, region_box
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +59,40 @@ class Cut:
     def middle(self) -> Point:
         """Where a typical centre lies in its region, which is cut on whole pixels."""
         return tuple(np.median(self.centers - self.corners, axis=0).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Streamed:
+    """One box of a volume's images, as a `Source`."""
+
+    volume: Volume
+    numbers: Array  # rising
+    box: Box
+    groups: Array | None = None
+
+    @property
+    def name(self) -> str:
+        return self.volume.name
+
+    @property
+    def shape(self) -> Shape:
+        return tuple(side.stop - side.start for side in self.box)
+
+    @property
+    def padding(self) -> tuple[float, float] | None:
+        return self.volume.padding
+
+    @property
+    def simulated(self) -> bool:
+        return self.volume.simulated
+
+    def batches(self) -> Iterator[tuple[Array, Array]]:
+        parts = (
+            (n, image[self.box].copy()) for n, image in self.volume.read(self.numbers.tolist())
+        )
+        while batch := list(itertools.islice(parts, batch_size(self.shape))):
+            numbers, pixels = zip(*batch, strict=True)
+            yield self.numbers.searchsorted(numbers), np.array(pixels)
 
 
 def read_pixels(

@@ -73,8 +73,8 @@ def hotelling_scores(responses: tuple[Floats, Floats], folds: Folds) -> list[Flo
     """The log likelihood ratio of each image, which puts the folds on one scale."""
     # So few channels take up little of a far neighbour's noise, and need the images more.
     training = folds.training(min(folds.gap, (folds.count - 1) // 4))
-    means, total = [], 0
-    scatter: Floats = np.zeros(1)
+    means = []
+    covariance: Floats = np.zeros(1)
     for values, labels in zip(responses, folds.labels, strict=True):
         middle = values.mean(axis=0)
         # With a column of ones, the products hold each fold's count and sums too.
@@ -83,12 +83,12 @@ def hotelling_scores(responses: tuple[Floats, Floats], folds: Folds) -> list[Flo
         products = np.array([np.einsum("ni,nj->ij", part, part) for part in parts])
         moments = np.einsum("fg,gij->fij", training, products)
         counts, sums = moments[:, :1, :1], moments[:, 1:, :1]
-        scatter = scatter + moments[:, 1:, 1:] - sums * sums.mT / counts
+        scatter = moments[:, 1:, 1:] - sums * sums.mT / counts
+        covariance = covariance + scatter / (2 * np.maximum(counts - 1, 1))
         means.append(middle + (sums / counts)[:, :, 0])
-        total += counts
     # The ridge matters only where a fold leaves fewer images than there are channels.
-    ridge = (1e-12 * np.trace(scatter.mean(axis=0)) or 1) * np.eye(scatter.shape[1])
-    weights = np.linalg.solve((scatter + ridge) / total, (means[1] - means[0])[:, :, None])[:, :, 0]
+    ridge = (1e-12 * np.trace(covariance.mean(axis=0)) or 1) * np.eye(covariance.shape[1])
+    weights = np.linalg.solve(covariance + ridge, (means[1] - means[0])[:, :, None])[:, :, 0]
     middles = (means[0] + means[1]) / 2
     return [
         np.einsum("ni,ni->n", values - middles[labels], weights[labels])

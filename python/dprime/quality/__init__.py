@@ -1,7 +1,7 @@
 """Noise, resolution and Fourier detectability from phantom scans (AAPM TG-233)."""
 
 from dprime._support.exports import exported
-from dprime.cases.outliers import outlying_slices as outlying_slices
+from dprime.cases.strays import outlying_slices as outlying_slices
 from dprime.quality.fourier import fourier_d_prime as fourier_d_prime
 from dprime.quality.spectrum import NoisePowerSpectrum as NoisePowerSpectrum
 from dprime.quality.spectrum import nps as nps

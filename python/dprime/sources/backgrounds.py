@@ -8,6 +8,7 @@ from typing import Any
 
 from dprime._support.arguments import Array
 from dprime.cases.backgrounds import Generated
+from dprime.cases.source import batch_size
 from dprime.files.cases import CaseSlices
 from dprime.files.reading import in_slabs
 from dprime.files.volume import Volume
@@ -16,8 +17,6 @@ from dprime.sources.kept import kept
 from dprime.specs.inputs import FromPython
 from dprime.specs.sets import ImageSet
 from dprime.specs.textures import Texture
-
-_BATCH_PIXELS = 1 << 20
 
 
 def background_of(given: Texture | FromPython) -> Any:
@@ -51,7 +50,7 @@ def simulated_slices(images: ImageSet) -> CaseSlices:
         return fields.reshape(-1, rows, columns)[start - first * step :][: stop - start]
 
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
-        return in_slabs(numbers, step * max(1, _BATCH_PIXELS // math.prod(source.shape)), slab)
+        return in_slabs(numbers, step * batch_size(source.shape), slab)
 
     stated = getattr(images.background, "spacing_mm", None)
     sides = stated or getattr(source.background, "spacing", None)

@@ -1,12 +1,10 @@
 """What the checks of the user's images found, for a report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from dprime.cases import Cases
-from dprime.cases.soundness import listed
+from dprime.cases.strays import listed
 from dprime.evaluation import Evaluation
 
 LOWER_BOUND = (
@@ -15,85 +13,66 @@ LOWER_BOUND = (
 )
 
 
-@dataclass(frozen=True)
-class Checks:
-    """For one target in one set. `level` is the present regions' mean less the absent ones'."""
+def premises(parts: Mapping[str, Sequence[Evaluation]]) -> list[str]:
+    """One sentence for each premise, from the evaluations in each named part of a study."""
 
-    level: float | None
-    mean_ignored: bool
-    correlation: float
-    effective_share: float
-    reordered: bool
-    repeats: bool
-    shared_backgrounds: bool
-    places: int
-    places_offered: int
-    outliers: str
-
-
-def checks(cases: Cases, evaluations: Sequence[Evaluation]) -> Checks:
-    structure, first = cases.dependence.structure, evaluations[0]
-    means = [each.summary.means.mean() for each in cases.classes]
-    outliers = [
-        f"{side} {listed(np.array([row['slice'] for row in rows]))}"
-        for side, regions in zip(("absent", "present"), cases.classes, strict=False)
-        if (rows := regions.outliers())
-    ]
-    return Checks(
-        level=None if cases.inserted else float(means[1] - means[0]),
-        mean_ignored=first.region_mean == "ignored",
-        correlation=max(each.correlation for each in evaluations),
-        effective_share=min(each.effective_absent for each in evaluations) / len(cases.absent),
-        reordered=len(structure.orders) > 1,
-        repeats=structure.found_groups,
-        shared_backgrounds=structure.clusters is not None,
-        places=first.places,
-        places_offered=1 + len(cases.spare),
-        outliers=" and ".join(outliers),
-    )
-
-
-def premises(found: Mapping[str, Checks]) -> list[str]:
-    """One sentence for each premise, from the checks of each named part of a study."""
-
-    def where(test: Callable[[Checks], object], text: str) -> str:
-        names = [name for name, each in found.items() if test(each)]
+    def where(test: Callable[[Evaluation], object], text: str) -> str:
+        names = [name for name, evaluations in parts.items() if any(map(test, evaluations))]
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
         return f" {text} (for {names[0]}{more})." if names else ""
 
-    every = list(found.values())
-    level = "Level: the signal is inserted, so the classes cannot differ in level."
-    if levels := [each.level for each in every if each.level is not None]:
-        mean = "ignore" if every[0].mean_ignored else "see"
-        level = (
-            f"Level: the observers {mean} each region's mean, which differs between the classes by "
-            f"up to {max(map(abs, levels)):.3g}."
-        )
-    worst = min(every, key=lambda each: each.effective_share)
+    every = [evaluation for evaluations in parts.values() for evaluation in evaluations]
+    worst = min(every, key=_effective_share)
     dependence = (
-        where(lambda each: each.repeats, "Some images share noise in groups, as repeats do")
-        + where(lambda each: each.reordered, "Correlated images are out of order")
-        + where(lambda each: each.shared_backgrounds, "The classes share their backgrounds")
+        where(lambda e: e.premises.repeats, "Some images share noise in groups, as repeats do")
+        + where(lambda e: e.premises.reordered, "Correlated images are out of order")
+        + where(lambda e: e.premises.shared_backgrounds, "The classes share their backgrounds")
         + where(
-            lambda each: each is worst and each.effective_share < 1,
+            lambda e: e is worst and _effective_share(e) < 1,
             f"Images correlate at up to {worst.correlation:.2f}, and count as "
-            f"{worst.effective_share:.0%} of their number",
+            f"{_effective_share(worst):.0%} of their number",
         )
     )
-    stray = next((each.outliers for each in every if each.outliers), "")
+    first = next(filter(None, map(_outliers, every)), "")
+    unusual = where(_outliers, f"The mean or SD is unusual in {first}")
+    not_normal = where(lambda e: not e.normal, "The responses are not normal")
     sentences = [
-        level,
+        _level(every),
         f"Independence:{dependence} The intervals allow for this."
         if dependence
         else "Independence: no images were found to share noise.",
-        "Stray images: none is blank, padded, in both classes, or far enough from the rest to "
-        "decide a result."
-        + where(lambda each: each.outliers, f"The mean or SD is unusual in {stray}"),
+        f"Distribution:{not_normal} Their d' is approximate, and the ROC area is not."
+        if not_normal
+        else "Distribution: no responses were found to depart from a normal one.",
+        f"Stray images: none is blank, padded, in both classes, or apart from the rest.{unusual}",
     ]
-    if (most := max(each.places_offered for each in every)) > 1:
-        fewest = min(each.places for each in every)
+    if (most := max(evaluation.premises.places_offered for evaluation in every)) > 1:
+        fewest = min(evaluation.places for evaluation in every)
         sentences.append(
             f"Absent places: of up to {most} in each image, at least {fewest} had the target's own "
             "noise, and were used."
         )
     return sentences
+
+
+def _effective_share(evaluation: Evaluation) -> float:
+    return evaluation.effective_absent / evaluation.sizes[0]
+
+
+def _level(every: Sequence[Evaluation]) -> str:
+    levels = [abs(e.premises.level) for e in every if e.premises.level is not None]
+    if not levels:
+        return "Level: the signal is inserted, so the classes cannot differ in level."
+    mean = "ignore" if every[0].region_mean == "ignored" else "see"
+    return (
+        f"Level: the observers {mean} each region's mean, which differs between the classes by up "
+        f"to {max(levels):.3g}."
+    )
+
+
+def _outliers(evaluation: Evaluation) -> str:
+    return " and ".join(
+        f"{side} {listed(np.array([row['slice'] for row in rows]))}"
+        for side, rows in zip(("absent", "present"), evaluation.premises.outliers, strict=False)
+        if rows
+    )

@@ -13,14 +13,14 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Floats
 from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
+from dprime.cases.dependence import Dependence
 from dprime.display import Display
 from dprime.errors import InputError
-from dprime.evaluation.evaluation import NOT_THE_SIGNAL
+from dprime.evaluation.judge import NOT_THE_SIGNAL
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.searching.result import Search
 from dprime.evaluation.searching.task import (
     Endpoint,
-    Scenes,
     SearchTask,
     full_width,
     random_places,
@@ -123,8 +123,8 @@ def search(
         raise InputError("give locations: the (row, column) of the signal in each present image")
     count = len(cases.classes[-1])
     task = SearchTask(
-        absent=Scenes.of(cases.absent),
-        present=None if cases.present is None else Scenes.of(cases.present),
+        absent=cases.absent,
+        present=cases.present,
         lesions=random_places(allowed, known.shape, count, 1, check.seed_value(seed))
         if locations is None
         else _lesions(locations, count),
@@ -173,16 +173,14 @@ def search_task(observer: Observer, task: SearchTask, confidence: float) -> Sear
         found = localization.efroc(present=scores, absent=list(absent.scores))
 
     # An inserted signal has one background in both classes, which then acts once.
-    parts = list(found.influence) if task.present else [found.influence[0] + found.influence[1]]
-    cases = task.checked.at_one_place
-    dependence = cases.dependence.measure(
-        [part[: len(regions), None] for part, regions in zip(parts, cases.classes, strict=True)]
+    parts: list[Floats] = (
+        list(found.influence) if task.present else [found.influence[0] + found.influence[1]]
     )
-    factors = zip(dependence.of_mean, parts, strict=True)
-    se = math.sqrt(sum(factor * localization.variance_of([part]) for factor, part in factors))
+    parts = [part * math.sqrt(len(part) / (len(part) - 1)) for part in parts]
+    dependence = _dependence(task, parts)
+    se = math.sqrt(dependence.variance(parts))
     trials = found.trials / dependence.of_mean[-1]
     low, high = localization.limits(found.area, se, trials, confidence)
-    given = [each.groups for each in task.classes if each.groups is not None]
     return Search(
         area=found.area,
         se=se,
@@ -206,9 +204,19 @@ def search_task(observer: Observer, task: SearchTask, confidence: float) -> Sear
         marks=present.locations[:, 0],
         lesions=list(task.lesions),
         known_place=known,
-        influence=np.concatenate(parts),
-        groups=given or None,
+        influence=parts,
+        dependence=dependence,
     )
+
+
+def _dependence(task: SearchTask, parts: list[Floats]) -> Dependence:
+    """It is measured on the images that were checked. Only given groups reach past those."""
+    checked = [part[: len(own), None] for part, own in zip(parts, task.cases.classes, strict=True)]
+    dependence = task.cases.dependence.measure(checked)
+    if sum(map(len, checked)) == sum(map(len, parts)):
+        return dependence
+    given = [source.groups for source in task.classes if source.groups is not None]
+    return replace(dependence, groups=given or None, clusters=None)
 
 
 def _scanned(task: SearchTask, scanner: Scanner, marks: int, with_signal: bool) -> Scan:

@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, field
 
-from scipy.special import stdtrit
-
-from dprime._support.arguments import Array, Floats
-from dprime.evaluation.evaluation import Evaluation, Limits, Measure
+from dprime._statistics.student import StandardError
+from dprime._support.arguments import Floats
+from dprime.cases.dependence import Dependence
+from dprime.evaluation.area import CHANCE, Limits
+from dprime.evaluation.evaluation import Evaluation, Measure
 from dprime.evaluation.searching.task import Endpoint
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, localization
+
+_FEW_FAILURES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +84,8 @@ class Search:
     marks: Floats = field(repr=False)
     lesions: list[Floats] = field(repr=False)
     known_place: Evaluation = field(repr=False)
-    influence: Floats = field(repr=False)  # of each image on the area, absent first
-    groups: list[Array] | None = field(repr=False)
+    influence: list[Floats] = field(repr=False)  # each class's parts of the area's error
+    dependence: Dependence = field(repr=False)
 
     fitted = None
 
@@ -92,14 +95,10 @@ class Search:
         return (len(self.absent_scores), len(self.present_scores))[: 2 - self.inserted]
 
     @property
-    def variance(self) -> float:
-        return self.se**2
-
-    @property
     def chance(self) -> float:
         """At most what an observer who sees no signal scores."""
         within = math.pi * self.radius**2 / self.searched
-        return min(0.5, within if self.endpoint == "efroc" else within / 2)
+        return min(CHANCE, within if self.endpoint == "efroc" else within / 2)
 
     @property
     def detected(self) -> bool:
@@ -133,7 +132,9 @@ class Search:
         trials, spread = self.effective_trials * growth, self.area * (1 - self.area)
         # As a share of a proportion's variance, which a study that is near 0 or 1 cannot show.
         share = (
-            self.variance / spread / growth if self.effective_trials * spread > 4 else 1 / trials
+            self.se**2 / spread / growth
+            if self.effective_trials * spread > _FEW_FAILURES
+            else 1 / trials
         )
         se = math.sqrt(share * area * (1 - area))
         return _for_a_difference(area, se, trials, confidence)
@@ -142,5 +143,5 @@ class Search:
 def _for_a_difference(area: float, se: float, trials: float, confidence: float) -> Limits:
     """Near 0 or 1, an area's own limits make a difference's too wide, and plain ones too narrow."""
     low, high = localization.limits(area, se, trials, confidence)
-    reach = se * float(stdtrit(max(2, trials - 1), (1 + confidence) / 2))
+    reach = StandardError(se, max(2, trials - 1)).reach(confidence)
     return area, (low + area - reach) / 2, (high + area + reach) / 2

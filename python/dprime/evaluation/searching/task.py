@@ -1,10 +1,10 @@
 """The images of a search, which are read a batch at a time, and the checks of them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtr
@@ -13,52 +13,26 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.seeds import Stream
 from dprime.cases import Cases, Regions
-from dprime.cases.soundness import refuse_images
+from dprime.cases.meter import DependenceMeter
+from dprime.cases.source import Source, require_noise
+from dprime.cases.strays import refuse_images
+from dprime.cases.summary import Summary
 from dprime.display import Display
 from dprime.errors import InputError
 from dprime.evaluation.task import Task, displayed
 from dprime.noise.white import normals
 from dprime.observers import Target
 from dprime.observers.level import RegionMean
-from dprime.pixels.geometry import middle, spans
+from dprime.pixels.geometry import middle
 from dprime.pixels.scanning import places
 
 Endpoint = Literal["lroc", "efroc"]
 
-BATCH_PIXELS = 1 << 20
 # The checks that compare regions take the first images, so that memory does not grow with more.
-_CHECKED_IMAGES, _PATCH, _SAMPLED_SIDE = 200, 32, 10
+_CHECKED_IMAGES, _PATCH, _SAMPLED_PIXELS = 200, 32, 100
 _TRIES = 64
-
-
-class Scenes(NamedTuple):
-    """One class's images. `batches` gives each batch with its places among the `numbers`."""
-
-    name: str
-    numbers: Array
-    shape: Shape
-    batches: Callable[[], Iterator[tuple[Array, Array]]]
-    groups: Array | None = None
-    padding: tuple[float, float] | None = None
-    simulated: bool = False
-
-    @classmethod
-    def of(cls, regions: Regions) -> "Scenes":
-        pixels = regions.pixels
-
-        def batches() -> Iterator[tuple[Array, Array]]:
-            for start, count in spans(len(pixels), max(1, BATCH_PIXELS // pixels[0].size)):
-                yield np.arange(start, start + count), pixels[start : start + count]
-
-        shape = pixels.shape[1:]
-        return cls(regions.name, regions.numbers, shape, batches, regions.groups, regions.padding)
-
-
-class CheckedRegions(NamedTuple):
-    """Regions about the lesions' places, and regions at one place, which show shared noise."""
-
-    at_lesions: Cases
-    at_one_place: Cases
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_ON_A_PLACE = 0.75  # pixels; an inserted signal goes to the nearest place, which must be searched
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +43,8 @@ class SearchTask:
     of the window that is moved over the images.
     """
 
-    absent: Scenes
-    present: Scenes | None
+    absent: Source
+    present: Source | None
     lesions: Sequence[Floats]
     target: Target
     radius: float
@@ -88,7 +62,7 @@ class SearchTask:
             raise InputError("a search needs two images or more in each class")
         if self.endpoint == "lroc" and self.most_signals > 1:
             raise InputError("the LROC area needs one signal in each image; use the EFROC area")
-        radius = self.radius if self.present else 0.75
+        radius = self.radius if self.present else _ON_A_PLACE
         for image, own in enumerate(self.lesions):
             for place in (at for at in own if not self._is_searched(at, radius)):
                 raise InputError(
@@ -113,13 +87,13 @@ class SearchTask:
         return max(map(len, self.lesions))
 
     @property
-    def classes(self) -> list[Scenes]:
+    def classes(self) -> list[Source]:
         return [self.absent] if self.present is None else [self.absent, self.present]
 
     def with_target(self, target: Target) -> "SearchTask":
         """Without reading the images again for their checks."""
         other = replace(self, target=target)
-        vars(other)["checked"] = self.checked
+        vars(other)["cases"] = self.cases
         return other
 
     def window_at(self, place: Floats, size: Shape | None = None) -> tuple[slice, ...]:
@@ -143,73 +117,64 @@ class SearchTask:
     @cached_property
     def known_place(self) -> Task:
         """The same task, if the observer were told the place."""
-        return Task(self.checked.at_lesions, self.target, self.display, self.region_mean)
+        return Task(self.cases, self.target, self.display, self.region_mean)
 
     @cached_property
-    def checked(self) -> CheckedRegions:
-        lesions, patches, means = zip(*map(self._surveyed, self.classes), strict=True)
+    def cases(self) -> Cases:
+        """The regions about the lesions' places. Regions at one place show the shared noise."""
+        lesions, patches, sds, means = zip(*map(self._surveyed, self.classes), strict=True)
+        require_noise(self.classes, sds)
         # What all the images share would make the regions at different places unalike.
         shared = means[0] - means[0].mean()
         levelled = [
             replace(each, pixels=each.pixels - [shared[box] for box in self._windows(len(each))])
             for each in lesions
         ]
-        return CheckedRegions(Cases.of(levelled), Cases.of(patches))
+        cases = Cases.of(levelled)
+        return replace(cases, meter=DependenceMeter(patches, cases.groups))
 
     def _windows(self, count: int) -> list[tuple[slice, ...]]:
         """Absent images take the lesions' places in turn."""
         return [self.window_at(self.lesions[row % len(self.lesions)][0]) for row in range(count)]
 
-    def _surveyed(self, scenes: Scenes) -> tuple[Regions, Regions, Floats]:
-        """One reading refuses unsound images, and gives the checks' regions and the mean image."""
-        count, shape = len(scenes.numbers), scenes.shape
+    def _surveyed(self, source: Source) -> tuple[Regions, Summary, Floats, Floats]:
+        """One reading gives both kinds of regions, every image's SD, and the mean image."""
+        count, shape = len(source.numbers), source.shape
         inside = np.ones(shape, bool) if self.mask is None else self.mask != 0
-        sampled = evenly(np.flatnonzero(inside), _SAMPLED_SIDE**2)
+        sampled = evenly(np.flatnonzero(inside), _SAMPLED_PIXELS)
         side = np.minimum(shape, _PATCH)
         patch = self.window_at(np.median(np.argwhere(inside), axis=0), tuple(side.tolist()))
         kept = min(count, _CHECKED_IMAGES)
         windows = self._windows(kept)
-        samples, total = np.zeros((count, len(sampled)), np.float32), np.zeros(shape)
+        sds, total = np.zeros(count), np.zeros(shape)
         at_lesions, at_one = np.zeros((kept, *self.target.shape)), np.zeros((kept, *side))
-        for rows, batch in scenes.batches():
-            _require_data(scenes, scenes.numbers[rows], batch, inside)
-            samples[rows] = batch.reshape(len(batch), -1)[:, sampled]
+        for rows, batch in source.batches():
+            _require_data(source, source.numbers[rows], batch, inside)
+            sds[rows] = Summary(source.name, batch.reshape(len(batch), 1, -1)[..., sampled]).sds
             total += batch.sum(axis=0, dtype=np.float64)
             for row, image in zip(rows[rows < kept], batch[rows < kept], strict=True):
                 at_lesions[row], at_one[row] = image[windows[row]], image[patch]
-
-        def regions(pixels: Array) -> Regions:
-            own = slice(len(pixels))
-            groups = None if scenes.groups is None else scenes.groups[own]
-            centers = np.zeros((len(pixels), 2))
-            return Regions(
-                scenes.name,
-                pixels,
-                scenes.numbers[own],
-                centers,
-                groups,
-                simulated=scenes.simulated,
-            )
-
-        regions(samples.reshape(count, _SAMPLED_SIDE, -1)).require_sound()
-        return regions(at_lesions), regions(at_one), total / count
+        groups = None if source.groups is None else source.groups[:kept]
+        centers = np.zeros((kept, 2))
+        regions = Regions(
+            source.name, at_lesions, source.numbers[:kept], centers, groups, None, source.simulated
+        )
+        return regions, Summary(source.name, at_one), sds, total / count
 
 
-def _require_data(scenes: Scenes, numbers: Array, batch: Array, inside: Array) -> None:
+def _require_data(source: Source, numbers: Array, batch: Array, inside: Array) -> None:
     if batch.dtype.kind == "f":
         refuse_images(
-            scenes.name, numbers[~np.isfinite(batch).all(axis=(1, 2))], "has NaN or infinity"
+            source.name, numbers[~np.isfinite(batch).all(axis=(1, 2))], "has NaN or infinity"
         )
-    if scenes.padding:
-        padded = (check.is_padding(batch, scenes.padding) & inside).any(axis=(1, 2))
-        refuse_images(scenes.name, numbers[padded], "holds padding where it is searched")
+    if source.padding:
+        padded = (check.is_padding(batch, source.padding) & inside).any(axis=(1, 2))
+        refuse_images(source.name, numbers[padded], "holds padding where it is searched")
 
 
 def evenly(values: Array, count: int) -> Array:
     """Spread by the golden ratio, which lines up with no image's width."""
-    return np.asarray(
-        values[(np.arange(count) * (math.sqrt(5) - 1) / 2 % 1 * len(values)).astype(int)]
-    )
+    return np.asarray(values[(np.arange(count) * _GOLDEN % 1 * len(values)).astype(int)])
 
 
 def full_width(signal: Floats) -> float:

@@ -10,7 +10,7 @@ from scipy.ndimage import gaussian_filter
 from dprime._statistics.sums import scatter
 from dprime._support.arguments import Floats
 from dprime.errors import InputTypeError, NoVarianceError
-from dprime.evaluation.reading import linear_bank
+from dprime.evaluation.respond import linear_bank
 from dprime.evaluation.searching.task import SearchTask, evenly
 from dprime.evaluation.task import displayed
 from dprime.observers import Observer
@@ -19,6 +19,8 @@ from dprime.pixels.scanning import scan
 from dprime.pixels.stacks import correlate
 
 _RESPONSES = 10_000  # of each channel, over all the absent images
+_PLACES = 16, 400  # the fewest and the most in each image
+_MOST_ERROR = 0.9  # of the mean image, in one image's variance, so that the gain stays finite
 # The mean image is taken off if its pattern is worth more than its noise, or has a clear peak.
 _LEAST_PATTERN, _LEAST_PEAK = 2, 5.5
 _BLURS = np.linspace(0, 0.6, 13)  # in diameters
@@ -60,8 +62,8 @@ def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
     weights = weights / math.sqrt(variance)
     template, pattern = np.einsum("i,iyx->yx", weights, bank), at_places @ weights
 
-    dependence = task.checked.at_one_place.dependence
-    error = min(0.9, dependence.pixel_inflation() / len(task.absent.numbers))
+    dependence = task.cases.dependence
+    error = min(_MOST_ERROR, dependence.pixel_inflation / len(task.absent.numbers))
     peak = scan(mean, template, mask=task.mask).scores[0] - pattern.mean()
     if pattern.var() < _LEAST_PATTERN * error and peak < _LEAST_PEAK * math.sqrt(error):
         return Scanner(template, None, 1.0)
@@ -81,9 +83,7 @@ def _as_rendered(
     known, target = task.known_place, task.target
     absent, present = known.seen(lambda regions: correlate(regions, bank))
     difference = present.mean(axis=0) - absent.mean(axis=0)
-    error = task.checked.at_one_place.dependence.pixel_inflation() * (
-        1 / len(absent) + 1 / len(present)
-    )
+    error = task.cases.dependence.pixel_inflation * (1 / len(absent) + 1 / len(present))
     signals = [gaussian_filter(np.asarray(target.signal), b * target.diameter) for b in _BLURS]
     weights = (combination.weights(each, covariance) for each in correlate(signals, bank))
     fits = np.array([(w @ difference) ** 2 / (w @ covariance @ w) / error for w in weights])
@@ -92,7 +92,7 @@ def _as_rendered(
 
 def _polarity(task: SearchTask, bank: Floats, weights: Floats) -> float:
     """Channels are told the signal before the display, which may invert it."""
-    absent = task.checked.at_lesions.absent.pixels
+    absent = task.cases.absent.pixels
     without, added = (
         displayed(task.display, regions) for regions in (absent, absent + task.target.signal)
     )
@@ -104,7 +104,7 @@ def _moments(task: SearchTask, bank: Floats) -> tuple[Floats, Floats, Floats]:
     """The responses' covariance between images, their mean at each place, and the mean image."""
     count = len(task.absent.numbers)
     corners = np.argwhere(task.allowed)
-    rows, columns = evenly(corners, min(len(corners), max(16, min(400, _RESPONSES // count)))).T
+    rows, columns = evenly(corners, min(len(corners), np.clip(_RESPONSES // count, *_PLACES))).T
     total, sums = np.zeros(task.absent.shape), np.zeros((len(rows), len(bank)))
     products = np.zeros((len(bank), len(bank)))
     first: Floats = np.zeros(0)

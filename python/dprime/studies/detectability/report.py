@@ -26,7 +26,7 @@ from dprime.report.sheets import (
 )
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.sentences import label, margin_text
-from dprime.studies.study import Findings
+from dprime.studies.study import Findings, records
 
 _SUBTRACTED = {True: "taken off", False: "flat"}
 _TARGET, _DOSE = Label("Target", "target"), Label("Dose", "dose")
@@ -46,7 +46,10 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
     yield Sheet("verdicts", "Verdicts over all targets", [*pair, *outcome, needed], note)
     measure = "area" if spec.by_area else "d'"
     difference = Column(f"Difference in {measure}", "difference", INTERVAL)
-    yield Sheet("comparisons", "Comparisons", [*pair, _TARGET, difference, *outcome, needed])
+    in_area = Column("Difference in ROC area", "area_difference", limits_of("area"))
+    erasure = Column("Erasure not excluded", "unseen_erasure", as_percent=True)
+    compared = [*pair, _TARGET, difference, in_area, *outcome, erasure, needed]
+    yield Sheet("comparisons", "Comparisons", compared, _assumption(findings))
     yield Sheet(
         "dose_reduction",
         "Dose reduction",
@@ -103,6 +106,15 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
         [*where, _TARGET, Column("Row", "row"), Column("Column", "column")],
     )
     yield Sheet("outliers", "Images whose mean or SD is unusual")
+
+
+def _assumption(findings: Findings) -> str:
+    if not records(findings.tables, "comparisons", status="assumes normal"):
+        return ""
+    return (
+        "A verdict that assumes normal responses holds in d', but the ROC area does not confirm "
+        "it. The images cannot exclude that a method erases the stated share of the lesions."
+    )
 
 
 def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot | Chart]:
@@ -219,7 +231,8 @@ def _comparisons(spec: DetectabilitySpec, table: pd.DataFrame) -> Plot:
     measure = "area" if spec.by_area else "d'"
     axes.set(xlabel=f"Difference in {measure}", ylim=(len(rows) - 0.4, -0.6))
     beside = axes.secondary_yaxis("right")
-    beside.set_ticks(places, list(rows["verdict"]))
+    assumed = rows["status"] == "assumes normal"
+    beside.set_ticks(places, list(rows["verdict"].mask(assumed, rows["verdict"] + ", if normal")))
     caption = (
         f"Differences for {words.the_observer(spec.observers[0].name)}. The dashed line is the "
         "margin."

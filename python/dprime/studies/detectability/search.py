@@ -1,7 +1,7 @@
 """A set's images and a target, as a search."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +9,13 @@ import numpy as np
 from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.evaluation.searching.task import (
-    BATCH_PIXELS,
-    Scenes,
     SearchTask,
     full_width,
     random_places,
 )
 from dprime.evaluation.task import assumed_bright
 from dprime.files.positions import Positions
-from dprime.files.volume import Volume
+from dprime.files.regions import Streamed
 from dprime.pixels.geometry import Box, squared_radii
 from dprime.pixels.scanning import places
 from dprime.sources.pictures import search_area
@@ -62,8 +60,9 @@ def search_of(
         numbers[-1], lesions = np.array(list(found)), list(found.values())
     else:
         lesions = [site.place - origin[None]] * len(numbers[-1])
+    size = images.group_size
     absent, *present = (
-        _scenes(volume, own, box, images.group_size, side)
+        Streamed(volume, own, box, 2 * (own // size) + side if size else None)
         for side, (volume, own) in enumerate(zip(volumes, numbers, strict=True))
     )
     task = SearchTask(
@@ -79,7 +78,7 @@ def search_of(
         origin=(origin[0], origin[1]),
     )
     if target.signal is None:
-        task = task.with_target(assumed_bright(target, site.profile, task.checked.at_lesions))
+        task = task.with_target(assumed_bright(target, site.profile, task.cases))
     rows, shown = (each[:_EXAMPLES] for each in next(task.shown(with_signal=True)))
     return task, SearchedArea(origin, numbers[-1], shown.astype(np.float32), numbers[-1][rows])
 
@@ -92,16 +91,3 @@ def _around(mask: Array, window: tuple[int, ...]) -> Box:
     first = np.maximum(0, inside.min(axis=0) - np.array(window) // 2)
     last = np.minimum(mask.shape, inside.max(axis=0) + (np.array(window) + 1) // 2)
     return tuple(map(slice, first.tolist(), last.tolist()))
-
-
-def _scenes(volume: Volume, numbers: Array, box: Box, group_size: int | None, side: int) -> Scenes:
-    shape = tuple(each.stop - each.start for each in box)
-
-    def batches() -> Iterator[tuple[Array, Array]]:
-        images, step = iter(volume.read(numbers.tolist())), max(1, BATCH_PIXELS // np.prod(shape))
-        while batch := [(n, image[box].copy()) for n, image in itertools.islice(images, step)]:
-            own, pixels = zip(*batch, strict=True)
-            yield numbers.searchsorted(own), np.array(pixels)
-
-    groups = None if group_size is None else 2 * (numbers // group_size) + side
-    return Scenes(volume.name, numbers, shape, batches, groups, volume.padding, volume.simulated)

@@ -19,10 +19,11 @@ _CAUSES = {
     "inverted": "the classes differ against the target's contrast, or against the reference. "
     "Check whether present and absent are swapped, or a method inverts the lesion",
     "dark target": "the target is dark, and was taken to be bright. Give its contrast",
-    "unlike the signal": "the classes differ mostly by something other than the target. Check its "
-    "centre and size, and keep edges and other objects out of its region",
+    "unlike the signal": "the classes differ beside the target about as much as on it. Check its "
+    "centre, and keep edges and other objects out of its region",
     "lower bound": "a template that is learnt from the images gives only a lower bound",
-    "not normal": "the scores are so far from normal that d' does not give their ROC area",
+    "not normal": "the responses are not normal, and the ROC area does not bear out what d' shows",
+    "assumes normal": "this assumes normal responses, for the ROC area does not confirm it",
     "not seen": "at one target or more, the tested set does not show the signal",
     "seen in neither set": "at one target or more, neither set shows the signal",
 }
@@ -31,7 +32,8 @@ _CAUSES = {
 def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     findings = [_verdict(spec, row, tables["comparisons"]) for row in records(tables, "verdicts")]
     table, doubts = tables["search" if spec.search else "detectability"], []
-    for status, rows in table[table["status"] != "ok"].groupby("status"):
+    sound = table["status"].isin(["ok", "not normal"])
+    for status, rows in table[~sound].groupby("status"):
         others = ", as others have" if len(rows) > 1 else ""
         doubts.append(
             f"The result for {subject(spec, rows.iloc[0])} has the status '{status}'{others}: "
@@ -39,8 +41,9 @@ def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list
         )
     if spec.search:
         findings += [_search(spec, row) for row in records(tables, "search")[:_MOST_SEARCHES]]
-    elif not findings and len(sound := table[table["status"] == "ok"]):
-        findings = [_extremes(spec, rows) for _, rows in sound.groupby("observer", sort=False)]
+    elif not findings:
+        by_observer = table[sound].groupby("observer", sort=False)
+        findings = [_extremes(spec, rows) for _, rows in by_observer]
     rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
     return [*findings, *doubts, *rest]
 
@@ -60,12 +63,28 @@ def _search(spec: DetectabilitySpec, row: dict[Any, Any]) -> str:
 
 
 def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
-    worst, best = (
-        f"{words.with_limits(row['d_prime'], row['low'], row['high'])} for {subject(spec, row)}"
-        for row in (table.iloc[table["d_prime"].argmin()], table.iloc[table["d_prime"].argmax()])
+    """Where responses are not normal, the area leads."""
+
+    def reach(*columns: str) -> str:
+        worst, best = (
+            f"{words.with_limits(*row[list(columns)])} for {subject(spec, row)}"
+            for row in (
+                table.iloc[table[columns[0]].argmin()],
+                table.iloc[table[columns[0]].argmax()],
+            )
+        )
+        return f"is {best}" if len(table) == 1 else f"runs from {worst}, up to {best}"
+
+    observer, d_prime = (
+        words.the_observer(table["observer"].iloc[0]),
+        reach("d_prime", "low", "high"),
     )
-    reach = f"is {best}" if len(table) == 1 else f"runs from {worst}, up to {best}"
-    return f"With {words.the_observer(table['observer'].iloc[0])}, d' {reach}."
+    if (table["status"] == "ok").all():
+        return f"With {observer}, d' {d_prime}."
+    return (
+        f"With {observer}, the ROC area {reach('area', 'area_low', 'area_high')}. The responses "
+        f"are not normal, so d' is approximate: it {d_prime}."
+    )
 
 
 def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -101,11 +120,10 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataF
     }[row["verdict"]] + f", according to {words.the_observer(row['observer'])}"
     text += "." if row["status"] == "ok" else f": {_CAUSES[row['status']]}."
     own = comparisons.merge(pd.DataFrame([row])[["set", "dose", "reference", "observer"]])
+    if row["status"] == "assumes normal" and (erasure := own["unseen_erasure"].max()) > 0:
+        text += f" The images cannot exclude that {words.percent(erasure)} of lesions are erased."
     if row["verdict"] != "withheld" and own["low"].notna().any():
-        weakest = own.iloc[own["high" if row["verdict"] == "inferior" else "low"].argmin()]
-        change = words.with_limits(*weakest[["difference", "low", "high"]], sign="+")
-        text += f" The difference is {change} for {words.the_target(str(weakest['target']))}"
-        text += ", which is the least favourable." if len(own) > 1 else "."
+        text += _least_favourable(own, "high" if row["verdict"] == "inferior" else "low")
     if row["verdict"] != "inconclusive":
         return text
     if math.isinf(row["images_needed"]):
@@ -114,6 +132,24 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataF
     return (
         f"{text} If the true differences are those seen, about {row['images_needed']:,.0f} images "
         f"in each class would decide it, with {spec.power:.0%} power at the hardest target."
+    )
+
+
+def _least_favourable(comparisons: pd.DataFrame, limit: str) -> str:
+    """Where responses are not normal, the area leads, and names the target if it decides."""
+    by_area = limit == "low" and (comparisons["status"] == "not normal").any()
+    rows = comparisons[comparisons["status"] == "not normal"] if by_area else comparisons
+    row = rows.iloc[rows["area_low" if by_area else limit].argmin()]
+    change = words.with_limits(*row[["difference", "low", "high"]], sign="+")
+    target = words.the_target(str(row["target"]))
+    if len(comparisons) > 1:
+        target += ", which is the least favourable"
+    if row.get("normal", True):
+        return f" The difference is {change} for {target}."
+    in_area = words.with_limits(*row[["area_difference", "area_low", "area_high"]], sign="+")
+    return (
+        f" The ROC area differs by {in_area} for {target}. For responses that are not normal, d' "
+        f"is approximate; it differs by {change}."
     )
 
 
@@ -127,11 +163,17 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
         if high < 1:
             limits.append(f"at most {high:.0%}")
         claim = f"is {' and '.join(limits)}" if limits else "cannot be bounded"
-        estimated = limits and status in ("ok", "unbounded")
-        estimate = f", and is estimated at {row['reduction']:.0%}" if estimated else ""
-        reason = (
-            "" if status in ("ok", "unbounded", "extrapolated", "undetermined") else f" ({status})"
+        estimated = (
+            limits
+            and row["reduction"] > -math.inf
+            and status in ("ok", "unbounded", "assumes normal")
         )
+        estimate = f", and is estimated at {row['reduction']:.0%}" if estimated else ""
+        reason = {"assumes normal": f"; {_CAUSES['assumes normal']}"}.get(status, f" ({status})")
+        if status in ("ok", "unbounded", "extrapolated", "undetermined"):
+            reason = ""
+        if row["measure"] == "area":
+            reason += " (in ROC area, since some responses are not normal)"
         yield (
             f"For {words.the_target(row['target'])}, the dose that {row['set']} saves against "
             f"{spec.reference_name} at dose {row['dose']:g} {claim}{estimate}{reason}."
@@ -196,10 +238,10 @@ def _method(spec: DetectabilitySpec, slice_step: float | None) -> Iterator[str]:
         )
         return
     yield (
-        "d' is median-unbiased, with an interval that is exact for normal responses. The area is "
-        "Φ(d'/√2). In detectability.csv, the empirical area is from cross-validated scores, and "
-        "images_for_precision is the number in each class that would give d' to "
-        f"± {spec.precision:g}."
+        "d' is median-unbiased, with an interval that is exact for normal responses and is widened "
+        "for others. The ROC area assumes no distribution, and a pass in d' must hold in it too. "
+        "In detectability.csv, images_for_precision is the number in each class that would give d' "
+        f"to ± {spec.precision:g}."
     )
     if slice_step is not None:
         views = (

@@ -24,7 +24,6 @@ from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.search import search_of
 from dprime.studies.detectability.tables import MeasuredTarget, SetOutput, SetResult, findings
-from dprime.studies.premises import Checks, checks
 from dprime.studies.study import Findings, Study
 
 
@@ -80,7 +79,7 @@ class Detectability(Study[DetectabilitySpec]):
             )
             for n, each in enumerate(spec.observers)
         ]
-        return _with_pictures(site, cases, evaluations, checks(cases, evaluations))
+        return _with_pictures(site, cases, evaluations)
 
     def _searched(self, piece: int, index: int) -> MeasuredTarget:
         spec, images, sites = self.spec, self.spec.sets[piece], self._sites(piece)
@@ -91,13 +90,7 @@ class Detectability(Study[DetectabilitySpec]):
                 search_task(build_observer(o, task.target), task, spec.confidence)
                 for o in spec.observers
             ]
-        known = [each.known_place for each in found]
-        checked = replace(
-            checks(task.checked.at_one_place, known),
-            correlation=max(each.correlation for each in found),
-            effective_share=1 / task.checked.at_one_place.dependence.pixel_inflation(),
-        )
-        measured = _with_pictures(site, task.checked.at_lesions, known, checked)
+        measured = _with_pictures(site, task.cases, [search.known_place for search in found])
         return replace(measured, searches=found, searched=searched)
 
     def combine(self, outputs: Sequence[SetOutput]) -> Findings:
@@ -105,18 +98,14 @@ class Detectability(Study[DetectabilitySpec]):
         return findings(self.spec, list(map(SetResult, self.spec.sets, sites, outputs)))
 
 
-def _with_pictures(
-    site: Site, cases: Cases, evaluations: list[Evaluation], checked: Checks
-) -> MeasuredTarget:
-    picture = _difference([each.pixels.mean(axis=0, dtype=np.float64) for each in cases.classes])
+def _with_pictures(site: Site, cases: Cases, evaluations: list[Evaluation]) -> MeasuredTarget:
+    picture = _difference([regions.summary.mean_image() for regions in cases.classes])
     return MeasuredTarget(
         evaluations,
         [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
-        [each.outliers() for each in cases.classes],
         picture[round(site.target.center[0])]
         if site.target.center and picture.ndim == 3
         else picture,
-        checked,
     )
 
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from dprime.evaluation import (
     images_for_verdict,
     overall_verdict,
 )
+from dprime.evaluation.comparison import ASSUMES_NORMAL, Comparison, overall_status
 from dprime.sources.comparable import same_grid
 from dprime.sources.targets import Site
 from dprime.sources.volumes import volume_of, voxel_of
@@ -30,10 +31,11 @@ from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
 from dprime.studies.detectability.geometry import strongest_difference
 from dprime.studies.detectability.search import SearchedArea
-from dprime.studies.premises import Checks, premises
+from dprime.studies.premises import premises
 from dprime.studies.study import Findings, Row, interval, tables_of
 
 _COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
+_IN_AREA = ("area_difference", "area_low", "area_high")
 _SEARCH_FIELDS = (
     *("endpoint", "area", "low", "high", "located", "status", "radius", "searched"),
     *("background_subtracted", "region_mean", "correlation"),
@@ -43,16 +45,14 @@ _MOST_POINTS = 400
 
 @dataclass(frozen=True, eq=False)
 class MeasuredTarget:
-    """One target in one set, with an evaluation for each observer and the rest for each class.
+    """One target in one set, with an evaluation for each observer and contrasts for each class.
 
     A search has one of its `searches` for each observer too.
     """
 
     evaluations: list[Evaluation]
     contrasts: list[Floats]
-    outliers: list[list[Row]]
     picture: Array
-    checks: Checks
     searches: Sequence[Search] = ()
     searched: SearchedArea | None = None
 
@@ -102,7 +102,7 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
         pictures |= {f"spare_{index}": np.unique(spare, axis=0)} if spare else {}
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
     checked = {
-        sentences.subject(spec, result.keys | {"target": site.target.name}): measured.checks
+        sentences.subject(spec, result.keys | {"target": site.target.name}): measured.evaluations
         for result in results
         for site, measured in result.targets
     }
@@ -145,7 +145,8 @@ def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[R
     for index, site in enumerate(best.sites):
         evaluations = [result.evaluations(0)[index] for result in results]
         if not (spec.inserted or spec.search) and all(
-            evaluation.low <= 0 <= evaluation.high for evaluation in evaluations
+            evaluation.low <= 0 <= evaluation.high or evaluation.status == "unlike the signal"
+            for evaluation in evaluations
         ):
             place = strongest_difference(best.output.picture, site, best.sites)
             row, column = map(float, place or (math.nan, math.nan))
@@ -167,8 +168,8 @@ def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[
                 "area": evaluation.area,
                 "area_low": evaluation.area_interval[0],
                 "area_high": evaluation.area_interval[1],
+                "binormal_area": evaluation.binormal_area,
                 "empirical_area": evaluation.empirical_area,
-                "agrees": evaluation.agrees,
                 "absent": evaluation.sizes[0],
                 "present": 0 if evaluation.inserted else evaluation.sizes[1],
                 "absent_places": evaluation.places,
@@ -213,16 +214,16 @@ def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
                 x.var(ddof=1) / evaluation.effective_present
                 + y.var(ddof=1) / evaluation.effective_absent
             )
-            reach = StandardError(se, evaluation.pivot.df / evaluation.places).reach(
-                spec.confidence
-            )
+            df = evaluation.effective_absent + evaluation.effective_present - 2
+            reach = StandardError(se, df).reach(spec.confidence)
             row |= interval("measured_contrast", float(x.mean() - y.mean()), reach)
         yield row
 
 
 def _outlier_rows(result: SetResult) -> Iterator[Row]:
     for site, measured in result.targets:
-        for side, outliers in zip(("absent", "present"), measured.outliers, strict=False):
+        classes = measured.evaluations[0].premises.outliers
+        for side, outliers in zip(("absent", "present"), classes, strict=False):
             keys = result.keys | {"target": site.target.name, "class": side}
             yield from (keys | outlier for outlier in outliers)
 
@@ -282,7 +283,7 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
             _count(images_for_verdict(comparison, power=spec.power)) for comparison in comparisons
         ]
         for site, comparison, need in zip(result.sites, comparisons, needs, strict=True):
-            values = {key: getattr(comparison, key) for key in _COMPARED}
+            values = _comparison_row(comparison)
             rows.append(keys | {"target": site.target.name} | values | {"images_needed": need})
         # One target shown inferior decides the study; otherwise every target must be decided.
         losses = [
@@ -291,14 +292,20 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
             if comparison.difference < -comparison.margin
         ]
         verdict = overall_verdict(comparisons)
-        causes = (
-            comparison.status
-            for comparison in comparisons
-            if comparison.verdict == verdict and comparison.status != "ok"
-        )
-        outcome = {"verdict": verdict, "status": next(causes, "ok")}
+        outcome = {"verdict": verdict, "status": overall_status(comparisons, verdict)}
         verdicts.append(keys | outcome | {"images_needed": min(losses) if losses else max(needs)})
     return verdicts, rows
+
+
+def _comparison_row(comparison: Comparison) -> Row:
+    row = {key: getattr(comparison, key) for key in _COMPARED}
+    if comparison.measure == "d_prime":
+        sets = cast("list[Evaluation]", [comparison.first, comparison.second])
+        assumed = comparison.status == ASSUMES_NORMAL
+        row |= dict(zip(_IN_AREA, comparison.in_area, strict=True))
+        row["normal"] = all(evaluation.normal for evaluation in sets)
+        row["unseen_erasure"] = comparison.unseen_erasure if assumed else math.nan
+    return row
 
 
 def _dose_rows(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:

@@ -15,7 +15,7 @@ from dprime._support import seeds
 from dprime._support.arguments import Array, Floats
 from dprime._support.shared import shared
 from dprime.ct import PedestalImages, draw_truth
-from dprime.evaluation.evaluation import NOT_THE_SIGNAL
+from dprime.evaluation.judge import NOT_THE_SIGNAL
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.sweep import sweep
 from dprime.evaluation.task import Task
@@ -26,7 +26,7 @@ from dprime.roc.indices import indices_of_batches, summarise
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import own_task, posed, simulated_target, simulated_task
 from dprime.specs.kinds.display_window import DisplayWindowSpec
-from dprime.studies.premises import LOWER_BOUND, Checks, checks, premises
+from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.study import Findings, Row, Study
 
 _PIECE_SITES, _BATCH_IMAGES, _KEPT_IMAGES = 2048, 16, 8
@@ -47,7 +47,7 @@ class Sample:
     minimum: float
     inflation: float = 1.0
     status: str = "ok"
-    checks: Checks | None = None
+    premises: Sequence[str] = ()
     truth: Array | None = None
 
 
@@ -96,7 +96,7 @@ class DisplayWindow(Study[DisplayWindowSpec]):
         )
         lesioned = cases.classes[-1].pixels
         added = np.asarray(target.signal if cases.inserted else 0)
-        minimum, checked = (lesioned.mean(axis=0) + added).min(), checks(cases, [plain])
+        minimum, checked = (lesioned.mean(axis=0) + added).min(), premises({"the images": [plain]})
         sample = Sample(lesioned[:1] + added, minimum, plain.score_inflation, plain.status, checked)
         return [self._scored(piece, task, sample)]
 
@@ -197,7 +197,7 @@ def _findings(spec: DisplayWindowSpec, by_filter: Mapping[str, Sequence[Batch]])
         "detectability": pd.DataFrame(curves),
         "map": grid,
     }
-    checked = premises({"the images": sample.checks}) if sample and sample.checks else []
+    checked = list(sample.premises) if sample else []
     return Findings(tables, _summary(spec, tables), _conventions(spec), arrays, checked)
 
 

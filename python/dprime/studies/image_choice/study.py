@@ -23,7 +23,7 @@ from dprime.sources.observers import build_observer
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import WHO, Experiment, simulated_name, trial_table
-from dprime.studies.premises import LOWER_BOUND, Checks, checks, premises
+from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.readers import verdicts
 from dprime.studies.study import Findings, Row, tables_of
 
@@ -36,7 +36,6 @@ class SetScores:
     """Each simulated reader has a score for each image of each case, the present one first."""
 
     model: Evaluation
-    checks: Checks
     simulated: list[Floats]
 
 
@@ -55,7 +54,7 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
             seed = seeds.derived(self.seed, images=self.spec.names.index(piece), rater=1 + place)
             absent, present = scores(build_observer(reader, task.target), task, seed)
             simulated.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
-        return SetScores(model, checks(task.cases, [model]), simulated)
+        return SetScores(model, simulated)
 
     def combine(self, outputs: Sequence[SetScores]) -> Findings:
         by_set, simulated = dict(zip(self.spec.names, outputs, strict=True)), []
@@ -99,7 +98,7 @@ def _findings(
     summary += [f"{experiment.answered_text(row)}." for row in progress if not row["simulated"]]
     conventions = [*_conventions(design), *experiment.zoom_convention(trials)]
     tables = tables_of(rows) | {"trials": trials}
-    checked = premises({name: output.checks for name, output in by_set.items()})
+    checked = premises({name: [output.model] for name, output in by_set.items()})
     return Findings(tables, summary, conventions, premises=checked)
 
 

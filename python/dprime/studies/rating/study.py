@@ -25,10 +25,9 @@ from dprime.roc.panel import FitAverage
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import posed
 from dprime.specs.kinds.rating import RatingSpec
-from dprime.specs.sites import OWN_IMAGES
 from dprime.studies import experiment
 from dprime.studies.experiment import Experiment, simulated_name, trial_table
-from dprime.studies.premises import LOWER_BOUND, checks, premises
+from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.readers import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
@@ -104,9 +103,7 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
             plain = self.design.unwindowed()
         except PremiseError as error:
             return Caveats("premise fails", note=f"The results may mislead: {error}.")
-        checked = premises(
-            {"the images": checks(self.design.sites(OWN_IMAGES).task.cases, [plain])}
-        )
+        checked = premises({"the images": [plain]})
         if plain.status == "lower bound":
             return Caveats(plain.status, plain.score_inflation, LOWER_BOUND, checked)
         return Caveats(None, plain.score_inflation, None, checked)
