@@ -1,6 +1,8 @@
 """What each format says of its values, geometry and polarity."""
 
+import gzip
 import sys
+import tracemalloc
 
 import h5py
 import nibabel
@@ -14,6 +16,7 @@ import dprime as dp
 from dicom_files import write_slice
 from dprime.errors import FileFormatError, InputError
 from dprime.files import reading
+from dprime.files.images import open_images
 
 
 @pytest.fixture
@@ -47,6 +50,58 @@ def test_nifti_without_geometry_has_no_spacing_and_is_scaled(tmp_path, stack):
     images = dp.read_images(tmp_path / "a.nii")
     assert np.array_equal(images, stack * 0.5 + 7)
     assert images.spacing is None
+
+
+def results_of(monkeypatch, owner, method):
+    """A list that grows by what each call of the method returns."""
+    results, original = [], getattr(owner, method)
+
+    def noting(*arguments, **options):
+        results.append(original(*arguments, **options))
+        return results[-1]
+
+    monkeypatch.setattr(owner, method, noting)
+    return results
+
+
+@pytest.mark.parametrize("shape", [(40, 20, 30), (40, 1, 20, 30), (1, 40, 20, 30)])
+def test_a_compressed_nifti_is_unpacked_once(tmp_path, rng, monkeypatch, shape):
+    values = rng.integers(-1000, 1000, shape, np.int16)
+    path = write_nifti(tmp_path / "a.nii.gz", values)
+    monkeypatch.setattr(reading, "_SLAB_BYTES", 1)
+    volume = open_images(path)
+    unpacked = results_of(monkeypatch, gzip._GzipReader, "read")
+    assert np.array_equal([image for _, image in volume.images()], values.reshape(40, 20, 30))
+    assert values.nbytes <= sum(map(len, unpacked)) < 1.1 * values.nbytes
+
+
+def test_a_compressed_nifti_is_never_held_whole(tmp_path):
+    values = np.broadcast_to(np.arange(400, dtype=np.int16)[:, None, None], (400, 256, 256))
+    volume = open_images(write_nifti(tmp_path / "a.nii.gz", values))
+    tracemalloc.start()
+    means = [image.mean() for _, image in volume.images()]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert means == list(range(400))
+    assert peak < values.nbytes / 8
+
+
+def test_compressed_hdf5_is_read_in_whole_chunks(tmp_path, rng, monkeypatch):
+    values = rng.integers(-1000, 1000, (25, 20, 30), np.int16)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("scan", data=values, chunks=(10, 8, 8), compression="gzip")
+    monkeypatch.setattr(reading, "_SLAB_BYTES", 3 * values[0].nbytes)
+    slabs = results_of(monkeypatch, h5py.Dataset, "__getitem__")
+    assert np.array_equal(dp.read_images(tmp_path / "a.h5", slices=range(4, 25)), values[4:])
+    assert list(map(len, slabs)) == [6, 10, 5]
+
+
+def test_the_planes_of_a_tiff_page_are_unpacked_once(tmp_path, stack, monkeypatch):
+    options = {"photometric": "minisblack", "planarconfig": "separate", "compression": "zlib"}
+    tifffile.imwrite(tmp_path / "a.tif", stack, **options)
+    pages = results_of(monkeypatch, tifffile.TiffPage, "asarray")
+    assert np.array_equal(dp.read_images(tmp_path / "a.tif", slices=[1, 2, 4]), stack[[1, 2, 4]])
+    assert len(pages) == 1
 
 
 def test_nan_in_nifti_is_refused_by_a_study(tmp_path, rng):

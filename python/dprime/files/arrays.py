@@ -176,7 +176,8 @@ def _read_hdf5(array: NamedArray) -> Reader:
                         f"{array.path} needs the HDF5 filter {name.decode() or code}; save it "
                         "with gzip, or set HDF5_PLUGIN_PATH"
                     )
-            length = reading.slab_length(math.prod(sides[-2:]) * data.dtype.itemsize)
+            depth = data.chunks[stacked[0]] if stacked and plan.get_nfilters() else 1
+            length = reading.slab_length(math.prod(sides[-2:]) * data.dtype.itemsize, depth)
             yield from reading.in_slabs(numbers, length, functools.partial(slab, data))
 
     return read

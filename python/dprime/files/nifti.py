@@ -15,24 +15,25 @@ from dprime.files.volume import Volume
 
 def open_nifti(path: Path) -> Volume:
     import nibabel
-
-    def opened() -> Any:
-        # A compressed file that stays open is read once, and not from its start for each slab.
-        return nibabel.load(path, mmap=False, keep_file_open=True)
+    from nibabel.arrayproxy import ArrayProxy
+    from nibabel.openers import ImageOpener
 
     with blaming(path):
-        image = opened()
+        image: Any = nibabel.load(path, mmap=False)
         stored, spacing = image.get_data_dtype(), _spacing(image.header, 2, 1)
         through = _spacing(image.header, 3, 1) if image.header["dim"][0] > 2 else None
     reading.require_real(path, stored)
     count, shape = reading.stack_shape(path, image.shape[::-1])  # columns come first in the file
     ratio = MOST_COMPRESSION if path.suffix.lower() == ".gz" else 1
-    held = path.stat().st_size * ratio - image.dataobj.offset
+    data = image.dataobj
+    layout = (*shape[::-1], count), stored, data.offset, data.slope, data.inter
+    held = path.stat().st_size * ratio - data.offset
     reading.require_bytes(path, count * math.prod(shape) * stored.itemsize, held)
 
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
-        with blaming(path):
-            values = opened().dataobj.reshape((*shape[::-1], count))
+        # A compressed file that stays open is unpacked once, and not from its start for each slab.
+        with blaming(path), ImageOpener(str(path)) as stream:
+            values = ArrayProxy(stream, layout, mmap=False)  # type: ignore[no-untyped-call]
             length = reading.slab_length(8 * math.prod(shape))
             yield from reading.in_slabs(numbers, length, lambda a, b: values[:, :, a:b].T)
 

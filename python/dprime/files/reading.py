@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -16,6 +17,7 @@ from dprime.errors import DprimeError, FileFormatError, MissingPackageError
 MOST_COMPRESSION = 1400
 
 _SLAB_BYTES = 1 << 22
+_MOST_SLAB_BYTES = 1 << 27  # beyond this, unpacking twice is better than a large footprint
 _MILLIMETRES = {
     name: length
     for length, names in (
@@ -78,20 +80,21 @@ def stack_shape(path: Path, shape: tuple[int, ...]) -> tuple[int, Shape]:
     return math.prod(shape[:-2]), (shape[-2], shape[-1])
 
 
-def slab_length(image_bytes: int) -> int:
-    """How many images to read at a time."""
-    return max(1, _SLAB_BYTES // max(1, image_bytes))
+def slab_length(image_bytes: int, packed_together: int = 1) -> int:
+    """How many images to read at a time. Those that are compressed together stay together."""
+    usual, most = (max(1, size // max(1, image_bytes)) for size in (_SLAB_BYTES, _MOST_SLAB_BYTES))
+    return min(most, max(1, usual // packed_together) * packed_together)
 
 
 def in_slabs(
     numbers: Sequence[int], length: int, slab: Callable[[int, int], Array]
 ) -> Iterator[tuple[int, Array]]:
-    """The images with these rising numbers. `slab(start, stop)` reads up to `length` of them."""
-    start, held = 0, np.empty(0)
-    for number in numbers:
-        if number >= start + len(held):
-            start, held = number, slab(number, min(number + length, numbers[-1] + 1))
-        yield number, held[number - start]
+    """The images with these rising numbers. `slab(start, stop)` crosses no multiple of `length`."""
+    for _, group in itertools.groupby(numbers, lambda number: number // length):
+        wanted = list(group)
+        held = slab(wanted[0], wanted[-1] + 1)
+        for number in wanted:
+            yield number, held[number - wanted[0]]
 
 
 def in_millimetres(spacing: Sequence[float], units: Sequence[str]) -> Point | None:

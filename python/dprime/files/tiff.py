@@ -1,5 +1,6 @@
 """TIFF, through tifffile."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,11 +44,14 @@ def open_tiff(path: Path) -> Volume:
         tiff.filehandle.seek(start + place * first.nbytes)
         return values[0](tiff.filehandle.read_array(stored, first.size).reshape(first.shape))
 
+    def slab(tiff: Any, start: int, stop: int) -> Array:
+        place, plane = divmod(start, planes)
+        page = page_at(tiff, place)
+        return page[plane : plane + stop - start] if planes > 1 else reading.grey(path, page)[None]
+
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
         with blaming(path), tifffile.TiffFile(path) as tiff:
-            for number in numbers:
-                page = page_at(tiff, number // planes)
-                yield number, page[number % planes] if planes > 1 else reading.grey(path, page)
+            yield from reading.in_slabs(numbers, planes, functools.partial(slab, tiff))
 
     shape, inverted = (first.imagelength, first.imagewidth), _is_inverted(first)
     return Volume((path,), count * planes, shape, None, read, inverted)
