@@ -6,7 +6,6 @@ import abc
 import functools
 import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import cast
 
 import numpy as np
@@ -18,6 +17,7 @@ from dprime._support import seeds
 from dprime._support.arguments import Floats, Point, Shape
 from dprime._support.frozen import Frozen
 from dprime._support.machine import thread_count
+from dprime._support.shared import shared_property
 from dprime.errors import InputError
 from dprime.noise.split import split_spectrum
 from dprime.noise.white import Request, checked_request
@@ -115,7 +115,7 @@ class Noise(Frozen, abc.ABC):
             )
         return power
 
-    @cached_property
+    @shared_property
     def _generator(self) -> _core.FieldGenerator | _core.VolumeGenerator:
         power, split = self.power, None
         if len(self.shape) == 3:
@@ -162,11 +162,11 @@ class Noise(Frozen, abc.ABC):
         every = _core.autocovariance(spectrum, self.grid, (self.grid[0], columns))
         return every[np.r_[:rows, 1 - rows : 0]]
 
-    @cached_property
+    @shared_property
     def _covariance_lags(self) -> Floats:
         return self._lags(self.power)
 
-    @cached_property
+    @shared_property
     def _precision_lags(self) -> Floats:
         return self._lags(self._inverse_power())
 

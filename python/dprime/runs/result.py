@@ -7,13 +7,13 @@ import html
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from dprime._support.arguments import Array
+from dprime._support.shared import shared_property
 from dprime.errors import MissingFileError
 from dprime.files.reading import blaming
 from dprime.runs.folder import ResultFolder
@@ -69,7 +69,7 @@ class Result:
             f"<Result of {self.record['kind']}, seed {self.seed}, with tables {list(self.tables)}>"
         )
 
-    @cached_property
+    @shared_property
     def _drawn(self) -> dict[str, bytes]:
         return self.documents() if callable(self.documents) else self.documents
 
