@@ -2,7 +2,8 @@
 #
 # The system's FFTW is linked statically, so that a wheel carries it. Without one, the libraries in
 # the pyFFTW wheel (a build requirement) are copied under private names: FFTW's planner has global
-# state, which must not be shared with a pyFFTW in the same process.
+# state, which must not be shared with a pyFFTW in the same process. Their symbols are renamed too,
+# or a library that is loaded globally with FFTW's names, as MKL is, would take the calls.
 set(DPRIME_FFTW "auto" CACHE STRING "Where FFTW comes from: auto, system or pyfftw")
 if(NOT DPRIME_FFTW MATCHES "^(auto|system|pyfftw)$")
   message(FATAL_ERROR "DPRIME_FFTW is '${DPRIME_FFTW}'; use auto, system or pyfftw")
@@ -45,6 +46,9 @@ execute_process(
 get_filename_component(python_folder "${Python_EXECUTABLE}" DIRECTORY)
 find_program(patchelf patchelf HINTS "${python_folder}" NO_CACHE)
 
+set(symbol_prefix dprime_)
+target_compile_definitions(dprime_fftw INTERFACE DPRIME_FFTW_PREFIX="${symbol_prefix}")
+
 foreach(name fftw3 fftw3f)
   file(GLOB found "${pyfftw_folder}.libs/lib${name}-*.so*")
   if(NOT found OR NOT patchelf)
@@ -56,6 +60,15 @@ foreach(name fftw3 fftw3f)
   file(COPY_FILE "${original}" "${private}")
   execute_process(COMMAND "${patchelf}" --set-soname "libdprime_${name}.so" "${private}"
                   COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${CMAKE_NM}" --dynamic --defined-only --portability "${original}"
+                  OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX REPLACE "([^ \n]+) [^\n]*" "\\1 ${symbol_prefix}\\1" renaming "${symbols}")
+  file(WRITE "${private}.names" "${renaming}")
+  execute_process(COMMAND "${patchelf}" --rename-dynamic-symbols "${private}.names" "${private}"
+                  RESULT_VARIABLE failed)
+  if(failed)
+    message(FATAL_ERROR "${patchelf} could not rename FFTW's symbols; it must be 0.18 or later.")
+  endif()
   target_link_libraries(dprime_fftw INTERFACE "${private}")
   install(PROGRAMS "${private}" DESTINATION dprime)
 endforeach()

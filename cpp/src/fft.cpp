@@ -9,20 +9,27 @@
 
 #include "dprime/runtime.hpp"
 
+// The symbols of a private copy of FFTW have a prefix: see Fftw.cmake.
+#ifdef DPRIME_FFTW_PREFIX
+#define DPRIME_SYMBOL(name) __asm__(DPRIME_FFTW_PREFIX #name)
+#else
+#define DPRIME_SYMBOL(name)
+#endif
+
 // The FFTW inside a pyFFTW wheel comes without its header. These are from FFTW 3's stable
 // interface.
 extern "C" {
 void* fftw_plan_many_dft(int rank, const int* n, int howmany, double* in, const int* inembed,
                          int istride, int idist, double* out, const int* onembed, int ostride,
-                         int odist, int sign, unsigned flags);
+                         int odist, int sign, unsigned flags) DPRIME_SYMBOL(fftw_plan_many_dft);
 void* fftwf_plan_many_dft(int rank, const int* n, int howmany, float* in, const int* inembed,
                           int istride, int idist, float* out, const int* onembed, int ostride,
-                          int odist, int sign, unsigned flags);
-void fftw_execute_dft(void* plan, double* in, double* out);
-void fftwf_execute_dft(void* plan, float* in, float* out);
-void fftw_destroy_plan(void* plan);
-void fftwf_destroy_plan(void* plan);
-extern const char fftwf_version[];
+                          int odist, int sign, unsigned flags) DPRIME_SYMBOL(fftwf_plan_many_dft);
+void fftw_execute_dft(void* plan, double* in, double* out) DPRIME_SYMBOL(fftw_execute_dft);
+void fftwf_execute_dft(void* plan, float* in, float* out) DPRIME_SYMBOL(fftwf_execute_dft);
+void fftw_destroy_plan(void* plan) DPRIME_SYMBOL(fftw_destroy_plan);
+void fftwf_destroy_plan(void* plan) DPRIME_SYMBOL(fftwf_destroy_plan);
+extern const char fftwf_version[] DPRIME_SYMBOL(fftwf_version);
 }
 
 namespace dprime {
