@@ -53,6 +53,44 @@ def test_square_bands_tile_their_octaves():
     )
 
 
+def sum_of_cosines(gain, shape, center):
+    frequencies = [np.fft.fftfreq(side) for side in shape]
+    down, across = (
+        np.cos(2 * np.pi * np.outer(np.arange(len(f)) - middle, f))
+        for f, middle in zip(frequencies, center, strict=True)
+    )
+    return (
+        down @ gain(np.hypot(frequencies[0][:, None], frequencies[1])) @ across.T / np.prod(shape)
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "center"),
+    [((8, 8), (3.5, 3.5)), ((40, 33), (19.5, 16)), ((31, 48), (9.3, 30.75)), ((1, 16), (0, 4))],
+)
+def test_bands_are_sums_of_cosines_about_any_centre(shape, center):
+    """At 8 pixels the lowest channel is 1e-25 of the highest, and must keep its shape."""
+    edges = [0, 1 / 8, 1 / 4, 0.75]
+    banks = [
+        *dp.channels.difference_of_gaussians(shape, count=14, center=center),
+        *dp.channels.square_bands(shape, edges, center=center),
+    ]
+    wanted = [
+        lambda f, s=s: np.exp(-0.5 * (f / (1.67 * s)) ** 2) - np.exp(-0.5 * (f / s) ** 2)
+        for s in 0.005 * 1.4 ** np.arange(1, 15)
+    ] + [lambda f, n=n: (f > edges[n]) & (f <= edges[n + 1]) for n in range(3)]
+    for channel, gain in zip(banks, wanted, strict=True):
+        expected = sum_of_cosines(gain, shape, center)
+        np.testing.assert_allclose(channel, expected, rtol=0, atol=1e-12 * abs(expected).max())
+
+
+@pytest.mark.parametrize("family", ["difference_of_gaussians", "square_bands"])
+def test_centred_bands_are_symmetric_to_the_last_bit(family):
+    bank = getattr(dp.channels, family)((50, 67))
+    assert np.array_equal(bank, bank[:, ::-1])
+    assert np.array_equal(bank, bank[:, :, ::-1])
+
+
 def test_a_gabor_channel_falls_to_half_at_its_band_edges():
     bank = dp.channels.gabor(257, edges=(1 / 8, 1 / 4), angles=1, phases=1)
     profile = bank[0].sum(axis=0)

@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike
 
 from dprime import limits
 from dprime._support import arguments as check
-from dprime._support.arguments import Floats, Point, Shape
+from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.errors import InputError
-from dprime.pixels.geometry import offsets, radial_frequencies, squared_radii
+from dprime.pixels.geometry import offsets, squared_radii
 
 __all__ = [
     "PRESETS",
@@ -175,13 +175,18 @@ def difference_of_gaussians(
     (3, 64, 64)
     """
     y, x = offsets(shape, center, axes=2)
-    bank, f = _empty_bank(count, y, x), radial_frequencies((y.size, x.size), (1, 1))
+    bank = _empty_bank(count, y, x)
     check.positive("q", q)
-    for index, j in enumerate(range(check.integer("first", first), first + count)):
+    for channel, j in zip(bank, range(check.integer("first", first), first + count), strict=True):
         s = check.positive("sigma", sigma) * check.positive("alpha", alpha) ** j
-        bank[index] = _in_space(
-            np.exp(-0.5 * (f / (q * s)) ** 2) - np.exp(-0.5 * (f / s) ** 2), y, x
+        (wide_y, narrow_y), (wide_x, narrow_x) = (
+            np.exp(-0.5 * (np.fft.rfftfreq(each.size) / [[q * s], [s]]) ** 2) for each in (y, x)
         )
+        # Each Gaussian is a product of two profiles. Gains are subtracted before the transform,
+        # where a channel that is too low for its region is not lost in the rounding of its mean.
+        down = _in_space(np.array([wide_y - narrow_y, narrow_y]), y)
+        across = _in_space(np.array([wide_x, wide_x - narrow_x]), x)
+        np.einsum("ky,kx->yx", down, across, out=channel)
     return bank
 
 
@@ -212,9 +217,13 @@ def square_bands(
     """
     y, x = offsets(shape, center, axes=2)
     bands = _bands(edges)
-    bank, f = _empty_bank(len(bands), y, x), radial_frequencies((y.size, x.size), (1, 1))
-    for index, (low, high) in enumerate(bands):
-        bank[index] = _in_space(1.0 * ((f > low) & (f <= high)), y, x)
+    bank = _empty_bank(len(bands), y, x)
+    down, across = np.fft.rfftfreq(y.size), np.fft.rfftfreq(x.size)
+    for channel, (low, high) in zip(bank, bands, strict=True):
+        f = np.hypot(down[down <= high], across[across <= high, None])
+        columns = _in_space(1.0 * ((f > low) & (f <= high)), y)
+        distinct, mirrored = _distinct_distances(y)
+        np.take(_in_space(columns.T[distinct], x), mirrored, axis=0, out=channel, mode="clip")
     return bank
 
 
@@ -283,9 +292,20 @@ def _bands(edges: Sequence[float]) -> list[tuple[float, float]]:
     return list(itertools.pairwise(values.tolist()))
 
 
-def _in_space(gain: Floats, y: Floats, x: Floats) -> Floats:
-    """The inverse DFT of an even gain, as cosines about a centre that may lie between pixels."""
-    down, across = (np.cos(2 * math.pi * np.outer(p, np.fft.fftfreq(p.size))) for p in (y, x))
-    return np.asarray(
-        np.einsum("ix,jx->ij", np.einsum("iy,yx->ix", down, gain), across) / gain.size
-    )
+def _in_space(gains: Floats, places: Floats) -> Floats:
+    """The inverse DFT of each row, about a centre that may lie between pixels.
+
+    A row is an even gain from frequency zero upwards, and may stop where it has fallen to zero.
+    """
+    shift = np.exp(2j * math.pi * places.flat[0] * np.fft.rfftfreq(places.size)[: gains.shape[1]])
+    distinct, mirrored = _distinct_distances(places)
+    return np.fft.irfft(gains * shift, places.size).take(distinct[mirrored], axis=1)
+
+
+def _distinct_distances(places: Floats) -> tuple[Array, Array]:
+    """One place at each distance from the centre, and which of them stands for every place.
+
+    Copying from these makes a centred bank symmetric to the last bit, so that it can be folded.
+    """
+    found = np.unique_all(np.abs(places.ravel()))
+    return found.indices, found.inverse_indices
