@@ -32,6 +32,26 @@ def test_the_three_observers_match_sums_over_the_parent():
     )
 
 
+@pytest.mark.parametrize("shape", [(128, 128), (97, 110), (100, 128), (129, 97)])
+@pytest.mark.parametrize("slanted", [False, True])
+def test_large_symmetric_banks_match_sums_over_the_parent(rng, shape, slanted):
+    class Slanted(dp.PowerLawNoise):
+        _mirror_symmetric = False
+
+        def power_at(self, down, across):
+            return super().power_at(down, across) * (2 + np.cos(2 * np.pi * (3 * down + across)))
+
+    noise = (Slanted if slanted else dp.PowerLawNoise)(2, shape, parent=(270, 301))
+    rough = rng.normal(size=(2, *shape))
+    rough = rough + rough[:, ::-1]
+    bank = np.concatenate([rough + rough[:, :, ::-1], dp.channels.square_bands(shape)])
+    spectra = np.fft.rfft2(bank, noise.grid)
+    coloured = np.fft.irfft2(spectra * noise.power, noise.grid)[:, : shape[0], : shape[1]]
+    expected = np.einsum("iyx,jyx->ij", coloured, bank)
+    scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
+    np.testing.assert_allclose(noise.covariance(bank) / scale, expected / scale, rtol=0, atol=1e-11)
+
+
 def test_the_public_functions_give_a_reference_row(data):
     row = (
         pd.read_csv(data / "expected/contrast-detail.csv")

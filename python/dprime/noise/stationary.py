@@ -19,6 +19,7 @@ from dprime._support.frozen import Frozen
 from dprime._support.machine import thread_count
 from dprime._support.shared import shared_property
 from dprime.errors import InputError
+from dprime.noise.folded import folded_covariance, worth_folding
 from dprime.noise.split import split_spectrum
 from dprime.noise.white import Request, checked_request
 from dprime.pixels.geometry import frequencies, support
@@ -159,8 +160,10 @@ class Noise(Frozen, abc.ABC):
     def _lags(self, spectrum: Floats) -> Floats:
         """The inverse DFT at the lags within a field. Negative row lags count from the end."""
         rows, columns = self.shape
-        every = _core.autocovariance(spectrum, self.grid, (self.grid[0], columns))
-        return every[np.r_[:rows, 1 - rows : 0]]
+        row_lags = np.r_[:rows, 1 - rows : 0]
+        if self._mirror_symmetric:
+            return _core.autocovariance(spectrum, self.grid, (rows, columns))[np.abs(row_lags)]
+        return _core.autocovariance(spectrum, self.grid, (self.grid[0], columns))[row_lags]
 
     @shared_property
     def _covariance_lags(self) -> Floats:
@@ -211,9 +214,12 @@ class Noise(Frozen, abc.ABC):
         bank = bank[..., *support(bank)]
         if len(self.shape) == 3:
             coloured = _filtered_on(self.grid, bank, self.power, threads)
+            matrix = correlate(coloured, bank, threads=threads)
+        elif worth_folding(bank):
+            matrix = folded_covariance(bank, self._covariance_lags, threads)
         else:
             coloured = _convolve(bank, self._covariance_lags, threads)
-        matrix = correlate(coloured, bank, threads=threads)
+            matrix = correlate(coloured, bank, threads=threads)
         return (matrix + matrix.T) / 2
 
     def prewhiten(self, signal: ArrayLike, *, threads: int | None = None) -> Floats:

@@ -11,7 +11,7 @@ from dprime.cases.backgrounds import HasCovariance
 from dprime.errors import InputError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, blind_to_mean
-from dprime.pixels.geometry import support, within
+from dprime.pixels.geometry import support
 from dprime.pixels.stacks import correlate
 
 
@@ -24,11 +24,12 @@ def checked_templates(observer: Observer, target: Target) -> Floats:
 
 def with_unit_energy(bank: Floats) -> tuple[Floats, Floats]:
     """The templates at the scale that static noise is measured in, and their lengths before."""
-    peaks = np.maximum(np.abs(bank).max(axis=within(bank), keepdims=True), 1e-300)
-    lengths = peaks * np.sqrt(
-        np.maximum(((bank / peaks) ** 2).sum(axis=within(bank), keepdims=True), 1)
-    )
-    return bank / lengths, lengths.ravel()
+    unit, lengths = np.empty(bank.shape), np.empty(len(bank))
+    for index, template in enumerate(bank):  # one at a time stays in cache
+        peak = max(np.abs(template).max(), 1e-300)
+        lengths[index] = peak * math.sqrt(max(((template / peak) ** 2).sum(), 1))
+        np.divide(template, lengths[index], out=unit[index])
+    return unit, lengths
 
 
 class Response(NamedTuple):
