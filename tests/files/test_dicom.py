@@ -279,3 +279,23 @@ def test_a_stray_file_hides_no_images(tmp_path, stored):
     with pytest.raises(FileFormatError, match=r"several formats, such as 0\.npy and stray\.dcm"):
         dp.read_images(tmp_path)
     assert len(dp.read_images(tmp_path / "*.npy")) == 20
+
+
+@pytest.mark.parametrize("signed", [0, 1])
+@pytest.mark.parametrize("bits", [1, 12, 16])
+def test_bits_above_those_stored_are_no_part_of_a_pixel(tmp_path, rng, bits, signed):
+    words = rng.integers(0, 1 << 16, (9, 11))
+    fields = {"BitsStored": bits, "HighBit": bits - 1, "PixelRepresentation": signed}
+    expected = words % 2**bits
+    expected -= signed * 2**bits * (expected >= 2 ** (bits - 1))
+    images = dp.read_images(write_slice(tmp_path / "a.dcm", words, 0, **fields))
+    assert np.array_equal(images.pixels[0], expected - 1024)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"BitsStored": 17}, {"BitsStored": None}, {"PixelRepresentation": 2}, {"Rows": 10}],
+)
+def test_a_header_that_does_not_describe_its_pixels_is_refused(tmp_path, fields):
+    with pytest.raises(FileFormatError, match=r"a\.dcm"):
+        dp.read_images(write_slice(tmp_path / "a.dcm", np.ones((9, 11)), 0, **fields))

@@ -123,5 +123,9 @@ def rescaled(stored: Array, slope: float, intercept: float) -> Array:
         ends = [int(end) * slope + intercept for end in (stored.min(), stored.max())]
         if min(ends) >= -32768 and max(ends) <= 32767:  # then steps that wrap around do no harm
             factor, term = (np.uint16(int(each) % 65536) for each in (slope, intercept))
-            return np.asarray(stored.astype(np.uint16) * factor + term).view(np.int16)
+            values = stored.astype(np.uint16)
+            if factor != 1:
+                values *= factor
+            values += term
+            return values.view(np.int16)
     return stored.astype(np.float64) * slope + intercept

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pydicom
@@ -10,13 +11,15 @@ from pydicom.filereader import data_element_generator
 from pydicom.pixels.decoders.base import get_decoder
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import iter_pixels
-from pydicom.uid import JPEGExtended12Bit
+from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGExtended12Bit
 
 from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files.dicom.frames import File, Frame
 from dprime.files.reading import blaming, grey, rescaled
 from dprime.files.volume import Place, Volume, repadded
+
+_PIXEL_DATA = 0x7FE00010
 
 
 def volume_of(frames: Sequence[Frame]) -> Volume:
@@ -112,8 +115,12 @@ def _stored(file: File, indices: list[int]) -> Iterable[tuple[int, Array]]:
     if file.count == 1:  # straight to the pixels, without parsing the header again
         with file.path.open("rb") as stream:
             stream.seek(file.offset)
-            rest = data_element_generator(stream, syntax.is_implicit_VR, syntax.is_little_endian)
-            dataset = Dataset({each.tag: each for each in (*rest, *file.layout.values())})
+            rest = list(
+                data_element_generator(stream, syntax.is_implicit_VR, syntax.is_little_endian)
+            )
+        if (image := _plain_image(file.layout, rest)) is not None:
+            return [(0, image)]
+        dataset = Dataset({each.tag: each for each in (*rest, *file.layout.values())})
         dataset.file_meta = file.layout.file_meta
         return [(0, get_decoder(syntax).as_array(dataset)[0])]
     # To find one compressed frame by its index, pydicom may have to go through all before it.
@@ -123,6 +130,26 @@ def _stored(file: File, indices: list[int]) -> Iterable[tuple[int, Array]]:
     )
     wanted = set(indices)
     return (pair for pair in ((index, next(images)) for index in read) if pair[0] in wanted)
+
+
+def _plain_image(layout: Dataset, elements: Sequence[Any]) -> Array | None:
+    """The usual slice, whose 16-bit pixels need no decoder. pydicom judges every other."""
+    rows, columns = layout.Rows, layout.Columns
+    bits, signed = layout.get("BitsStored"), layout.get("PixelRepresentation")
+    if not (
+        layout.file_meta.TransferSyntaxUID in (ExplicitVRLittleEndian, ImplicitVRLittleEndian)
+        and (layout.BitsAllocated, layout.get("SamplesPerPixel")) == (16, 1)
+        and bits in range(1, 17)
+        and signed in (0, 1)
+        and layout.get("PhotometricInterpretation") in ("MONOCHROME1", "MONOCHROME2")
+        and layout.get("NumberOfFrames", 1) == 1
+        and [each.tag for each in elements] == [_PIXEL_DATA]
+        and len(elements[0].value or b"") == 2 * rows * columns
+    ):
+        return None
+    image = np.frombuffer(elements[0].value, "<i2" if signed else "<u2").reshape(rows, columns)
+    unused = 16 - bits  # these can hold an overlay, or anything
+    return image << unused >> unused if unused else image
 
 
 def _values(frame: Frame, stored: Array) -> Array:
