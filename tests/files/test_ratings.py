@@ -4,6 +4,7 @@ import pytest
 
 import dprime as dp
 from dprime.errors import FileFormatError
+from dprime.files import tables
 
 CLEAN = """reader,modality,case,truth,rating
 Zoë,CT,007,0,1.5
@@ -203,3 +204,22 @@ def test_a_workbook_that_is_ambiguous_or_not_worked_out(tmp_path):
     for sheet, message in ((None, "choose with --sheet"), ("June", "row 3: the rating is '=C2")):
         with pytest.raises(FileFormatError, match=message):
             dp.read_ratings(path, sheet=sheet)
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+def test_pandas_splits_a_table_as_the_csv_module_does(rng, separator):
+    pieces = ["a", "1", " ", '"', '""', '"b"', "é", "\t", "\\", "#", "\n", "\n", *separator * 4]
+    compared = 0
+    for _ in range(300):
+        text = f"x{separator}y{separator}x\n" + "".join(rng.choice(pieces, rng.integers(14)))
+        if (cells := tables._regular_table(text, separator, 3)) is not None:
+            expected = tables._framed(*tables.split_lines(text, separator, 3))
+            pd.testing.assert_frame_equal(cells, expected, check_index_type=len(cells) > 0)
+            compared += 1
+    assert compared > 100
+
+
+@pytest.mark.parametrize("rating", ["1_0", "\N{ARABIC-INDIC DIGIT THREE}", "1e", "1,23,4", "inf"])
+def test_a_rating_that_is_no_plain_number_is_named_with_its_line(tmp_path, rating):
+    with pytest.raises(FileFormatError, match=f"row 6: the rating is '{rating}'"):
+        read(tmp_path, SEMICOLONS.replace("1;3", f"1;{rating}").replace("25\n", "25\n\n"))

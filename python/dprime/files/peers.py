@@ -8,12 +8,16 @@ from dprime.errors import InputError
 from dprime.files.columns import plain_name
 from dprime.files.tables import Header, Rows, from_sheets, refuse, split_lines, tidied
 
-IMRMC_START = re.compile(r"(?im)^\s*BEGIN DATA:.*\n")
+_IMRMC_START = re.compile(r"(?im)^\s*BEGIN DATA:.*\n")
+
+
+def is_imrmc(text: str) -> bool:
+    return "data:" in text.lower() and bool(_IMRMC_START.search(text))  # the pattern alone is slow
 
 
 def from_imrmc(text: str) -> pd.DataFrame:
     """Free text, and then reader, case, modality and score. Some rows give the truths."""
-    data = IMRMC_START.split(text, maxsplit=1)[-1]
+    data = _IMRMC_START.split(text, maxsplit=1)[-1]
     first_line = text[: len(text) - len(data)].count("\n") + 1
     lines, rows = split_lines(data, "," if "," in data else "\t", first_line)
     for line, row in zip(lines, rows, strict=True):

@@ -7,6 +7,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dprime._support import arguments as check
@@ -24,7 +25,7 @@ _WORDS = (
     *("benign malignant", "negative positive", "wrong right", "incorrect correct"),
 )
 _TRUTHS = {word: value for pair in _WORDS for value, word in enumerate(pair.split())}
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "."}
 
 
 def read_ratings(
@@ -104,7 +105,7 @@ def _cells(source: Path | pd.DataFrame, header: Header, saved: TableOptions) -> 
     if source.suffix.lower() in tables.WORKBOOKS:
         theirs = peers.from_rjafroc(sheets := tables.read_sheets(source))
         return tables.from_sheets(sheets, header, saved.sheet) if theirs is None else theirs
-    if peers.IMRMC_START.search(text := tables.read_text(source, saved.encoding)):
+    if peers.is_imrmc(text := tables.read_text(source, saved.encoding)):
         return peers.from_imrmc(text)
     return tables.from_text(text, header, saved.separator)
 
@@ -185,7 +186,8 @@ class _Layout:
 
     def table(self, present: object, decimal: str | None) -> pd.DataFrame:
         answer = "correct" if self._trials else "rating"
-        kept = ~self._own[answer].str.casefold().isin(_MISSING).to_numpy()
+        answers = map(str.casefold, np.asarray(self._own[answer]))
+        kept = ~np.fromiter(map(_MISSING.__contains__, answers), bool)
         own, table = self._own[kept], pd.DataFrame(index=self._own.index[kept])
         for role in ("reader", "modality", "case", *{"cluster"} & set(own)):
             table[role] = as_names(own[role]) if role in own else "1"
@@ -220,18 +222,24 @@ class _Layout:
 def as_names(cells: pd.Series[str]) -> pd.Series[str]:
     """Each name as it is first spelt, whatever its letter case."""
     spellings: dict[str, str] = {}
-    first = {name: spellings.setdefault(name.casefold(), name) for name in cells.unique() if name}
-    return cells.map(first)
+
+    def first_spelling(name: str) -> str | None:
+        return spellings.setdefault(name.casefold(), name) or None
+
+    return tables.by_distinct(cells, lambda names: names.map(first_spelling))
+
+
+def _as_words(cells: pd.Series[str]) -> pd.Series[str]:
+    return cells.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
 
 
 def truths(cells: pd.Series[str], what: str, present: object = None) -> pd.Series[int]:
-    words = cells.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
     if present is None:
-        found = words.map(_TRUTHS)
+        found = tables.by_distinct(cells, lambda distinct: _as_words(distinct).map(_TRUTHS))
         named = ", or name the truth of present cases with --present (present)" * (what == "truth")
         refuse(cells, found.isna(), what, f"write 0 or 1, or yes or no{named}")
         return found.astype(int)
-    wanted = tidy(str(present)).casefold()
+    words, wanted = tables.by_distinct(cells, _as_words), tidy(str(present)).casefold()
     others = words[(words != wanted) & (words != "")]
     if not (words == wanted).any():
         raise InputError(f"present is {present!r}, and the truths are {list(cells.unique()[:8])}")

@@ -4,11 +4,13 @@ import csv
 import io
 import itertools
 import math
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from dprime._support.messages import suggestion, tidy
@@ -50,12 +52,25 @@ def read_cells(source: Path | pd.DataFrame, header: Header, saved: TableOptions)
 
 
 def tidied(cells: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
+    columns, used = {}, np.zeros(len(cells), bool)
     for place in range(cells.shape[1]):
-        codes, found = cells.iloc[:, place].fillna("").factorize()
-        columns[place] = pd.Series(pd.Index(found).map(tidy).take(codes), cells.index, dtype=str)
+        codes, found = pd.factorize(np.asarray(cells.iloc[:, place], object))
+        found = np.append(found, "")  # for a missing cell, whose code is -1
+        # One look at all the cells settles it for a column of numbers.
+        if " " in (joined := "".join(found)) or tidy(joined) != joined:
+            found = np.array([tidy(cell) for cell in found], object)
+        used |= (found != "")[codes]
+        columns[place] = pd.Series(found, dtype=str).array.take(codes)
     table = pd.DataFrame(columns, cells.index).set_axis(names_of(map(str, cells.columns)), axis=1)
-    return table[(table != "").any(axis=1)]
+    return table if used.all() else table[used]
+
+
+def by_distinct(
+    cells: "pd.Series[str]", convert: Callable[["pd.Series[str]"], "pd.Series[Any]"]
+) -> "pd.Series[Any]":
+    """Converts each distinct cell once, in the order in which they first come."""
+    codes, found = pd.factorize(np.asarray(cells))
+    return convert(pd.Series(found, dtype=str)).take(codes).set_axis(cells.index)
 
 
 def names_of(cells: Iterable[str]) -> list[str]:
@@ -103,12 +118,46 @@ def from_text(text: str, header: Header, separator: str | None) -> pd.DataFrame:
         for (start, line), mark in itertools.product(enumerate(lines[:_TITLE_ROWS]), marks):
             head = split_lines(line[:100_000], mark, start + 1)[1]
             if head and header.fits(names_of(head[0])):
-                numbers, rows = split_lines("\n".join(lines[start:]), mark, start + 1)
+                body = "\n".join(lines[start:])
+                if (cells := _regular_table(body, mark, start + 1)) is not None:
+                    return cells
+                numbers, rows = split_lines(body, mark, start + 1)
                 # R has no name above its row names. Bare decimal commas must not pass for that.
                 if (mark != "," or line.startswith('"')) and _has_row_names(rows):
                     rows[0].insert(0, "")
                 return _framed(numbers, rows)
     raise _no_header(header, lines[0])
+
+
+def _regular_table(text: str, separator: str, first_line: int) -> pd.DataFrame | None:
+    """pandas splits faster, but cannot say on which line a row or a fault is.
+
+    None unless each line is one row that is no longer than the header.
+    """
+    lines = text.removesuffix("\n").split("\n")
+    if (
+        separator not in set(_SEPARATORS)
+        or any(letter in text for letter in "\0\r\N{BYTE ORDER MARK}")  # pandas drops these
+        or max(map(len, lines)) > csv.field_size_limit()
+    ):
+        return None
+    try:
+        rows = pd.read_csv(
+            io.StringIO(text),
+            sep=separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=False,
+        )
+    except ValueError:
+        return None
+    if len(rows) != len(lines):
+        return None
+    numbers = pd.Index(np.arange(first_line + 1, first_line + len(rows)), name="line")
+    return tidied(rows[1:].set_axis(numbers).set_axis(list(rows.iloc[0]), axis=1))
 
 
 def _has_row_names(rows: Rows) -> bool:
@@ -213,17 +262,24 @@ def refuse(cells: "pd.Series[str]", bad: "pd.Series[bool]", what: str, remedy: s
 def numbers(cells: "pd.Series[str]", mark: str) -> "pd.Series[float]":
     """The cells as numbers with this decimal mark, and NaN where they are none."""
     thousands = "," if mark == "." else "."
-    grouped = cells.str.fullmatch(rf"[+-]?[1-9]\d{{0,2}}(\{thousands}\d{{3}})+(\{mark}\d*)?")
-    plain = cells.where(~grouped, cells.str.replace(thousands, ""))
-    plain = plain.mask(plain.str.contains(thousands, regex=False), "")
-    text = plain.str.replace(mark, ".").str.replace("\N{MINUS SIGN}", "-")
-    # pandas says which cells are numbers, but can be one bit out in their values, which makes ties.
-    return (
-        text[pd.to_numeric(text, errors="coerce").notna()]
-        .map(float)
-        .reindex(text.index)
-        .astype(float)
-    )
+    # The cells are tidy, so they can be edited all at once as the lines of one text.
+    text = "\n".join(np.asarray(cells))
+    if thousands in text:
+        grouped = rf"(?m)^[+-]?[1-9]\d{{0,2}}(\{thousands}\d{{3}})+(\{mark}\d*)?$"
+        text = re.sub(grouped, lambda match: match[0].replace(thousands, ""), text)
+    # Python would read underscores and the digits of other scripts, and reads no "?".
+    for old, new in ((thousands, "?"), ("_", "?"), (mark, "."), ("\N{MINUS SIGN}", "-")):
+        text = text.replace(old, new)
+    lines = text.encode("ascii", "replace").split(b"\n")
+    return pd.Series(np.fromiter(map(_number, lines), float, len(cells)), cells.index)
+
+
+def _number(cell: bytes) -> float:
+    """pandas' own conversion can be one bit out, which makes ties."""
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
 
 
 def measures(
@@ -233,15 +289,17 @@ def measures(
 
     For `ranks` only their order matters, so two readings in the same order are as good as one.
     """
-    codes, found = cells.factorize()
-    distinct = pd.Series(found, dtype=str)
-    marks = decimal or (".," if distinct.str.contains(",", regex=False).any() else ".")
+    codes, found = pd.factorize(np.asarray(cells))
+    distinct = pd.Series(found, dtype=object)
+    marks = decimal or (".," if "," in "".join(found) else ".")
     readings = [numbers(distinct, mark) for mark in marks]
     best = min(readings, key=lambda values: int(values.isna().to_numpy()[codes].sum()))
     values = pd.Series(best.to_numpy()[codes], cells.index)
     refuse(cells, ~values.abs().lt(math.inf), what, "give a number, with one decimal mark")
-    first, last = (each.rank() if ranks else each for each in (best, readings[-1]))
-    if all(each.notna().all() for each in readings) and not first.equals(last):
+    if len(readings) == 1 or any(each.isna().any() for each in readings):
+        return values
+    first, last = (each.rank() if ranks else each for each in readings)
+    if not first.equals(last):
         remedy = "its comma may mark decimals or thousands; give the decimal mark"
         refuse(cells, cells.str.contains(",", regex=False), what, remedy)
     return values
