@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
+import nibabel
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,6 +21,7 @@ import peers
 
 ROOT = Path(__file__).parents[1]
 RNG = np.random.default_rng(0)
+SCRATCH = tempfile.TemporaryDirectory()  # removed at exit
 
 
 @dataclass
@@ -170,6 +172,61 @@ def reading():
     )
 
 
+def reading_nifti():
+    path = Path(SCRATCH.name) / "scan.nii.gz"
+    stack = RNG.normal(0, 20, (160, 512, 512)).astype(np.int16)
+    nibabel.save(nibabel.Nifti1Image(stack.T, np.eye(4)), path)
+    return Job(
+        lambda threads: dp.read_images(path).pixels,
+        {"nibabel, whole": lambda: np.asarray(nibabel.load(path).dataobj).T},
+        np.array_equal,
+    )
+
+
+def reading_ratings():
+    path = Path(SCRATCH.name) / "ratings.csv"
+    ratings(readers=10, cases=6000).round(3).to_csv(path, index=False)
+    return Job(
+        lambda threads: dp.read_ratings(path),
+        {"pandas, no checks": lambda: pd.read_csv(path)},
+        lambda ours, theirs: close(1e-15)(ours["rating"], theirs["rating"]),
+    )
+
+
+def gaussian_channels(side):
+    gains = [
+        lambda f, s=s: np.exp(-0.5 * (f / (1.67 * s)) ** 2) - np.exp(-0.5 * (f / s) ** 2)
+        for s in 0.005 * 1.4 ** np.arange(1, 11)
+    ]
+    return Job(
+        lambda threads: dp.channels.difference_of_gaussians(side),
+        {"SciPy": lambda: peers.scipy_bands(side, gains)},
+        close(1e-12),
+    )
+
+
+def square_channels(side):
+    gains = [lambda f, low=low: (f > low) & (f <= 2 * low) for low in 2.0 ** np.arange(-6, -2)]
+    return Job(
+        lambda threads: dp.channels.square_bands(side),
+        {"SciPy": lambda: peers.scipy_bands(side, gains)},
+        close(1e-12),
+    )
+
+
+def predicting(side):
+    """Each call has a new background, since one keeps its autocovariance."""
+    channels, signal = dp.channels.difference_of_gaussians(side), dp.signals.gaussian(side, 8)
+    observer = dp.Hotelling(channels)
+    return Job(
+        lambda threads: dp.predict(
+            observer, signal=signal, noise=dp.PowerLawNoise(3, side), threads=threads
+        ),
+        {"SciPy, on a periodic grid": lambda: peers.periodic_hotelling(channels, signal, 3)},
+        lambda ours, theirs: abs(ours / theirs - 1) < 1e-3,
+    )
+
+
 def noise_spectrum():
     regions = RNG.standard_normal((2000, 64, 64), np.float32)
     return Job(
@@ -297,18 +354,22 @@ def many_areas():
     )
 
 
-def many_readers():
-    modality, reader, case = np.indices((2, 10, 10_000)).reshape(3, -1)
+def ratings(readers, cases):
+    modality, reader, case = np.indices((2, readers, cases)).reshape(3, -1)
     rating = RNG.normal(case % 2)
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {"reader": reader, "modality": modality, "case": case, "truth": case % 2, "rating": rating}
     )
+
+
+def many_readers():
+    table = ratings(readers=10, cases=10_000)
 
     def agree(found, order):
         ranks = np.argsort(order)[:, 1::2].mean(axis=1) + 1
         return np.allclose(found.areas.to_numpy().ravel(), (ranks - 2500.5) / 5000)
 
-    scores = rating.reshape(20, -1)
+    scores = table["rating"].to_numpy().reshape(20, -1)
     return Job(
         lambda threads: dp.roc.mrmc(table, threads=threads),
         {"NumPy argsort of the scores": lambda: np.argsort(scores)},
@@ -331,7 +392,12 @@ def reconstructing(count, dtype):
 JOBS = [
     ("`evaluate` with every check, 2,000 + 2,000 of 128²", 1, lambda: evaluating(2000, 128)),
     ("`evaluate` with every check, 200 + 200 of 32²", 1 / 20, lambda: evaluating(200, 32)),
-    ("`read_images`, 88 DICOM files", 1, reading),
+    ("`read_images`, 88 DICOM files", 1.3, reading),
+    ("`read_images`, a .nii.gz of 160 x 512²", 0.75, reading_nifti),
+    ("`read_ratings`, 120,000 rows", 1 / 14, reading_ratings),
+    ("10 difference-of-Gaussians channels of 512²", 1, lambda: gaussian_channels(512)),
+    ("4 square channels of 512²", 1, lambda: square_channels(512)),
+    ("`predict`, 10 channels of 512²", 1 / 3, lambda: predicting(512)),
     ("`quality.nps`, 2,000 of 64², detrended", 2, noise_spectrum),
     ("`examples/mita.toml` with its report, two threads", 1 / 2.5, mita),
     ("`burgess-judy-2007` with its report, two threads", 100, burgess_judy),

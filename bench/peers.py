@@ -189,3 +189,25 @@ def scipy_nps(regions):
         spectra = scipy.fft.rfft2(batch - batch.mean(axis=(1, 2), keepdims=True), overwrite_x=True)
         total += (spectra.real**2 + spectra.imag**2).sum(axis=0, dtype=np.float64)
     return total / regions.size
+
+
+def scipy_bands(side, gains):
+    """One real inverse transform for each gain, which is a function of the radial frequency."""
+    down, across = np.fft.fftfreq(side)[:, None], np.fft.rfftfreq(side)
+    f = np.hypot(down, across)
+    along = np.exp(-1j * np.pi * (side - 1) * down)
+    along[side // 2] = 0  # about a centre between pixels, the cosine at Nyquist vanishes
+    shift = along * along[: across.size].T
+    return np.array([scipy.fft.irfft2(gain(f) * shift, overwrite_x=True) for gain in gains])
+
+
+def periodic_hotelling(channels, signal, beta):
+    """The exact d' in fields that wrap round, which need no larger grid."""
+    side = len(signal)
+    gain = amplitude(beta, side) / side
+    gain[:, 1:-1] *= np.sqrt(2)  # these stand for their negatives too
+    spectra = scipy.fft.rfft2(channels)
+    spectra *= gain
+    parts = spectra.view(float).reshape(len(channels), -1)
+    means = channels.reshape(len(channels), -1) @ signal.ravel()
+    return np.sqrt(means @ np.linalg.solve(parts @ parts.T, means))
