@@ -127,3 +127,22 @@ def test_a_non_finite_pixel_is_located(rng, kernel, value):
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16", "float32"])
+@pytest.mark.parametrize("shape", [(32, 32), (33, 47), (1, 64), (70, 101)])
+@pytest.mark.parametrize("count", [3, 10, 23])
+def test_symmetric_templates_are_folded_without_loss(rng, dtype, shape, count):
+    bank = rng.normal(size=(count, *shape))
+    bank += bank[:, ::-1]
+    bank += bank[:, :, ::-1]
+    level = {"uint8": 100, "int16": -31768}.get(dtype, 31768)
+    images = rng.normal(level, 10, (7, *shape)).astype(dtype)
+    for templates in (bank, bank.astype(np.float32)):
+        found = dp.correlate(images, templates)
+        expected = np.einsum("nyx,tyx->nt", images.astype(float), templates.astype(float))
+        np.testing.assert_allclose(found, expected, rtol=0, atol=2e-5 * expected.std(axis=0).max())
+        assert np.array_equal(dp.correlate(images[4], templates), found[4])
+    bank[-1, -1, -1] += 1e-3  # one weight that differs is enough
+    expected = np.einsum("nyx,tyx->nt", images.astype(float), bank)
+    np.testing.assert_allclose(dp.correlate(images, bank), expected, rtol=0, atol=5e-3)

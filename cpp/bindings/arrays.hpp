@@ -79,6 +79,7 @@ void register_runtime(py::module_& module);
 void register_noise(py::module_& module);
 void register_fourier(py::module_& module);
 void register_correlate(py::module_& module);
+void register_observer(py::module_& module);
 void register_summaries(py::module_& module);
 void register_spectrum(py::module_& module);
 void register_scan(py::module_& module);

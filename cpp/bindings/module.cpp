@@ -6,6 +6,7 @@ PYBIND11_MODULE(_core, module) {
   register_noise(module);
   register_fourier(module);
   register_correlate(module);
+  register_observer(module);
   register_summaries(module);
   register_spectrum(module);
   register_scan(module);

@@ -15,6 +15,7 @@ from .display import LookupTable as LookupTable
 from .display import Luminance as Luminance
 from .display import Window as Window
 from .evaluation import Comparison as Comparison
+from .evaluation import DoseReduction as DoseReduction
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Search as Search
 from .evaluation import compare as compare
@@ -49,6 +50,8 @@ from .observers import Scorer as Scorer
 from .observers import Target as Target
 from .observers import TemplateObserver as TemplateObserver
 from .observers import predict as predict
+from .observers.d_prime import d_prime as d_prime
+from .pixels.scanning import Scan as Scan
 from .pixels.scanning import scan as scan
 from .pixels.stacks import correlate as correlate
 from .pixels.stacks import filter_images as filter_images

@@ -6,8 +6,10 @@ from numpy.typing import NDArray
 
 VERSION: str
 GENERATOR_VERSION: int
+FEWEST_PIXELS: int
 
 class NonFiniteError(ValueError): ...
+class BlankError(ValueError): ...
 
 class FieldGenerator:
     def __init__(
@@ -83,6 +85,37 @@ def autocovariance(
 def correlate(
     images: NDArray[Any], templates: NDArray[Any], threads: int
 ) -> NDArray[np.float64]: ...
+def joint_df(first: float, second: float, channels: int) -> float: ...
+def pivot_limit(
+    distribution: str,
+    estimate: float,
+    df: float,
+    residual_df: float,
+    scale: float,
+    dimensions: float,
+    probability: float,
+) -> float: ...
+def pooled(
+    classes: Sequence[tuple[NDArray[Any], float, float]], channels: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64], list[float], float]: ...
+def varying_pixels(absent: NDArray[Any], present: NDArray[Any]) -> NDArray[np.bool_]: ...
+def d_primes_of_responses(
+    absent: NDArray[Any],
+    present: NDArray[Any],
+    inserted: bool,
+    rule: tuple[bool, float, float],
+    threads: int,
+) -> NDArray[np.float64]: ...
+def d_primes(
+    absent: NDArray[Any],
+    present: NDArray[Any],
+    inserted: bool,
+    sets: int,
+    templates: NDArray[Any],
+    rule: tuple[bool, float, float],
+    unmasked: bool,
+    threads: int,
+) -> tuple[NDArray[np.float64], int]: ...
 def summarise(
     images: NDArray[Any], scale: float, threads: int
 ) -> tuple[NDArray[np.float64], NDArray[np.float32]]: ...

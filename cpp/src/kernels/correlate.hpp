@@ -140,6 +140,17 @@ double exact_sum(const Weight* weights, const In* image, size_t pixels) {
   return sum;
 }
 
+// The response from the sum about the pivot, and the pivot's own. Returns whether it is finite.
+template <class In, class Weight>
+DPRIME_INLINE bool finish(double part, double of_pivot, const Weight* weights, const In* image,
+                          size_t pixels, double& response) {
+  response = part + of_pivot;
+  // The products may have overflowed or vanished in single precision.
+  if (__builtin_fabs(part) < 1e-25 || !__builtin_isfinite(response))
+    response = exact_sum(weights, image, pixels);
+  return __builtin_isfinite(response);
+}
+
 // Too large for the stack of a small thread, so the caller supplies it.
 template <class Real>
 struct Scratch {
@@ -186,13 +197,7 @@ class Correlator {
       const double sum = offset ? exact_sum<In>(weights, nullptr, pixels_) : 0;
       for (size_t i = 0; i < count_; ++i) {
         const double part = totals_[i / 2 * 2 * templates + t * together + i % 2];
-        double response = part + pivots_[i] * sum;
-        // The products may have overflowed or vanished in single precision.
-        if (__builtin_fabs(part) < 1e-25 || !__builtin_isfinite(response)) {
-          response = exact_sum(weights, image(i), pixels_);
-          finite &= __builtin_isfinite(response);
-        }
-        out[i * stride + t] = response;
+        finite &= finish(part, pivots_[i] * sum, weights, image(i), pixels_, out[i * stride + t]);
       }
     }
     return finite;

@@ -3,6 +3,7 @@
 // and that copy might use instructions that the processor lacks.
 #include "back_project.hpp"
 #include "correlate.hpp"
+#include "folded.hpp"
 #include "lines.hpp"
 #include "maxima.hpp"
 #include "modes.hpp"
@@ -36,6 +37,8 @@ extern const Kernels table{
     .multiply_panel = multiply_panel,
     .add_mirrored = add_mirrored,
     .correlate = correlate,
+    .fold_templates = fold_templates,
+    .correlate_folded = correlate_folded,
     .summarise = summarise,
     .products_with_next = products_with_next,
     .widen = widen,

@@ -25,6 +25,13 @@ struct Ramp {
   Real origin, slope, lift, white;
 };
 
+// The quadrants of symmetric templates, and each template's sum.
+struct FoldedBank {
+  const float* packed;
+  const double* sums;
+  size_t count;
+};
+
 template <class Real>
 struct FilteredBatch {
   const Real* rays;  // [view][guarded ray][image]
@@ -64,6 +71,9 @@ struct Kernels {
                        float* field);
 
   bool (*correlate)(const Stack& images, const Stack& templates, void* scratch, double* out);
+  bool (*fold_templates)(const Stack& templates, float* packed, double* sums);
+  bool (*correlate_folded)(const Stack& images, const Stack& templates, const FoldedBank& bank,
+                           double* out);
 
   void (*summarise)(const Stack& image, const Shape& bin, double* line, double* moments,
                     double* thumbnail);

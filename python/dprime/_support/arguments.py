@@ -114,6 +114,11 @@ def real_array(name: str, values: ArrayLike) -> Array:
             array = np.asarray(values)
         except ValueError:
             raise InputError(f"{name} is ragged; give an array of one shape") from None
+        except (RuntimeError, TypeError) as error:  # a tensor that NumPy cannot take as it is
+            raise InputTypeError(
+                f"{name} cannot be read as an array ({error}); for a tensor, give "
+                "tensor.detach().float().cpu()"
+            ) from None
     if array.dtype.kind not in "biuf":
         raise InputTypeError(f"{name} has dtype {array.dtype}; give real numbers")
     if array.size == 0:

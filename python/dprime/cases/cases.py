@@ -9,19 +9,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprime._core import FEWEST_PIXELS
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.shared import shared
 from dprime.cases.meter import DependenceMeter
-from dprime.cases.source import FEWEST_PIXELS, batch_size, require_noise
+from dprime.cases.source import require_noise
 from dprime.cases.strays import outliers_in, refuse_images
 from dprime.cases.summary import Summary
 from dprime.errors import InputError, PremiseError
-from dprime.pixels.geometry import spans
+from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.stacks import inside_mask
 
 _NOISE_TOLERANCE = 0.15  # a place whose SD differs by more has another texture too
 _SPACING_TOLERANCE = 0.005  # headers round their spacings
-_GLIMPSE = 4  # images, which show most stacks to be unmasked
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,12 +163,7 @@ class Cases:
         """If both classes are masked to a constant, the pixels that the mask leaves."""
         if self.present is None:
             return None
-        for count in (_GLIMPSE, None):
-            stacks = [each.pixels[:count] for each in self.classes]
-            varying = np.logical_or(*(stack.max(axis=0) > stack.min(axis=0) for stack in stacks))
-            if varying.all():
-                return None
-        return varying if varying.sum() > 1 else None
+        return inside_mask(self.absent.summary.stack, self.present.summary.stack)
 
     @cached_property
     def alike_places(self) -> list[tuple["Cases", float]]:

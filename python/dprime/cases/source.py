@@ -1,6 +1,5 @@
 """The images of one class, wherever they are kept."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
@@ -9,9 +8,6 @@ import numpy as np
 from dprime._statistics.sums import median
 from dprime._support.arguments import Array, Floats, Shape
 from dprime.cases.strays import REFUSED_GAP, apart_either_way, refuse_images
-
-_BATCH_PIXELS, _BATCH_IMAGES = 1 << 20, 256
-FEWEST_PIXELS = 16  # smaller regions can be flat, or alike, by chance
 
 
 class Source(Protocol):
@@ -37,10 +33,6 @@ class Source(Protocol):
 
     def batches(self) -> Iterator[tuple[Array, Array]]:
         """Each batch's places among the `numbers`, and its pixels."""
-
-
-def batch_size(shape: Shape) -> int:
-    return max(1, min(_BATCH_IMAGES, _BATCH_PIXELS // math.prod(shape)))
 
 
 def require_noise(classes: Sequence[Source], sds: Sequence[Floats]) -> None:

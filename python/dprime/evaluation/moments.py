@@ -1,6 +1,5 @@
 """The mean difference and the covariance of an observer's responses, with their precision."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,11 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime._statistics.sums import scatter
+from dprime import _core
 from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
-
-_MOST_LEVERAGE = 0.9  # a class with fewer images than channels can come close to 1
 
 
 class Sample(NamedTuple):
@@ -63,49 +60,29 @@ class Moments:
         return cls(means[1] - means[0], samples, errors)
 
     @cached_property
-    def _parts(self) -> list[Floats]:
-        return [sample.weight * scatter(sample.residuals) for sample in self.samples]
+    def _pooled(self) -> tuple[Floats, Floats, list[float], float]:
+        classes = [(sample.residuals, sample.weight, sample.df) for sample in self.samples]
+        return _core.pooled(classes, len(self.difference))
 
-    @cached_property
+    @property
     def covariance(self) -> Floats:
-        return np.asarray(sum(self._parts))
+        return self._pooled[0]
 
-    @cached_property
+    @property
     def whitening(self) -> Floats:
         """Rows of responses times this have unit covariance."""
-        return np.asarray(np.linalg.inv(np.linalg.cholesky(self.covariance)).T)
+        return self._pooled[1].T
 
-    @cached_property
-    def _noisiness(self) -> Floats:
-        """Each class's variance over the mean of both, averaged over the directions."""
-        traces = np.array([np.trace(self.whitening.T @ p @ self.whitening) for p in self._parts])
-        # The covariance has been fitted most closely to the smaller class's own images.
-        leverages = np.minimum(traces / [sample.df for sample in self.samples], _MOST_LEVERAGE)
-        variances = traces / (1 - leverages)
-        return np.asarray(variances / variances.mean())
+    @property
+    def df(self) -> float:
+        return self._pooled[3]
 
     @property
     def scale(self) -> float:
         """The covariance of the mean difference, over that of the responses."""
-        return float(self._noisiness @ self.errors)
+        return float(np.dot(self._pooled[2], self.errors))
 
     @property
     def plain_scale(self) -> float:
         """The same if the images were independent, and had one place each."""
-        return float(self._noisiness @ [1 / sample.size for sample in self.samples])
-
-    @property
-    def df(self) -> float:
-        return joint_df([sample.df for sample in self.samples], len(self.difference))
-
-
-def joint_df(dfs: Sequence[float], channels: int) -> float:
-    """Of the mean of the classes' covariances, which is their sum if they are equal.
-
-    Satterthwaite's value makes too much of a small class's few images where the channels are many.
-    This one gives the inverse covariance its right mean, by Marchenko and Pastur's equation.
-    """
-    if len(dfs) == 1:
-        return dfs[0]
-    total, gap, further = 1 / dfs[0] + 1 / dfs[1], 1 / dfs[0] - 1 / dfs[1], channels - 1
-    return 2**2 / (total - further * gap**2 / (2 + math.hypot(2, further * gap)))
+        return float(np.dot(self._pooled[2], [1 / sample.size for sample in self.samples]))

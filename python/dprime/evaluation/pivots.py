@@ -1,23 +1,16 @@
-"""Exact confidence limits for d', by inverting the distribution of its estimate.
-
-The noncentral F limits are those of Wunderlich and others (2015).
-"""
+"""Confidence limits for d': the core's exact ones, and what widens them."""
 
 import dataclasses
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from scipy.optimize import brentq
-from scipy.special import chdtri, ncfdtr, nctdtr
+from scipy.special import chdtri
 
+from dprime import _core
 from dprime._statistics import normal
 
-# Past this noncentrality the mean difference is as good as known, and SciPy's series are slow.
-_AS_IF_KNOWN = 3e3
 _MEDIAN = 0.5
-_TOLERANCE = 1e-10  # of a noncentrality
 
 
 @dataclass(frozen=True)
@@ -74,23 +67,10 @@ class Pivot:
         return self.limit(_MEDIAN)
 
     def _for_normal_responses(self, probability: float) -> float:
-        if self.kind == "chi-square" or abs(self.estimate) > _AS_IF_KNOWN * math.sqrt(self.scale):
-            return self._known_signal(probability)
-        root = math.sqrt(self.scale)
-        observed = self.estimate / root
-        if self.kind == "noncentral t":
-            found = _invert(
-                lambda nc: float(nctdtr(self.df, nc, observed)), 1 - probability, observed
-            )
-        else:
-            dimensions = self.dimensions or self.channels
-            f = observed**2 * self.residual_df / (dimensions * self.df)
-
-            def cdf(nc: float) -> float:
-                return float(ncfdtr(dimensions, self.residual_df, max(nc, 0) ** 2, f))
-
-            found = 0.0 if cdf(0) <= 1 - probability else _invert(cdf, 1 - probability, observed)
-        return found * root
+        dimensions = self.dimensions or self.channels
+        return _core.pivot_limit(
+            self.kind, self.estimate, self.df, self.residual_df, self.scale, dimensions, probability
+        )
 
     def standard_error(self, d_prime: float) -> float:
         """The large-sample standard error at a true d'. Limits cut off at zero cannot give it."""
@@ -116,23 +96,3 @@ class Pivot:
             df=df,
             extra_variance=self.extra_variance * scale / self.scale,
         )
-
-    def _known_signal(self, probability: float) -> float:
-        tail = 1 - probability if self.estimate >= 0 else probability
-        return self.estimate * math.sqrt(chdtri(self.residual_df, tail) / self.df)
-
-
-def _invert(cdf: Callable[[float], float], target: float, near: float) -> float:
-    """The noncentrality at which a falling cdf meets `target`."""
-
-    def excess(noncentrality: float) -> float:
-        value = float(cdf(noncentrality))
-        # SciPy gives NaN in the far tails.
-        return (float(noncentrality < near) if math.isnan(value) else value) - target
-
-    low, high = near - 1, near + 1
-    while excess(low) < 0:
-        low -= 2 * (near - low)
-    while excess(high) > 0:
-        high += 2 * (high - near)
-    return float(brentq(excess, low, high, xtol=_TOLERANCE))

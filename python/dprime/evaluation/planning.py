@@ -6,14 +6,13 @@ import bisect
 import math
 from collections.abc import Callable
 
-from dprime import limits
+from dprime import _core, limits
 from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime.errors import InputTypeError
 from dprime.evaluation.area import Limits, binormal_area, difference_reach
 from dprime.evaluation.comparison import Comparison, area_variance, margin_in_area, recover_limits
 from dprime.evaluation.evaluation import Evaluation
-from dprime.evaluation.moments import joint_df
 from dprime.evaluation.pivots import Pivot
 from dprime.evaluation.searching.result import Search
 
@@ -172,9 +171,8 @@ def _resized(evaluation: Evaluation, count: int, d_prime: float | None = None) -
     """The typical pivot for `count` images a class that are as dependent as the present ones."""
     pivot, sizes = evaluation.pivot, evaluation.sizes
     scale = evaluation.inflation * len(sizes) / count
-    df = (
-        pivot.df / joint_df([size - 1 for size in sizes], pivot.channels) * len(sizes) * (count - 1)
-    )
+    plain = _core.joint_df(sizes[0] - 1, sizes[-1] - 1, pivot.channels)
+    df = pivot.df / plain * 2 * (count - 1)
     if df < pivot.channels + 1:
         return None
     return pivot.typical(evaluation.d_prime if d_prime is None else d_prime, scale, df)

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime._statistics.sums import sample_covariance, unit_of
+from dprime._statistics.sums import unit_of
 from dprime._support.arguments import Array, Floats
 from dprime._support.seeds import Stream
 from dprime.cases import Cases
 from dprime.cases.dependence import Dependence
-from dprime.errors import InputError, NoVarianceError
+from dprime.errors import InputError
 from dprime.evaluation.spare import Spare
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
-from dprime.observers.level import blind_to_mean, without_mean
-from dprime.observers.linear import checked_templates, with_unit_energy
+from dprime.observers.level import without_mean
+from dprime.observers.responding import with_channel_noise
 from dprime.observers.training import Folds, hotelling_scores
 from dprime.pixels.geometry import squared_radii
 from dprime.pixels.stacks import correlate
@@ -120,22 +120,6 @@ def _before_display(observer: Observer, task: Task, reading: Reading) -> Linear 
     return Linear(bank, [values / unit for values in responses])
 
 
-def with_channel_noise(
-    responses: tuple[Floats, Floats], combination: Combination, seed: int, *, inserted: bool
-) -> tuple[Floats, Floats]:
-    """An image has the same internal noise with and without an inserted signal."""
-    pooled = sum((len(values) - 1) * sample_covariance(values) for values in responses)
-    added = combination.channel_noise(np.asarray(pooled) / (sum(map(len, responses)) - 2))
-    if not added.any():
-        return responses
-
-    def noisy(values: Floats, start: int) -> Floats:
-        unit = normals(values.size, seed=seed, stream=Stream.CHANNEL_NOISE, start=start)
-        return values + unit.reshape(values.shape) @ added.T
-
-    return noisy(responses[0], 0), noisy(responses[1], 0 if inserted else 1)
-
-
 def _spare(task: Task, *readers: Callable[[Array], Floats]) -> Spare | None:
     """`readers` has a function for each class."""
     if not (places := task.cases.alike_places):
@@ -147,18 +131,8 @@ def _spare(task: Task, *readers: Callable[[Array], Floats]) -> Spare | None:
     return Spare(absent, present[0] if present else None, np.array([sd for _, sd in places]))
 
 
-def linear_bank(observer: Observer, task: Task, target: Target) -> tuple[Floats, Combination]:
-    bank, _ = with_unit_energy(checked_templates(observer, target))
-    if not bank.any():
-        raise NoVarianceError("the template is zero: the display hides the signal; move the window")
-    combination = observer.combination(len(bank))
-    if task.ignores_mean(observer):
-        return blind_to_mean(bank, combination, task.cases.inside)
-    return bank, combination
-
-
 def _linear(observer: Observer, task: Task, target: Target) -> Reading:
-    bank, combination = linear_bank(observer, task, target)
+    bank, combination = task.bank(observer, target)
     read = functools.partial(correlate, templates=bank)
     if task.cases.inserted and task.display is None and target.signal is not None:
         absent = read(task.cases.absent.pixels)

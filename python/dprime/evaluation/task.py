@@ -13,9 +13,11 @@ from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.cases.source import Source
 from dprime.display import Display
-from dprime.errors import InputError, InputTypeError
+from dprime.errors import InputError
 from dprime.observers import Observer, Target
-from dprime.observers.level import RegionMean, without_mean
+from dprime.observers.base import Combination
+from dprime.observers.level import RegionMean, ignores_mean, without_mean
+from dprime.observers.responding import displayed, known_signal, linear_bank, require_display
 from dprime.pixels.stacks import correlate
 
 
@@ -32,14 +34,15 @@ class Task:
         check.choice("region_mean", self.region_mean, (None, "ignored", "seen"))
         if self.cases.inserted and self.target.signal is None:
             raise InputError("give present images, or a known signal to insert into absent")
-        if self.display is not None and not hasattr(self.display, "apply"):
-            raise InputTypeError(f"display is {self.display!r}; give an object with a method apply")
+        require_display(self.display)
 
     def ignores_mean(self, observer: Observer) -> bool:
-        """By default, wherever the classes could differ in level: real scans drift."""
-        if self.region_mean is None:
-            return not (self.cases.inserted or observer.sees_mean)
-        return self.region_mean == "ignored"
+        return ignores_mean(observer, self.region_mean, inserted=self.cases.inserted)
+
+    def bank(self, observer: Observer, target: Target) -> tuple[Floats, Combination]:
+        """A linear observer's templates for the target as it expects it."""
+        levelled = self.ignores_mean(observer)
+        return linear_bank(observer, target, levelled, self.cases.inside if levelled else None)
 
     def seen(self, respond: Callable[[Array], Array]) -> tuple[Array, Array]:
         """What `respond` makes of each class behind the display."""
@@ -56,25 +59,13 @@ class Task:
         return np.concatenate([respond(displayed(self.display, batch)) for batch in batches])
 
 
-def displayed(display: Display | None, images: Array) -> Array:
-    if display is None:
-        return images
-    # A user's display may work in place.
-    shown = check.kernel_array("the display's output", display.apply(images.copy()))
-    if shown.shape != images.shape:
-        raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
-    return shown
-
-
 def plain_target(cases: Cases, signal: ArrayLike | None) -> Target:
     """A target of which nothing is known but, perhaps, its signal."""
     shape = cases.shape
     if signal is None:
         return Target(shape)
-    known = check.finite_floats("signal", signal, dimensions=len(shape))
+    known = known_signal(signal)
     check.require_same_shape("signal", known.shape, "absent", shape)
-    if not known.any():
-        raise InputError("signal is zero everywhere; give the lesion's expected profile")
     return Target(shape, known)
 
 

@@ -12,9 +12,10 @@ from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.evaluation.estimate import Estimate, estimate
 from dprime.evaluation.evaluation import Evaluation
-from dprime.evaluation.respond import Reading, respond, with_channel_noise
+from dprime.evaluation.respond import Reading, respond
 from dprime.evaluation.task import Task
 from dprime.observers.base import Combination, Observer
+from dprime.observers.responding import with_channel_noise
 
 _FARTHEST = math.log(1e6)  # from the first guess
 _TOLERANCE = 1e-3  # of the log threshold

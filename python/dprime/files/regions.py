@@ -11,10 +11,9 @@ from numpy.typing import ArrayLike
 from dprime import limits
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.cases import Regions
-from dprime.cases.source import batch_size
 from dprime.errors import InputError
 from dprime.files.volume import Volume
-from dprime.pixels.geometry import Box, middle, region_box
+from dprime.pixels.geometry import Box, batch_size, middle, region_box
 
 
 @dataclass(frozen=True, eq=False)

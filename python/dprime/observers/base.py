@@ -5,17 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dprime._statistics.sums import sample_covariance
 from dprime._support.arguments import Array, Floats, Point, Shape
-from dprime.cases.backgrounds import Background
 from dprime.display import Display
 from dprime.errors import InputTypeError, NoVarianceError
 from dprime.observers.internal_noise import InternalNoise
 from dprime.observers.training import Folds
 from dprime.pixels.geometry import middle
+
+if TYPE_CHECKING:  # cases need SciPy, and d' alone does not
+    from dprime.cases.backgrounds import Background
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +127,9 @@ class Observer:
     internal_noise: InternalNoise | None = None
     #: Whether it is meant for simulated images, and so sees each region's mean by default.
     sees_mean = False
+    # Templates that are the same for every target have their shape, and are prepared only once.
+    _shape: Shape | None = None
+    _banks: dict[bool, tuple[Floats, Combination]] | None = None
 
     def templates(self, target: Target) -> Floats:
         """Returns the templates of a linear observer, as an array of (k, *shape).

@@ -50,6 +50,8 @@ class Hotelling(Observer):
         self.internal_noise = internal_noise
         self.basis, box = np.zeros(bank.shape), support(bank)
         self.basis[..., *box], self._mixing = _orthonormalise(bank[..., *box], bank.shape[1:])
+        if type(self).templates is Hotelling.templates:
+            self._shape, self._banks = bank.shape[1:], {}
 
     def __repr__(self) -> str:
         return f"Hotelling(channels of shape {self.channels.shape}, {self.internal_noise})"

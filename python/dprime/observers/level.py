@@ -5,13 +5,22 @@ from typing import Literal
 
 import numpy as np
 
+from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
-from dprime.observers.base import Combination
+from dprime.observers.base import Combination, Observer
 from dprime.pixels.geometry import within
 from dprime.pixels.stacks import correlate
 
 RegionMean = Literal["ignored", "seen"]
+
+
+def ignores_mean(observer: Observer, region_mean: RegionMean | None, *, inserted: bool) -> bool:
+    """By default, wherever the classes could differ in level: real scans drift."""
+    if region_mean is None:
+        return not (inserted or observer.sees_mean)
+    check.choice("region_mean", region_mean, ("ignored", "seen"))
+    return region_mean == "ignored"
 
 
 def without_mean(stack: Floats, inside: Array | None = None) -> Floats:

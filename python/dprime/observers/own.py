@@ -23,12 +23,19 @@ from dprime.observers.training import Folds
 
 def as_observer(given: Any) -> Observer:
     """The observer that an object stands for, going by what it can do."""
+    if isinstance(given, Observer):
+        return given
     if inspect.isclass(given):
         raise InputTypeError(f"the observer is a class; give an instance, as in {given.__name__}()")
     if hasattr(given, "combination"):
         return cast("Observer", given)
     if hasattr(given, "fit") and hasattr(given, "decision_function"):
         return Estimator(given)
+    if hasattr(given, "forward") and hasattr(given, "parameters"):
+        raise InputTypeError(
+            "the observer is a network, which takes tensors; give a function of arrays, such as "
+            "lambda x: network(torch.as_tensor(x[:, None]).float()).detach().numpy()"
+        )
     if callable(given):
         return Scorer(given)
     if callable(getattr(given, "template", None)):
@@ -156,6 +163,9 @@ class _OwnTemplate(TemplateObserver):
 @dataclass(frozen=True, eq=False)
 class _FixedTemplate(Observer):
     weights: Floats
+
+    def __post_init__(self) -> None:
+        vars(self)["_shape"] = self.weights.shape
 
     def templates(self, target: Target) -> Floats:
         return self.weights[None]

@@ -2,13 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dprime._support.arguments import Array, Floats
-from dprime.cases import Cases
 from dprime.errors import PremiseError
 from dprime.pixels.stacks import correlate, dot
+
+if TYPE_CHECKING:  # cases need SciPy, and d' alone does not
+    from dprime.cases import Cases
 
 _MOST_FOLDS = 20
 
@@ -25,7 +28,7 @@ class Folds:
     gap: int
 
     @classmethod
-    def of(cls, cases: Cases, reach: int) -> "Folds":
+    def of(cls, cases: "Cases", reach: int) -> "Folds":
         """`reach` is the number of neighbours to each side that share an image's noise."""
         structure, sizes = cases.dependence.structure, (len(cases.absent), len(cases.classes[-1]))
         labels = cases.groups if not structure.found_groups else structure.groups

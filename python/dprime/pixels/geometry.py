@@ -13,6 +13,8 @@ from dprime.errors import InputError
 
 Box = tuple[Any, ...]  # of slices
 
+_BATCH_PIXELS, _BATCH_IMAGES = 1 << 20, 256
+
 
 def region_box(shape: Shape, center: ArrayLike, size: int | Shape) -> Box:
     """The rows and columns of the region whose centre is nearest to `center`."""
@@ -40,6 +42,10 @@ def middle(shape: Shape) -> Point:
 
 def central_box(shape: Shape, size: Shape) -> Box:
     return region_box(shape, middle(shape), size)
+
+
+def batch_size(shape: Shape) -> int:
+    return max(1, min(_BATCH_IMAGES, _BATCH_PIXELS // math.prod(shape)))
 
 
 def spans(total: int, step: int) -> list[tuple[int, int]]:

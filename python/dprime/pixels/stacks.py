@@ -66,6 +66,12 @@ def as_tall_images(stack: Array) -> Array:
     return stack.reshape(len(stack), -1, stack.shape[-1])
 
 
+def inside_mask(absent: Array, present: Array) -> Array | None:
+    """If both classes are masked to a constant, the pixels that the mask leaves."""
+    varying = _core.varying_pixels(as_tall_images(absent), as_tall_images(present))
+    return varying.reshape(absent.shape[1:]) if 1 < varying.sum() < varying.size else None
+
+
 def dot(first: Array, second: Array) -> float:
     """The correlation of one image, or one volume, with another."""
     return float(correlate(first[None], second[None])[0, 0])

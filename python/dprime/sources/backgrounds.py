@@ -8,11 +8,11 @@ from typing import Any
 
 from dprime._support.arguments import Array
 from dprime.cases.backgrounds import Generated
-from dprime.cases.source import batch_size
 from dprime.files.cases import CaseSlices
 from dprime.files.reading import in_slabs
 from dprime.files.volume import Volume
 from dprime.noise import Noise, PoissonCounts
+from dprime.pixels.geometry import batch_size
 from dprime.sources.kept import kept
 from dprime.specs.inputs import FromPython
 from dprime.specs.sets import ImageSet

@@ -19,10 +19,11 @@ from dprime.cases.strays import refuse_images
 from dprime.cases.summary import Summary
 from dprime.display import Display
 from dprime.errors import InputError
-from dprime.evaluation.task import Task, displayed
+from dprime.evaluation.task import Task
 from dprime.noise.white import normals
 from dprime.observers import Target
 from dprime.observers.level import RegionMean
+from dprime.observers.responding import displayed
 from dprime.pixels.geometry import middle
 from dprime.pixels.scanning import places
 

@@ -10,11 +10,10 @@ from scipy.ndimage import gaussian_filter
 from dprime._statistics.sums import scatter
 from dprime._support.arguments import Floats
 from dprime.errors import InputTypeError, NoVarianceError
-from dprime.evaluation.respond import linear_bank
 from dprime.evaluation.searching.task import SearchTask, evenly
-from dprime.evaluation.task import displayed
 from dprime.observers import Observer
 from dprime.observers.base import Combination
+from dprime.observers.responding import displayed
 from dprime.pixels.scanning import scan
 from dprime.pixels.stacks import correlate
 
@@ -49,7 +48,7 @@ def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
     target = known.target
     if task.display is not None:
         (target,) = observer.expects(target, [task.display], known.cases.absent.pixels)
-    bank, combination = linear_bank(observer, known, target)
+    bank, combination = known.bank(observer, target)
     covariance, at_places, mean = _moments(task, bank)
     signal = np.asarray(target.signal)
     if combination.fitted and task.present is not None:

@@ -1,0 +1,80 @@
+"""What `d_prime` and `evaluate` both do on the way from images to responses."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dprime._statistics.sums import sample_covariance
+from dprime._support import arguments as check
+from dprime._support.arguments import Array, Floats
+from dprime._support.seeds import Stream
+from dprime.display import Display
+from dprime.errors import InputError, InputTypeError, NoVarianceError
+from dprime.noise.white import normals
+from dprime.observers.base import Combination, Observer, Target
+from dprime.observers.level import blind_to_mean
+from dprime.observers.linear import checked_templates, with_unit_energy
+
+
+def known_signal(signal: ArrayLike) -> Floats:
+    known = check.finite_floats("signal", signal)
+    if known.ndim == 3 and len(known) == 1:  # as a network takes an image
+        known = known[0]
+    if known.ndim not in (2, 3):
+        raise InputError(f"signal has shape {known.shape}; give an image or a volume")
+    if not known.any():
+        raise InputError("signal is zero everywhere; give the lesion's expected profile")
+    return known
+
+
+def require_display(display: Display | None) -> None:
+    if display is not None and not hasattr(display, "apply"):
+        raise InputTypeError(f"display is {display!r}; give an object with a method apply")
+
+
+def displayed(display: Display | None, images: Array) -> Array:
+    if display is None:
+        return images
+    # A user's display may work in place.
+    shown = check.kernel_array("the display's output", display.apply(images.copy()))
+    if shown.shape != images.shape:
+        raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
+    return shown
+
+
+def linear_bank(
+    observer: Observer, target: Target, levelled: bool, inside: Array | None = None
+) -> tuple[Floats, Combination]:
+    """Templates of unit energy. If `levelled`, they are blind to the mean `inside` any mask."""
+    kept = observer._banks if inside is None and target.shape == observer._shape else None
+    if kept is not None and levelled in kept:
+        bank, combination = kept[levelled]
+        if combination.internal_noise is not observer.internal_noise:
+            combination = replace(combination, internal_noise=observer.internal_noise)
+        return bank, combination
+    bank, _ = with_unit_energy(checked_templates(observer, target))
+    if not bank.any():
+        raise NoVarianceError("the template is zero: the display hides the signal; move the window")
+    combination = observer.combination(len(bank))
+    if levelled:
+        bank, combination = blind_to_mean(bank, combination, inside)
+    if kept is not None:
+        kept[levelled] = bank, combination
+    return bank, combination
+
+
+def with_channel_noise(
+    responses: tuple[Floats, Floats], combination: Combination, seed: int, *, inserted: bool
+) -> tuple[Floats, Floats]:
+    """An image has the same internal noise with and without an inserted signal."""
+    pooled = sum((len(values) - 1) * sample_covariance(values) for values in responses)
+    added = combination.channel_noise(np.asarray(pooled) / (sum(map(len, responses)) - 2))
+    if not added.any():
+        return responses
+
+    def noisy(values: Floats, start: int) -> Floats:
+        unit = normals(values.size, seed=seed, stream=Stream.CHANNEL_NOISE, start=start)
+        return values + unit.reshape(values.shape) @ added.T
+
+    return noisy(responses[0], 0), noisy(responses[1], 0 if inserted else 1)
