@@ -30,7 +30,7 @@ add_library(dprime_core STATIC
   cpp/src/fields.cpp cpp/src/fourier.cpp cpp/src/parallel.cpp cpp/src/random.cpp cpp/src/roc.cpp
   cpp/src/fingerprints.cpp cpp/src/scan.cpp cpp/src/summaries.cpp cpp/src/textures.cpp
   cpp/src/spectrum.cpp cpp/src/volumes.cpp cpp/src/distributions.cpp cpp/src/observer.cpp
-  cpp/src/pivot.cpp)
+  cpp/src/map.cpp cpp/src/pivot.cpp)
 add_library(dprime::core ALIAS dprime_core)
 target_include_directories(dprime_core PUBLIC cpp/include)
 target_compile_features(dprime_core PUBLIC cxx_std_20)

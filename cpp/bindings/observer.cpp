@@ -6,6 +6,7 @@
 
 #include "arrays.hpp"
 #include "dprime/correlate.hpp"
+#include "dprime/map.hpp"
 
 namespace dprime::bindings {
 namespace {
@@ -90,6 +91,32 @@ void register_observer(py::module_& module) {
         });
       },
       "absent"_a, "present"_a, "inserted"_a, "rule"_a, "threads"_a);
+
+  py::class_<DetectabilityMap>(module, "DetectabilityMap")
+      .def(py::init([](std::pair<size_t, size_t> shape, const py::array& templates, bool precise) {
+             return std::make_unique<DetectabilityMap>(as_shape(shape), as_stack(templates),
+                                                       precise);
+           }),
+           "shape"_a, "templates"_a, "precise"_a)
+      .def(
+          "add",
+          [](DetectabilityMap& map, const py::array& scans, unsigned threads) {
+            const Stack stack = as_stack(scans);
+            const WithoutGil unlocked;
+            map.add(stack, threads);
+          },
+          "scans"_a, "threads"_a)
+      .def(
+          "d_primes",
+          [](DetectabilityMap& map, const Array<double>& signal, const Rule& rule,
+             unsigned threads) {
+            const auto responses = as_span(signal);
+            return compute<double>({map.places().rows, map.places().columns}, [&](double* out) {
+              map.d_primes(responses, decision_of(responses.size(), rule),
+                           {out, map.places().pixels()}, threads);
+            });
+          },
+          "signal"_a, "rule"_a, "threads"_a);
 
   // A set is NaN if it has no estimate or, where `unmasked` is asked for, if it has a mask. Returns
   // the number of such sets too.

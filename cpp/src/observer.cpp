@@ -5,12 +5,12 @@
 
 #include "correlate_blocks.hpp"
 #include "gather.hpp"
+#include "hotelling.hpp"
 #include "parallel.hpp"
 
 namespace dprime {
 namespace {
 
-constexpr double kSingular = 1e-13;    // of the largest variance
 constexpr double kRounding = 1e-14;    // of the largest response
 constexpr double kMostLeverage = 0.9;  // a class with fewer images than channels can come near 1
 
@@ -30,28 +30,6 @@ void add_scatter(const Residuals& own, size_t channels, double* lower) {
       for (size_t j = 0; j <= i; ++j) lower[i * channels + j] += row[i] * row[j];
   for (size_t i = 0; i < channels; ++i)
     for (size_t j = 0; j <= i; ++j) lower[j * channels + i] = lower[i * channels + j] *= own.weight;
-}
-
-double dot(const double* first, const double* second, size_t count) {
-  double sum = 0;
-  for (size_t i = 0; i < count; ++i) sum += first[i] * second[i];
-  return sum;
-}
-
-// The inverse of the Cholesky factor, a row at a time.
-std::vector<double> whitening_of(const std::vector<double>& covariance, size_t n) {
-  std::vector<double> inverse(n * n), factor(n);
-  double largest = 0;
-  for (size_t i = 0; i < n; ++i) largest = std::max(largest, covariance[i * n + i]);
-  for (size_t i = 0; i < n; ++i) {
-    for (size_t j = 0; j < i; ++j) factor[j] = dot(&inverse[j * n], &covariance[i * n], j + 1);
-    const double left = covariance[i * n + i] - dot(factor.data(), factor.data(), i);
-    if (!(left > kSingular * largest)) return {};
-    const double per_sd = inverse[i * n + i] = 1 / std::sqrt(left);
-    for (size_t j = 0; j < i; ++j)
-      for (size_t k = 0; k <= j; ++k) inverse[i * n + k] -= factor[j] * per_sd * inverse[j * n + k];
-  }
-  return inverse;
 }
 
 // The rows about their mean, in `unit`s. Returns the largest residual.
@@ -100,7 +78,9 @@ Pooled::Pooled(std::span<const Residuals> classes, size_t n) {
     for (size_t i = 0; i < n * n; ++i) covariance[i] += last[i];
     df = joint_df(df, classes[1].df, n);
   }
-  whitening = whitening_of(covariance, n);
+  whitening.resize(n * n);
+  std::vector<double> scratch(n);
+  if (!whiten(covariance.data(), n, 0, whitening.data(), scratch.data())) whitening.clear();
   noisiness.assign(classes.size(), 1);
   if (classes.size() == 1 || whitening.empty()) return;
 
@@ -150,31 +130,15 @@ std::optional<Estimate> estimate(const Responses& responses, size_t set, const D
   const double dimensions = static_cast<double>(channels);
   if (pooled.whitening.empty() || std::round(pooled.df) < dimensions) return std::nullopt;
 
-  // The weights are whitening' x whitening x difference.
-  double square = 0, *weights = baseline;
-  std::fill_n(weights, channels, 0);
-  for (size_t i = 0; i < channels; ++i) {
-    const double* row = &pooled.whitening[i * channels];
-    const double whitened = dot(row, difference, i + 1);
-    square += whitened * whitened;
-    for (size_t j = 0; j <= i; ++j) weights[j] += whitened * row[j];
+  const Fit best = fit(pooled.whitening.data(), difference, decision, unit, baseline);
+  if (!std::isfinite(best.plug_in)) return std::nullopt;
+  Pivot pivot{Distribution::chi_square, best.plug_in, pooled.df, pooled.df - dimensions + 1};
+  if (!responses.inserted) {
+    pivot.distribution = decision.fitted ? Distribution::noncentral_f : Distribution::noncentral_t;
+    pivot.scale = pooled.noisiness[0] / m + pooled.noisiness[1] / n;
+    pivot.dimensions = dimensions;
   }
-  const double length = dot(weights, weights, channels);
-  if (!std::isfinite(square)) return std::nullopt;
-  const double variance = length > 0 ? square / length : pooled.covariance[0];
-
-  Estimate result;
-  result.pivot = {responses.inserted ? Distribution::chi_square
-                  : decision.fitted  ? Distribution::noncentral_f
-                                     : Distribution::noncentral_t,
-                  std::copysign(std::sqrt(square), decision.fitted ? 1 : difference[0]),
-                  pooled.df,
-                  pooled.df - dimensions + 1,
-                  responses.inserted ? 0 : pooled.noisiness[0] / m + pooled.noisiness[1] / n,
-                  dimensions};
-  const double fixed = decision.static_noise / unit;
-  result.factor = 1 / std::sqrt(1 + decision.induced_noise + fixed * fixed / variance);
-  return result;
+  return Estimate{pivot, best.factor};
 }
 
 void d_primes(const Responses& responses, const Decision& decision, std::span<double> out,

@@ -5,47 +5,12 @@
 #include <vector>
 
 #include "parallel.hpp"
-#include "plane.hpp"
+#include "sliding.hpp"
 
 namespace dprime {
 namespace {
 
 constexpr double kNoScore = -std::numeric_limits<double>::infinity();
-
-// A place that lies wholly inside does not wrap round, so the image's own size will do.
-size_t grid_length(size_t length) {
-  size_t rest = length;
-  for (const size_t factor : {2, 3, 5})
-    while (rest % factor == 0) rest /= factor;
-  return rest == 1 ? length : fast_length(length);
-}
-
-template <class Real>
-Stack padded(Stack image, Shape grid, Buffer<Real>& zeros) {
-  with_type(image.type, [&]<class In>(In) {
-    for (size_t row = 0; row < image.shape.rows; ++row)
-      std::copy_n(static_cast<const In*>(image.at(row * image.shape.columns)), image.shape.columns,
-                  &zeros[row * grid.columns]);
-  });
-  return {zeros.data(), sizeof(Real) == 4 ? PixelType::float32 : PixelType::float64, 1, grid};
-}
-
-// The conjugate of the template's transform, in the layout of a Plane's columns.
-template <class Real>
-Buffer<Real> gains_of(const Scan& request, Shape grid) {
-  const size_t pitch = line_pitch(grid.rows);
-  Buffer<Real> zeros(grid.pixels()), gains(round_up(grid.half_columns(), kLines) * pitch);
-  zeros.zero();
-  Plane<Real> plane(grid, grid.rows);
-  plane.read_rows(
-      padded({request.weights.data(), PixelType::float64, 1, request.window}, grid, zeros));
-  for (size_t first = 0; first < grid.half_columns(); first += kLines)
-    plane.column_fft.forward(plane.column(first), &gains[first * pitch]);
-  const Real scale = Real(0.25 / static_cast<double>(grid.pixels()));
-  for (size_t column = 0; column < grid.half_columns(); ++column)
-    for (size_t i = 0; i < 2 * grid.rows; ++i) gains[column * pitch + i] *= i % 2 ? -scale : scale;
-  return gains;
-}
 
 // Of equal neighbours, only the first is a maximum.
 template <class Real>
@@ -106,8 +71,9 @@ void mark_best(Real* map, Shape places, const Scan& request, Mark* marks) {
 
 template <class Real>
 void scan_in(Stack images, const Scan& request, Shape places, Mark* out, unsigned threads) {
-  const Shape grid{grid_length(images.shape.rows), grid_length(images.shape.columns)};
-  const Buffer<Real> gains = gains_of<Real>(request, grid);
+  const Shape grid = sliding_grid(images.shape);
+  const Buffer<Real> gains =
+      gains_of<Real>({request.weights.data(), PixelType::float64, 1, request.window}, grid);
   threads = worthwhile(threads, 3.0 * static_cast<double>(images.size()));
   run_workers(images.count, threads, [&](Tasks& tasks) {
     Plane<Real> plane(grid, grid.rows);
@@ -129,10 +95,7 @@ void scan_in(Stack images, const Scan& request, Shape places, Mark* out, unsigne
 }  // namespace
 
 void scan(Stack images, const Scan& request, Mark* out, unsigned threads) {
-  const Shape window = request.window, shape = images.shape;
-  require(window.pixels() > 0 && window.rows <= shape.rows && window.columns <= shape.columns,
-          "the template must fit in the images");
-  const Shape places{shape.rows - window.rows + 1, shape.columns - window.columns + 1};
+  const Shape window = request.window, places = places_of(window, images.shape);
   require(request.weights.size() == window.pixels(), "the weights must fill the window");
   require(request.allowed.empty() || request.allowed.size() == places.pixels(),
           "the mask must have a flag for each place");

@@ -18,16 +18,6 @@ std::vector<T> sample(size_t count, unsigned seed, double low = 0, double high =
   return values;
 }
 
-template <class T>
-Stack stack_of(const std::vector<T>& pixels, Shape shape) {
-  const PixelType type = std::is_same_v<T, float>           ? PixelType::float32
-                         : std::is_same_v<T, double>        ? PixelType::float64
-                         : std::is_same_v<T, std::int16_t>  ? PixelType::int16
-                         : std::is_same_v<T, std::uint16_t> ? PixelType::uint16
-                                                            : PixelType::uint8;
-  return {pixels.data(), type, pixels.size() / shape.pixels(), shape};
-}
-
 template <class A, class B>
 double largest_gap(const std::vector<A>& found, const std::vector<B>& expected) {
   double gap = 0;

@@ -51,6 +51,7 @@ from .observers import Target as Target
 from .observers import TemplateObserver as TemplateObserver
 from .observers import predict as predict
 from .observers.d_prime import d_prime as d_prime
+from .observers.maps import detectability_map as detectability_map
 from .pixels.scanning import Scan as Scan
 from .pixels.scanning import scan as scan
 from .pixels.stacks import correlate as correlate

@@ -30,6 +30,13 @@ class VolumeGenerator:
         self, count: int, seed: int, start: int, stream: int, threads: int
     ) -> NDArray[np.float32]: ...
 
+class DetectabilityMap:
+    def __init__(self, shape: Sequence[int], templates: NDArray[Any], precise: bool) -> None: ...
+    def add(self, scans: NDArray[Any], threads: int) -> None: ...
+    def d_primes(
+        self, signal: NDArray[Any], rule: tuple[bool, float, float], threads: int
+    ) -> NDArray[np.float64]: ...
+
 class Display:
     def __init__(
         self,

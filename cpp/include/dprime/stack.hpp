@@ -4,7 +4,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <stdexcept>
+#include <type_traits>
+#include <vector>
 
 namespace dprime {
 
@@ -21,6 +24,22 @@ decltype(auto) with_type(PixelType type, Body&& body) {
     case PixelType::uint16: return body(std::uint16_t{});
     case PixelType::float32: return body(float{});
     default: return body(double{});
+  }
+}
+
+template <class Pixel>
+constexpr PixelType pixel_type() {
+  if constexpr (std::is_same_v<Pixel, std::uint8_t>)
+    return PixelType::uint8;
+  else if constexpr (std::is_same_v<Pixel, std::int16_t>)
+    return PixelType::int16;
+  else if constexpr (std::is_same_v<Pixel, std::uint16_t>)
+    return PixelType::uint16;
+  else if constexpr (std::is_same_v<Pixel, float>)
+    return PixelType::float32;
+  else {
+    static_assert(std::is_same_v<Pixel, double>, "the core has no such type of pixel");
+    return PixelType::float64;
   }
 }
 
@@ -76,6 +95,13 @@ struct NonFinite : std::domain_error {
 
 inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
+}
+
+// The whole images that a vector holds.
+template <class Pixel>
+Stack stack_of(const std::vector<Pixel>& pixels, Shape shape) {
+  require(shape.pixels() > 0 && pixels.size() % shape.pixels() == 0, "expected whole images");
+  return {pixels.data(), pixel_type<Pixel>(), pixels.size() / shape.pixels(), shape};
 }
 
 constexpr size_t ceil_div(size_t value, size_t step) { return (value + step - 1) / step; }

@@ -74,6 +74,27 @@ inline void summarise(const Stack& image, const Shape& bin, double* line, double
   });
 }
 
+// For one tile of maps[scan][channel][place], adds each channel's sum over the scans, and then the
+// sum of each product in the lower triangle.
+template <class Real>
+void add_moments(const Real* maps, size_t scans, size_t channels, size_t pitch, double* sums) {
+  using V = Vec<Real>;
+  const auto add = [&](auto term) __attribute__((always_inline)) {
+    for (size_t place = 0; place < kMapTile; place += kLanes<Real>) {
+      V sum{};
+      for (size_t scan = 0; scan < scans; ++scan)
+        sum += term(maps + scan * channels * pitch + place);
+      for (size_t lane = 0; lane < kLanes<Real>; ++lane) sums[place + lane] += sum[lane];
+    }
+    sums += kMapTile;
+  };
+  for (size_t i = 0; i < channels; ++i)
+    add([&](const Real* own) { return load<V>(own + i * pitch); });
+  for (size_t i = 0; i < channels; ++i)
+    for (size_t j = 0; j <= i; ++j)
+      add([&](const Real* own) { return load<V>(own + i * pitch) * load<V>(own + j * pitch); });
+}
+
 template <size_t Count>
 DPRIME_INLINE void products_with(const double* row, const double* others, size_t length,
                                  double* out) {

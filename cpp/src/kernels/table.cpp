@@ -25,6 +25,7 @@ constexpr RealKernels<Real> kRealKernels{
     .multiply_complex = multiply_complex<Real>,
     .detrend = detrend<Real>,
     .add_power = add_power<Real>,
+    .add_moments = add_moments<Real>,
     .place_of_largest = place_of_largest<Real>,
     .back_project = back_project<Real>,
 };

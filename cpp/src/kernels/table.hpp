@@ -15,6 +15,7 @@ inline constexpr size_t kPanel = 32;        // columns in a panel of low modes
 inline constexpr size_t kImageBlock = 256;  // most images in a call to `correlate`
 inline constexpr size_t kRayBytes = 64;     // one ray of every image in a batch
 inline constexpr size_t kGuardRays = 3;     // zeros: one before the detector, two after it
+inline constexpr size_t kMapTile = 16;      // places of a map whose sums lie side by side
 inline constexpr size_t kTile = 16;         // side of a back-projection tile
 
 inline constexpr size_t kCorrelateScratchBytes = 256 << 10;
@@ -54,6 +55,7 @@ struct RealKernels {
   void (*multiply_complex)(const Real* line, const Real* gains, size_t length, Real* out);
   void (*detrend)(const Stack& image, const Detrending& method, double* lines, Real* out);
   void (*add_power)(const Real* values, size_t count, double* sums);
+  void (*add_moments)(const Real* maps, size_t scans, size_t channels, size_t pitch, double* sums);
   size_t (*place_of_largest)(const Real* values, size_t count);
   bool (*back_project)(const FilteredBatch<Real>& batch, size_t top, Real* images);
 };

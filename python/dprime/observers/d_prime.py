@@ -14,14 +14,16 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import default_threads, thread_count
 from dprime.display import Display
-from dprime.errors import InputError, InputTypeError, NoVarianceError, PremiseError
-from dprime.observers.base import Combination, Observer, Target
+from dprime.errors import InputError, InputTypeError, NoVarianceError
+from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
 from dprime.observers.own import as_observer
 from dprime.observers.responding import (
+    decision_rule,
     displayed,
     known_signal,
     linear_bank,
+    refuse_blank,
     require_display,
     with_channel_noise,
 )
@@ -149,7 +151,7 @@ def _d_primes(
                 len(classes) == 1,
                 count,
                 as_tall_images(bank),
-                _rule(combination),
+                decision_rule(combination),
                 levelled,
                 threads,
             )
@@ -192,22 +194,12 @@ def _of_one_set(
     responses = respond(classes[0], None), respond(classes[-1], target.signal if inserted else None)
     absent, present = with_channel_noise(responses, combination, 0, inserted=inserted)
     return float(
-        _core.d_primes_of_responses(absent[None], present, inserted, _rule(combination), 1)[0]
+        _core.d_primes_of_responses(absent[None], present, inserted, decision_rule(combination), 1)[
+            0
+        ]
     )
 
 
-def _rule(combination: Combination) -> tuple[bool, float, float]:
-    if noise := combination.decision_noise:
-        return combination.fitted, noise.static, noise.induced
-    return combination.fitted, 0.0, 0.0
-
-
 def _refuse_blank(classes: list[Array], shape: Shape) -> None:
-    within = tuple(range(-len(shape), 0))
     for name, images in zip(("absent", "present"), classes, strict=False):
-        blank = images.max(axis=within) == images.min(axis=within)
-        if blank.any() and math.prod(shape) >= _core.FEWEST_PIXELS:
-            index = ", ".join(map(str, np.argwhere(blank)[0]))
-            raise PremiseError(
-                f"{name}[{index}] is blank; leave such images out, or move the region"
-            ) from None
+        refuse_blank(name, images, shape)

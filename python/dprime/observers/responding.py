@@ -1,16 +1,18 @@
 """What `d_prime` and `evaluate` both do on the way from images to responses."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprime import _core
 from dprime._statistics.sums import sample_covariance
 from dprime._support import arguments as check
-from dprime._support.arguments import Array, Floats
+from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.seeds import Stream
 from dprime.display import Display
-from dprime.errors import InputError, InputTypeError, NoVarianceError
+from dprime.errors import InputError, InputTypeError, NoVarianceError, PremiseError
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean
@@ -62,6 +64,24 @@ def linear_bank(
     if kept is not None:
         kept[levelled] = bank, combination
     return bank, combination
+
+
+def decision_rule(combination: Combination) -> tuple[bool, float, float]:
+    """As the core takes it."""
+    if noise := combination.decision_noise:
+        return combination.fitted, noise.static, noise.induced
+    return combination.fitted, 0.0, 0.0
+
+
+def refuse_blank(name: str, images: Array, shape: Shape, first: int = 0) -> None:
+    """The images have `shape`, and are numbered from `first`."""
+    within = tuple(range(-len(shape), 0))
+    blank = images.max(axis=within) == images.min(axis=within)
+    if blank.any() and math.prod(shape) >= _core.FEWEST_PIXELS:
+        index = ", ".join(map(str, np.argwhere(blank)[0] + first))
+        raise PremiseError(
+            f"{name}[{index}] is blank; leave such images out, or move the region"
+        ) from None
 
 
 def with_channel_noise(

@@ -94,6 +94,7 @@ class DetectabilitySpec(Spec):
     margin_area: Annotated[float, Field(ge=0, le=0.5)] | None = None
     region_mean: RegionMean | None = None
     linear: bool = False
+    map: bool = False
     power: Annotated[float, Field(ge=0.5, lt=1)] = 0.8
     precision: Positive = 0.25
     criterion: Positive = CRITERION
@@ -138,6 +139,8 @@ class DetectabilitySpec(Spec):
         spare = any(each.absent_places or each.absent_area for each in self.sets)
         if self.volumetric and (self.search or self.truth or spare):
             raise InputError("volumes take no [search], [truth], absent_places or absent_area")
+        if self.map and (self.volumetric or self.search or self.display):
+            raise InputError("a map takes no volumes, [search] or [display]; remove one of them")
         if self.search and spare:
             raise InputError("a search uses the whole area; remove absent_places and absent_area")
 

@@ -130,6 +130,8 @@ def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot | Chart]:
             yield _by_dose(spec.observers[0].name, tables["detectability"])
         if tables["targets"]["top"].notna().any():
             yield _pictures(spec, findings)
+    if spec.map:
+        yield _maps(spec, findings)
     if not (spec.search and spec.inserted):
         yield _close_ups(spec, findings)
     if not spec.inserted:
@@ -280,6 +282,26 @@ def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
             _outline(axes, top, left, side, ":")
     caption = f"The {_subject(spec)}, with the regions, and any further absent ones (dotted)."
     return Plot("regions", caption, figure)
+
+
+def _maps(spec: DetectabilitySpec, findings: Findings) -> Plot:
+    sets = spec.sets[:MOST_PANELS]
+    maps = [findings.arrays[f"map_{index}"] for index in range(len(sets))]
+    # Beside a scan's blank corners, d' is far higher than anywhere that matters.
+    values = np.concatenate([own[np.isfinite(own)] for own in maps])
+    top = 2 * float(np.median(values)) if len(values) else 1
+    figure, panels = figures.panels(len(sets), size=(3.1, 2.9))
+    for axes, images, own in zip(panels, sets, maps, strict=True):
+        shown = axes.imshow(own, "viridis", vmin=0, vmax=top, interpolation="none")
+        axes.set(title=images.label, xlabel="Column", ylabel="Row")
+    figure.colorbar(shown, ax=panels, label="d'", extend="max")
+    target = words.the_target(findings.tables["targets"]["target"].iloc[0])
+    caption = (
+        f"The d' of {target} at every place, for {words.the_observer(spec.observers[0].name)}. It "
+        "is inserted into the finished absent images, so the map shows their noise, and not what a "
+        "method does to a lesion. Few images make it mottled."
+    )
+    return Plot("map", caption, figure)
 
 
 def _close_ups(spec: DetectabilitySpec, findings: Findings) -> Plot:

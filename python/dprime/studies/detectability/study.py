@@ -14,6 +14,10 @@ from dprime.evaluation import Evaluation
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.searching.measure import search_task
 from dprime.evaluation.task import Task, assumed_bright
+from dprime.files.regions import Streamed
+from dprime.observers import Target
+from dprime.observers.maps import map_of
+from dprime.pixels.geometry import central_box
 from dprime.pixels.stacks import correlate
 from dprime.sources.backgrounds import seeded
 from dprime.sources.comparable import require_comparable_sets
@@ -66,12 +70,22 @@ class Detectability(Study[DetectabilitySpec]):
             with concerning(f"set {images.label!r}, target {site.target.name!r}"):
                 seed = seeds.derived(self.seed, images=piece, target=index)
                 measured.append(self._measured(site, own, seed))
-        return SetOutput(_difference(means), measured)
+        mapped = self._map(piece, sites[0], cases[0]) if self.spec.map else None
+        return SetOutput(_difference(means), measured, mapped)
+
+    def _map(self, piece: int, site: Site, cases: Cases) -> Array:
+        """For the first observer and the first target."""
+        images, target = self.spec.sets[piece], _known(site, cases)
+        volume = class_volumes(images)[0]
+        scans = Streamed(volume, volume.numbers, central_box(volume.shape, volume.shape))
+        observer = build_observer(self.spec.observers[0], target)
+        region_mean = self.spec.region_mean or (None if cases.inserted else "ignored")
+        with concerning(f"the map of set {images.label!r}"):
+            batches = (batch for _, batch in scans.batches())
+            return map_of(observer, target, batches, volume.shape, region_mean).astype(np.float32)
 
     def _measured(self, site: Site, cases: Cases, seed: int) -> MeasuredTarget:
-        spec, target = self.spec, site.target
-        if target.signal is None:
-            target = assumed_bright(target, site.profile, cases)
+        spec, target = self.spec, _known(site, cases)
         task = Task(cases, target, spec.built_display(), spec.region_mean)
         evaluations = [
             evaluate_task(
@@ -96,6 +110,12 @@ class Detectability(Study[DetectabilitySpec]):
     def combine(self, outputs: Sequence[SetOutput]) -> Findings:
         sites = map(self._sites, range(len(outputs)))
         return findings(self.spec, list(map(SetResult, self.spec.sets, sites, outputs)))
+
+
+def _known(site: Site, cases: Cases) -> Target:
+    if site.target.signal is None:
+        return assumed_bright(site.target, site.profile, cases)
+    return site.target
 
 
 def _with_pictures(site: Site, cases: Cases, evaluations: list[Evaluation]) -> MeasuredTarget:

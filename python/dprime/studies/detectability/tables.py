@@ -61,6 +61,7 @@ class MeasuredTarget:
 class SetOutput:
     picture: Array
     targets: list[MeasuredTarget]
+    map: Array | None = None
 
 
 class SetResult(NamedTuple):
@@ -95,6 +96,8 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     pictures = {}
     for index, result in enumerate(results):
         pictures[f"picture_{index}"] = result.output.picture
+        if result.output.map is not None:
+            pictures[f"map_{index}"] = result.output.map
         if searched := result.output.targets[0].searched:
             pictures[f"example_numbers_{index}"] = searched.example_numbers
             pictures |= {f"examples_{index}": searched.examples, f"origin_{index}": searched.origin}
