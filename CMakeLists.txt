@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.21)
-project(dprime LANGUAGES CXX)
+file(STRINGS pyproject.toml version REGEX "^version = ")
+string(REGEX MATCH "[0-9]+(\\.[0-9]+)+" version "${version}")
+project(dprime VERSION ${version} LANGUAGES CXX)
 
 option(DPRIME_PYTHON "Build the Python extension, as pip always does" OFF)
 option(DPRIME_TESTS "Build the C++ tests (needs doctest)" OFF)
@@ -32,11 +34,11 @@ add_library(dprime_core STATIC
   cpp/src/spectrum.cpp cpp/src/volumes.cpp cpp/src/distributions.cpp cpp/src/observer.cpp
   cpp/src/map.cpp cpp/src/pivot.cpp)
 add_library(dprime::core ALIAS dprime_core)
-target_include_directories(dprime_core PUBLIC cpp/include)
+target_include_directories(dprime_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 target_compile_features(dprime_core PUBLIC cxx_std_20)
 target_compile_options(dprime_core PRIVATE -fno-math-errno)
 target_compile_definitions(dprime_core PRIVATE DPRIME_FFTW_ORIGIN="${DPRIME_FFTW_ORIGIN}")
-target_link_libraries(dprime_core PRIVATE dprime_fftw Threads::Threads)
+target_link_libraries(dprime_core PRIVATE $<BUILD_INTERFACE:dprime_fftw> Threads::Threads)
 
 function(add_kernel_level level)
   add_library(dprime_${level} OBJECT cpp/src/kernels/table.cpp)
@@ -74,6 +76,8 @@ if(SKBUILD OR DPRIME_PYTHON)
     set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN")
   endif()
   install(TARGETS _core DESTINATION dprime)
+else()
+  include(cpp/cmake/Install.cmake)
 endif()
 
 if(DPRIME_TESTS)

@@ -2,10 +2,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 CORE := pyproject.toml CMakeLists.txt $(shell find cpp/include cpp/src cpp/bindings cpp/cmake -type f)
-CXX_FILES := $(shell find cpp bench/cpp -name '*.cpp' -o -name '*.hpp')
+CXX_FILES := $(shell find cpp bench/cpp examples/cpp -name '*.cpp' -o -name '*.hpp')
 CMAKE := PATH="$(CURDIR)/$(BIN):$$PATH" cmake
 
-.PHONY: demo install test test-long lint cpp-test bench bench-cpp scale clean
+.PHONY: demo install test test-long lint cpp-test cpp-example bench bench-cpp scale clean
 
 demo: install
 	$(BIN)/dprime run burgess-judy-2007 --out results/demo --overwrite
@@ -34,6 +34,14 @@ cpp-test: .venv/.native
 		$(if $(SANITIZE),-DCMAKE_CXX_FLAGS_RELEASE=-O1,-DDPRIME_WERROR=ON -DDPRIME_BENCHMARKS=ON)
 	$(CMAKE) --build $(CPP_TESTS)
 	$(BIN)/ctest --test-dir $(CPP_TESTS) --output-on-failure
+
+cpp-example: .venv/.native
+	$(CMAKE) -S . -B build/core -G Ninja -DDPRIME_FFTW=system
+	$(CMAKE) --build build/core
+	$(CMAKE) --install build/core --prefix build/installed
+	$(CMAKE) -S examples/cpp -B build/example -G Ninja -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed"
+	$(CMAKE) --build build/example
+	build/example/detect_disk
 
 # Two of these variables would hold the BLAS peer to slower kernels. The third would have every
 # command compile dprime's source anew, which an installed package never does.

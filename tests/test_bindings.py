@@ -145,6 +145,7 @@ ANY_ARRAY = st.one_of(
 )
 ANY_SIZE = st.sampled_from([0, 1, 2, 3, 2**62, 2**64 - 1])
 ANY_SIDES = st.tuples(ANY_SIZE, ANY_SIZE)
+PIVOTS = ("noncentral F", "noncentral t", "chi-square")
 
 
 @settings(max_examples=400)
@@ -164,6 +165,12 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
             curve, low, high, b if curve == "table" else None, 1, False, 2, True, luminance
         )
 
+    def mapped_d_primes():
+        sums = _core.DetectabilityMap(crop, b, bool(size))
+        sums.add(a, 2)
+        return sums.d_primes(np.ones(len(b)), rule, 2)
+
+    rule = (curve == "ramp", low, high)
     method = (*(np.ones((4, side)) for side in (1, 1, *a.shape)[-2:]), size, b if size else None)
     calls = [
         lambda: _core.correlate(a, b, 2),
@@ -183,6 +190,17 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
         lambda: _core.roc_area(a, b, 2),
         lambda: _core.roc_placements(a, b, 2),
         lambda: _core.reconstruct(a, size, low, b, 2),
+        lambda: _core.scan(a, b, [], size, low, 2),
+        lambda: _core.VolumeGenerator((size, *crop), (size, *grid), a).sample(size, 0, 0, 0, 2),
+        lambda: _core.lumpy_fields(crop, (low, 1, high, 0), size, 0, 0, 0, 2),
+        lambda: _core.poisson_counts(a, size, 0, 0, 2),
+        lambda: _core.pooled([(a, low, high), (b, high, low)], size),
+        lambda: _core.varying_pixels(a, b),
+        lambda: _core.d_primes_of_responses(a, b, bool(size), rule, 2),
+        lambda: _core.d_primes(a, a, False, size, b, rule, True, 2),
+        lambda: _core.d_primes(a, b, True, size, b, rule, False, 2),
+        lambda: [_core.pivot_limit(name, low, high, high, 1, size, 0.5) for name in PIVOTS],
+        mapped_d_primes,
     ]
     for call in calls:
         with contextlib.suppress(ValueError, TypeError, MemoryError):

@@ -5,7 +5,7 @@ if(NOT benchmark_FOUND)
   return()
 endif()
 
-foreach(kernel correlate ct display fields filter roc)
+foreach(kernel correlate ct display fields filter observer roc scan summaries)
   add_executable(bench_${kernel} ${kernel}.cpp)
   target_include_directories(bench_${kernel} PRIVATE ${PROJECT_SOURCE_DIR}/cpp/tests)
   target_link_libraries(bench_${kernel} PRIVATE dprime::core benchmark::benchmark_main)

@@ -14,7 +14,7 @@ void reconstruct_16_images(benchmark::State& state) {
   const auto kernel = sample<double>(2 * shape.columns - 1, 2);
   std::vector<Real> out(16 * 160 * 160);
   for (auto _ : state)
-    reconstruct(stack_of(sinograms, shape), {160, 2.0 / 3, kernel}, out.data(), 1);
+    reconstruct<Real>(stack_of(sinograms, shape), {160, 2.0 / 3, kernel}, out, 1);
 }
 BENCHMARK(reconstruct_16_images<float>)->Unit(benchmark::kMillisecond);
 BENCHMARK(reconstruct_16_images<double>)->Unit(benchmark::kMillisecond);

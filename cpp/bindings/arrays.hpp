@@ -55,6 +55,11 @@ std::span<const T> as_span(const Array<T>& array) {
   return {array.data(), static_cast<size_t>(array.size())};
 }
 
+template <class T>
+std::span<T> as_output(py::array_t<T>& array) {
+  return {array.mutable_data(), static_cast<size_t>(array.size())};
+}
+
 inline Shape as_shape(std::pair<size_t, size_t> sides) {
   require(sides.first <= 1 << 24 && sides.second <= 1 << 24, "a side may be at most 2^24");
   return {sides.first, sides.second};
@@ -67,7 +72,7 @@ py::array_t<T> compute(std::initializer_list<size_t> shape, Fill fill) {
   for (const size_t side : shape) elements *= static_cast<double>(side ? side : 1);
   if (elements > 1e15) throw std::bad_alloc();
   py::array_t<T> out(std::vector<size_t>{shape});
-  T* data = out.mutable_data();
+  const std::span<T> data = as_output(out);
   {
     const WithoutGil unlocked;
     fill(data);

@@ -10,8 +10,9 @@ void register_correlate(py::module_& module) {
       [](const py::array& images, const py::array& templates, unsigned threads) {
         const View stack = as_view(images);
         const Stack bank = as_stack(templates);
-        return compute<double>({stack.count, bank.count},
-                               [&](double* out) { correlate(stack, bank, out, threads); });
+        return compute<double>({stack.count, bank.count}, [&](std::span<double> out) {
+          correlate(stack, bank, out, threads);
+        });
       },
       "images"_a, "templates"_a, "threads"_a);
 }

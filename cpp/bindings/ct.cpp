@@ -12,8 +12,9 @@ void register_ct(py::module_& module) {
         const Stack stack = as_stack(sinograms);
         const Reconstruction settings{size, ray_spacing, as_span(kernel)};
         const auto run = [&]<class Real>(Real) -> py::array {
-          return compute<Real>({stack.count, size, size},
-                               [&](Real* out) { reconstruct(stack, settings, out, threads); });
+          return compute<Real>({stack.count, size, size}, [&](std::span<Real> out) {
+            reconstruct(stack, settings, out, threads);
+          });
         };
         return stack.type == PixelType::float32 ? run(float{}) : run(double{});
       },

@@ -40,7 +40,9 @@ void register_display(py::module_& module) {
         const Stack stack = as_stack(images);
         return with_type(display.output_type(), [&]<class Out>(Out) -> py::array {
           return compute<Out>({stack.count, stack.shape.rows, stack.shape.columns},
-                              [&](Out* out) { apply_display(stack, display, out, threads); });
+                              [&](std::span<Out> out) {
+                                apply_display(stack, display, std::as_writable_bytes(out), threads);
+                              });
         });
       },
       "images"_a, "display"_a, "threads"_a);
@@ -62,7 +64,7 @@ void register_display(py::module_& module) {
         require(templates.ndim() == 3 && extent(templates, 0) == displays.size() &&
                     Shape{extent(templates, 1), extent(templates, 2)} == stack.shape,
                 "expected templates of (displays, rows, columns)");
-        return compute<double>({stack.count, displays.size()}, [&](double* out) {
+        return compute<double>({stack.count, displays.size()}, [&](std::span<double> out) {
           correlate_displayed(stack, displays, templates.data(), out, threads);
         });
       },

@@ -23,10 +23,11 @@ py::array filter_as(Stack images, const py::array& transfer, unsigned threads) {
   const Transfer<Real> view{static_cast<const Real*>(gains.data()), is_complex};
   const bool by_volume = transfer.ndim() == 3;
   const size_t slices = extent(transfer, 0);
-  return compute<Real>({images.count, images.shape.rows, images.shape.columns}, [&](Real* out) {
-    by_volume ? filter_volumes(images, slices, view, out, threads)
-              : filter_images(images, view, out, threads);
-  });
+  return compute<Real>({images.count, images.shape.rows, images.shape.columns},
+                       [&](std::span<Real> out) {
+                         by_volume ? filter_volumes(images, slices, view, out, threads)
+                                   : filter_images(images, view, out, threads);
+                       });
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ void register_fourier(py::module_& module) {
       [](const Array<double>& power, std::pair<size_t, size_t> grid,
          std::pair<size_t, size_t> lags) {
         require_half_grid(power, as_shape(grid));
-        return compute<double>({lags.first, lags.second}, [&](double* out) {
+        return compute<double>({lags.first, lags.second}, [&](std::span<double> out) {
           autocovariance(power.data(), as_shape(grid), as_shape(lags), out);
         });
       },

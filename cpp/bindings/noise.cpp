@@ -17,7 +17,7 @@ void register_noise(py::module_& module) {
       "white_noise",
       [](size_t count, size_t pixels, uint64_t seed, uint64_t start, uint32_t stream,
          unsigned threads) {
-        return compute<float>({count, pixels}, [&](float* out) {
+        return compute<float>({count, pixels}, [&](std::span<float> out) {
           white_noise({seed, start, stream}, count, pixels, out, threads);
         });
       },
@@ -37,9 +37,10 @@ void register_noise(py::module_& module) {
           "sample",
           [](const FieldGenerator& self, size_t count, uint64_t seed, uint64_t start,
              uint32_t stream, unsigned threads) {
-            return compute<float>(
-                {count, self.shape().rows, self.shape().columns},
-                [&](float* out) { self.sample({seed, start, stream}, count, out, threads); });
+            return compute<float>({count, self.shape().rows, self.shape().columns},
+                                  [&](std::span<float> out) {
+                                    self.sample({seed, start, stream}, count, out, threads);
+                                  });
           },
           "count"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
 
@@ -59,9 +60,10 @@ void register_noise(py::module_& module) {
           [](const VolumeGenerator& self, size_t count, uint64_t seed, uint64_t start,
              uint32_t stream, unsigned threads) {
             const auto [slices, plane] = self.shape();
-            return compute<float>({count, slices, plane.rows, plane.columns}, [&](float* out) {
-              self.sample({seed, start, stream}, count, out, threads);
-            });
+            return compute<float>({count, slices, plane.rows, plane.columns},
+                                  [&](std::span<float> out) {
+                                    self.sample({seed, start, stream}, count, out, threads);
+                                  });
           },
           "count"_a, "seed"_a, "start"_a, "stream"_a, "threads"_a);
 
@@ -69,7 +71,7 @@ void register_noise(py::module_& module) {
       "lumpy_fields",
       [](Sides shape, std::array<double, 4> lumps, size_t count, uint64_t seed, uint64_t start,
          uint32_t stream, unsigned threads) {
-        return compute<float>({count, shape.first, shape.second}, [&](float* out) {
+        return compute<float>({count, shape.first, shape.second}, [&](std::span<float> out) {
           lumpy_fields({seed, start, stream}, count, as_shape(shape),
                        {lumps[0], lumps[1], lumps[2], lumps[3]}, out, threads);
         });
@@ -82,7 +84,7 @@ void register_noise(py::module_& module) {
          unsigned threads) {
         require(means.ndim() == 2, "expected the means as (images, pixels)");
         const size_t count = extent(means, 0), pixels = extent(means, 1);
-        return compute<float>({count, pixels}, [&](float* out) {
+        return compute<float>({count, pixels}, [&](std::span<float> out) {
           poisson_counts({seed, start, stream}, means.data(), count, pixels, out, threads);
         });
       },

@@ -73,8 +73,8 @@ void register_observer(py::module_& module) {
       "varying_pixels",
       [](const py::array& absent, const py::array& present) {
         const View first = as_view(absent), second = as_view(present);
-        return compute<bool>({first.shape.rows, first.shape.columns}, [&](bool* out) {
-          std::ranges::copy(varying_pixels(first, second), out);
+        return compute<bool>({first.shape.rows, first.shape.columns}, [&](std::span<bool> out) {
+          std::ranges::copy(varying_pixels(first, second), out.begin());
         });
       },
       "absent"_a, "present"_a);
@@ -86,8 +86,8 @@ void register_observer(py::module_& module) {
         require(absent.ndim() == 3, "expected responses of (sets, images, channels)");
         const Responses responses{as_span(absent), as_span(present), extent(absent, 0), inserted};
         const Decision decision = decision_of(extent(absent, 2), rule);
-        return compute<double>({responses.sets}, [&](double* out) {
-          d_primes(responses, decision, {out, responses.sets}, threads);
+        return compute<double>({responses.sets}, [&](std::span<double> out) {
+          d_primes(responses, decision, out, threads);
         });
       },
       "absent"_a, "present"_a, "inserted"_a, "rule"_a, "threads"_a);
@@ -111,10 +111,10 @@ void register_observer(py::module_& module) {
           [](DetectabilityMap& map, const Array<double>& signal, const Rule& rule,
              unsigned threads) {
             const auto responses = as_span(signal);
-            return compute<double>({map.places().rows, map.places().columns}, [&](double* out) {
-              map.d_primes(responses, decision_of(responses.size(), rule),
-                           {out, map.places().pixels()}, threads);
-            });
+            return compute<double>(
+                {map.places().rows, map.places().columns}, [&](std::span<double> out) {
+                  map.d_primes(responses, decision_of(responses.size(), rule), out, threads);
+                });
           },
           "signal"_a, "rule"_a, "threads"_a);
 
@@ -128,15 +128,14 @@ void register_observer(py::module_& module) {
         const Stack bank = as_stack(templates);
         require(sets > 0 && sets <= first.count, "expected images for each set");
         size_t missing = 0;
-        const auto found = compute<double>({sets}, [&](double* out) {
+        const auto found = compute<double>({sets}, [&](std::span<double> out) {
           const std::vector<double> without = respond(first, bank, threads);
           std::vector<double> with(inserted ? second.count * bank.count : 0);
           if (inserted)  // a signal may be flat
-            correlate(second, bank, with.data(), threads);
+            correlate(second, bank, with, threads);
           else
             with = respond(second, bank, threads);
-          d_primes({without, with, sets, inserted}, decision_of(bank.count, rule), {out, sets},
-                   threads);
+          d_primes({without, with, sets, inserted}, decision_of(bank.count, rule), out, threads);
           for (size_t set = 0; set < sets; ++set) {
             if (unmasked && !inserted &&
                 is_masked(set_of(first, set, sets), set_of(second, set, sets)))

@@ -18,7 +18,8 @@ void register_roc(py::module_& module) {
       "roc_area",
       [](const Array<double>& present, const Array<double>& absent, unsigned threads) {
         const Scores scores = as_scores(present, absent);
-        return compute<double>({scores.rows}, [&](double* out) { roc_area(scores, out, threads); });
+        return compute<double>({scores.rows},
+                               [&](std::span<double> out) { roc_area(scores, out, threads); });
       },
       "present"_a, "absent"_a, "threads"_a);
 
@@ -27,10 +28,10 @@ void register_roc(py::module_& module) {
       [](const Array<double>& present, const Array<double>& absent, unsigned threads) {
         const Scores scores = as_scores(present, absent);
         py::array_t<double> of_absent({scores.rows, scores.n_absent});
-        double* second = of_absent.mutable_data();
-        const auto of_present =
-            compute<double>({scores.rows, scores.n_present},
-                            [&](double* first) { roc_placements(scores, first, second, threads); });
+        const auto second = as_output(of_absent);
+        const auto of_present = compute<double>(
+            {scores.rows, scores.n_present},
+            [&](std::span<double> first) { roc_placements(scores, first, second, threads); });
         return py::make_tuple(of_present, of_absent);
       },
       "present"_a, "absent"_a, "threads"_a);

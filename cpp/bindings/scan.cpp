@@ -17,8 +17,8 @@ void register_scan(py::module_& module) {
                         marks,
                         separation};
         static_assert(sizeof(Mark) == 3 * sizeof(double));
-        return compute<double>({stack.count, marks, 3}, [&](double* out) {
-          scan(stack, what, reinterpret_cast<Mark*>(out), threads);
+        return compute<double>({stack.count, marks, 3}, [&](std::span<double> out) {
+          scan(stack, what, {reinterpret_cast<Mark*>(out.data()), out.size() / 3}, threads);
         });
       },
       "images"_a, "weights"_a, "allowed"_a, "marks"_a, "separation"_a, "threads"_a);

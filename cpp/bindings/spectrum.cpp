@@ -26,8 +26,9 @@ void register_spectrum(py::module_& module) {
       [](const py::array& images, const Method& method, unsigned threads) {
         const View view = as_view(images);
         const Detrending detrending = as_detrending(method, view.shape);
-        return compute<double>({view.count, view.shape.rows, view.shape.columns},
-                               [&](double* out) { detrend(view, detrending, out, threads); });
+        return compute<double>(
+            {view.count, view.shape.rows, view.shape.columns},
+            [&](std::span<double> out) { detrend(view, detrending, out, threads); });
       },
       "images"_a, "method"_a, "threads"_a);
 
@@ -36,8 +37,9 @@ void register_spectrum(py::module_& module) {
       [](const py::array& images, const Method& method, unsigned threads) {
         const View view = as_view(images);
         const Detrending detrending = as_detrending(method, view.shape);
-        return compute<double>({view.shape.rows, view.shape.half_columns()},
-                               [&](double* out) { mean_power(view, detrending, out, threads); });
+        return compute<double>(
+            {view.shape.rows, view.shape.half_columns()},
+            [&](std::span<double> out) { mean_power(view, detrending, out, threads); });
       },
       "images"_a, "method"_a, "threads"_a);
 }

@@ -13,10 +13,10 @@ void register_summaries(py::module_& module) {
         const View view = as_view(images);
         const Shape small = thumbnail_shape(view.shape);
         py::array_t<double> moments(std::vector<size_t>{view.count, 2});
-        double* of_each = moments.mutable_data();
-        const auto thumbnails =
-            compute<float>({view.count, small.rows, small.columns},
-                           [&](float* out) { summarise(view, scale, of_each, out, threads); });
+        const auto of_each = as_output(moments);
+        const auto thumbnails = compute<float>(
+            {view.count, small.rows, small.columns},
+            [&](std::span<float> out) { summarise(view, scale, of_each, out, threads); });
         return py::make_tuple(moments, thumbnails);
       },
       "images"_a, "scale"_a, "threads"_a);
@@ -31,9 +31,9 @@ void register_summaries(py::module_& module) {
         require(count > 0, "expected thumbnails");
         const size_t size = detail_size(thumbnail_shape(stacks[0].shape));
         py::array_t<float> detail(std::vector<size_t>{count, size});
-        float* of_each = detail.mutable_data();
+        const auto of_each = as_output(detail);
         const auto listed = as_span(order);
-        const auto cosines = compute<float>({count, listed.size()}, [&](float* out) {
+        const auto cosines = compute<float>({count, listed.size()}, [&](std::span<float> out) {
           fingerprint(stacks, listed, out, of_each, threads);
         });
         return py::make_tuple(cosines, detail);
@@ -45,7 +45,7 @@ void register_summaries(py::module_& module) {
       [](const Array<double>& rows, size_t lags) {
         require(rows.ndim() == 2, "expected a table");
         const Shape shape{extent(rows, 0), extent(rows, 1)};
-        return compute<double>({shape.rows, lags}, [&](double* out) {
+        return compute<double>({shape.rows, lags}, [&](std::span<double> out) {
           lagged_products(rows.data(), shape, lags, out);
         });
       },

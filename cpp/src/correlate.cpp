@@ -35,8 +35,9 @@ class Folding {
 
 }  // namespace
 
-void correlate(View images, Stack templates, double* out, unsigned threads) {
-  correlate_blocks(images, templates, out, threads, [](const Stack&) {});
+void correlate(View images, Stack templates, std::span<double> out, unsigned threads) {
+  require_size(out, images.count * templates.count);
+  correlate_blocks(images, templates, out.data(), threads, [](const Stack&) {});
 }
 
 void correlate_blocks(View images, Stack templates, double* out, unsigned threads,

@@ -97,17 +97,19 @@ class Reconstructor {
 }  // namespace
 
 template <class Real>
-void reconstruct(Stack sinograms, const Reconstruction& settings, Real* out, unsigned threads) {
+void reconstruct(Stack sinograms, const Reconstruction& settings, std::span<Real> out,
+                 unsigned threads) {
+  require_size(out, sinograms.count * settings.size * settings.size);
   require(sinograms.shape.pixels() > 0, "sinograms must have views and rays");
   require(sinograms.shape.columns <= 1 << 20, "a view may have at most 2^20 rays");
   require(settings.ray_spacing >= 1e-6 && settings.ray_spacing <= 1e6,
           "the ray spacing must be from 1e-6 to 1e6");
   require(settings.kernel.size() == 2 * sinograms.shape.columns - 1,
           "the kernel must have 2 * rays - 1 taps");
-  Reconstructor<Real>(sinograms.shape, settings).run(sinograms, out, threads);
+  Reconstructor<Real>(sinograms.shape, settings).run(sinograms, out.data(), threads);
 }
 
-template void reconstruct(Stack, const Reconstruction&, float*, unsigned);
-template void reconstruct(Stack, const Reconstruction&, double*, unsigned);
+template void reconstruct(Stack, const Reconstruction&, std::span<float>, unsigned);
+template void reconstruct(Stack, const Reconstruction&, std::span<double>, unsigned);
 
 }  // namespace dprime

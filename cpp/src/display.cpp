@@ -160,8 +160,11 @@ PixelType Display::output_type() const {
   return white <= 255 ? PixelType::uint8 : PixelType::uint16;
 }
 
-void apply_display(Stack images, const Display& display, void* out, unsigned threads) {
+void apply_display(Stack images, const Display& display, std::span<std::byte> bytes,
+                   unsigned threads) {
   validate(display);
+  require_size(bytes, images.size() * size_of(display.output_type()));
+  void* out = bytes.data();
   threads = worthwhile(threads, 0.2 * static_cast<double>(images.size()));
   switch (display.output_type()) {
     case PixelType::uint8:
@@ -190,7 +193,8 @@ std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high
 }
 
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,
-                         double* out, unsigned threads) {
+                         std::span<double> out, unsigned threads) {
+  require_size(out, images.count * displays.size());
   const size_t pixels = images.shape.pixels();
   require(pixels > 0, "images must have pixels");
   for (const Display& display : displays) validate(display);

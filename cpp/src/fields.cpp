@@ -95,13 +95,15 @@ void FieldGenerator::add_low_modes(Sequence sequence, Workspace& work, float* ou
   }
 }
 
-void FieldGenerator::sample(Sequence first, size_t count, float* out, unsigned threads) const {
+void FieldGenerator::sample(Sequence first, size_t count, std::span<float> out,
+                            unsigned threads) const {
+  require_size(out, count * crop_.pixels());
   threads = worthwhile(threads, 3.0 * static_cast<double>(count * grid_.pixels()));
   run_workers(count, threads, [&](Tasks& tasks) {
     Workspace work{Plane<float>(grid_, crop_.rows), {}, {}, {}};
     while (const auto i = tasks.next()) {
       const Sequence sequence{first.seed, first.image + *i, first.stream};
-      float* field = out + *i * crop_.pixels();
+      float* field = out.data() + *i * crop_.pixels();
       write_periodic(sequence, work, field);
       if (modes_.pixels()) add_low_modes(sequence, work, field);
     }

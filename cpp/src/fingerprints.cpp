@@ -112,7 +112,7 @@ void write_detail(const float* amplitudes, size_t count, Shape shape, float* out
 size_t detail_size(Shape thumbnail) { return (thumbnail.rows - 1) * inner_columns(thumbnail); }
 
 void fingerprint(std::span<const Stack> classes, std::span<const std::uint16_t> order,
-                 float* cosines, float* detail, unsigned threads) {
+                 std::span<float> cosines, std::span<float> detail, unsigned threads) {
   const Shape shape = classes.front().shape;
   require(shape == thumbnail_shape(shape), "expected thumbnails");
   size_t count = 0, done = 0;
@@ -120,6 +120,8 @@ void fingerprint(std::span<const Stack> classes, std::span<const std::uint16_t> 
     require(each.shape == shape && each.type == PixelType::float32, "expected like thumbnails");
     count += each.count;
   }
+  require_size(cosines, count * order.size());
+  require_size(detail, count * detail_size(shape));
   std::vector<size_t> places;
   for (const size_t index : order) {
     require(index < shape.pixels(), "order must list coefficients");
@@ -136,7 +138,7 @@ void fingerprint(std::span<const Stack> classes, std::span<const std::uint16_t> 
       for (size_t i = first; i < first + length; ++i) {
         level(thumbnails + i * shape.pixels(), mean.data(), shape, image);
         cosine.apply(image, modes);
-        float* out = cosines + (done + i) * places.size();
+        float* out = cosines.data() + (done + i) * places.size();
         for (const size_t place : places) *out++ = modes[place];
         fourier.apply(image, modes);
         write_amplitudes(modes, shape, amplitudes.data() + (done + i) * per_image);
@@ -144,7 +146,7 @@ void fingerprint(std::span<const Stack> classes, std::span<const std::uint16_t> 
     });
     done += each.count;
   }
-  write_detail(amplitudes.data(), count, shape, detail);
+  write_detail(amplitudes.data(), count, shape, detail.data());
 }
 
 }  // namespace dprime

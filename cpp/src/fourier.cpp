@@ -29,7 +29,8 @@ Buffer<Real> gains_by_column(Transfer<Real> transfer, Shape shape) {
 }  // namespace
 
 template <class Real>
-void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned threads) {
+void filter_images(Stack images, Transfer<Real> transfer, std::span<Real> out, unsigned threads) {
+  require_size(out, images.size());
   const Shape shape = images.shape;
   require(shape.pixels() > 0, "images must have pixels");
   const Buffer<Real> gains = gains_by_column(transfer, shape);
@@ -39,15 +40,16 @@ void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned th
     while (const auto image = tasks.next()) {
       plane.read_rows(images.slice(*image, 1));
       plane.filter_columns(gains.data(), transfer.is_complex);
-      plane.write_rows(shape, out + *image * shape.pixels());
+      plane.write_rows(shape, out.data() + *image * shape.pixels());
     }
   });
 }
 
-template void filter_images(Stack, Transfer<float>, float*, unsigned);
-template void filter_images(Stack, Transfer<double>, double*, unsigned);
+template void filter_images(Stack, Transfer<float>, std::span<float>, unsigned);
+template void filter_images(Stack, Transfer<double>, std::span<double>, unsigned);
 
-void autocovariance(const double* power, Shape grid, Shape crop, double* out) {
+void autocovariance(const double* power, Shape grid, Shape crop, std::span<double> out) {
+  require_size(out, crop.pixels());
   require(crop.pixels() > 0 && crop.rows <= grid.rows && crop.columns <= grid.columns,
           "the lags must lie within the grid");
   const size_t half = grid.half_columns(), pitch = line_pitch(grid.rows);
@@ -59,7 +61,7 @@ void autocovariance(const double* power, Shape grid, Shape crop, double* out) {
         plane.lines()[line * pitch + 2 * row] = power[row * half + first + line] * scale;
     plane.store_inverse_columns(first, crop.rows);
   }
-  plane.write_rows(crop, out);
+  plane.write_rows(crop, out.data());
 }
 
 }  // namespace dprime

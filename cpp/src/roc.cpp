@@ -177,18 +177,22 @@ void for_rows(Scores scores, unsigned threads, Body body) {
 
 }  // namespace
 
-void roc_area(Scores scores, double* areas, unsigned threads) {
+void roc_area(Scores scores, std::span<double> areas, unsigned threads) {
+  require_size(areas, scores.rows);
   const double most_wins = 2.0 * static_cast<double>(scores.n_present * scores.n_absent);
   for_rows(scores, threads, [&](size_t row, Ranker& ranker, const Groups& groups, unsigned own) {
     areas[row] = static_cast<double>(ranker.rank(groups, own)) / most_wins;
   });
 }
 
-void roc_placements(Scores scores, double* present, double* absent, unsigned threads) {
+void roc_placements(Scores scores, std::span<double> present, std::span<double> absent,
+                    unsigned threads) {
+  require_size(present, scores.rows * scores.n_present);
+  require_size(absent, scores.rows * scores.n_absent);
   const double n = static_cast<double>(scores.n_present), m = static_cast<double>(scores.n_absent);
   for_rows(scores, threads, [&](size_t row, Ranker& ranker, Groups groups, unsigned own) {
-    double* x = groups[0].wins = present + row * scores.n_present;
-    double* y = groups[1].wins = absent + row * scores.n_absent;
+    double* x = groups[0].wins = present.data() + row * scores.n_present;
+    double* y = groups[1].wins = absent.data() + row * scores.n_absent;
     ranker.rank(groups, own);
     for (size_t i = 0; i < scores.n_present; ++i) x[i] /= 2 * m;
     for (size_t i = 0; i < scores.n_absent; ++i) y[i] = (2 * n - y[i]) / (2 * n);

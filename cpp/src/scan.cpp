@@ -94,16 +94,17 @@ void scan_in(Stack images, const Scan& request, Shape places, Mark* out, unsigne
 
 }  // namespace
 
-void scan(Stack images, const Scan& request, Mark* out, unsigned threads) {
+void scan(Stack images, const Scan& request, std::span<Mark> out, unsigned threads) {
+  require_size(out, images.count * request.marks);
   const Shape window = request.window, places = places_of(window, images.shape);
   require(request.weights.size() == window.pixels(), "the weights must fill the window");
   require(request.allowed.empty() || request.allowed.size() == places.pixels(),
           "the mask must have a flag for each place");
   require(request.marks > 0, "there must be at least one mark");
   if (images.type == PixelType::float64)
-    scan_in<double>(images, request, places, out, threads);
+    scan_in<double>(images, request, places, out.data(), threads);
   else
-    scan_in<float>(images, request, places, out, threads);
+    scan_in<float>(images, request, places, out.data(), threads);
 }
 
 }  // namespace dprime

@@ -66,17 +66,19 @@ auto power_by_share(View images, Detrending method, unsigned threads) {
 
 }  // namespace
 
-void detrend(View images, Detrending method, double* out, unsigned threads) {
+void detrend(View images, Detrending method, std::span<double> out, unsigned threads) {
+  require_size(out, images.count * images.shape.pixels());
   const size_t pixels = images.shape.pixels();
   require(pixels > 0, "images must have pixels");
   for_blocks(images.count, ceil_div(1 << 18, pixels), threads, [&](size_t first, size_t length) {
     Detrender detrender(images, method);
     for (size_t image = first; image < first + length; ++image)
-      detrender.write(image, out + image * pixels);
+      detrender.write(image, out.data() + image * pixels);
   });
 }
 
-void mean_power(View images, Detrending method, double* out, unsigned threads) {
+void mean_power(View images, Detrending method, std::span<double> out, unsigned threads) {
+  require_size(out, images.shape.rows * images.shape.half_columns());
   const size_t rows = images.shape.rows, half = images.shape.half_columns();
   const size_t size = images.count * images.shape.pixels();
   require(size > 0, "images must have pixels");

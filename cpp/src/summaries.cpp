@@ -42,26 +42,30 @@ Shape thumbnail_shape(Shape image) {
   return {image.rows / bin_of(image).rows, image.columns / bin_of(image).columns};
 }
 
-void summarise(View images, double scale, double* moments, float* thumbnails, unsigned threads) {
+void summarise(View images, double scale, std::span<double> moments, std::span<float> thumbnails,
+               unsigned threads) {
+  require_size(moments, 2 * images.count);
+  require_size(thumbnails, images.count * thumbnail_shape(images.shape).pixels());
   if (images.count == 0) return;
-  const std::vector<double> reference = Summariser(images).read(0, moments);
+  const std::vector<double> reference = Summariser(images).read(0, moments.data());
   const size_t pixels = images.shape.pixels(), size = reference.size();
   threads = worthwhile(threads, 0.3 * static_cast<double>(images.count * pixels));
   for_blocks(images.count, ceil_div(1 << 20, pixels), threads, [&](size_t first, size_t length) {
     Summariser summariser(images);
     for (size_t image = first; image < first + length; ++image) {
-      const double* own = summariser.read(image, moments + 2 * image).data();
+      const double* own = summariser.read(image, moments.data() + 2 * image).data();
       for (size_t i = 0; i < size; ++i)
         thumbnails[image * size + i] = static_cast<float>((own[i] - reference[i]) * scale);
     }
   });
 }
 
-void lagged_products(const double* rows, Shape shape, size_t lags, double* out) {
-  std::fill_n(out, shape.rows * lags, 0);
+void lagged_products(const double* rows, Shape shape, size_t lags, std::span<double> out) {
+  require_size(out, shape.rows * lags);
+  std::fill_n(out.data(), shape.rows * lags, 0);
   for (size_t row = 0; row + 1 < shape.rows; ++row)
     kernels().products_with_next(rows + row * shape.columns, shape.columns,
-                                 std::min(lags, shape.rows - 1 - row), out + row * lags);
+                                 std::min(lags, shape.rows - 1 - row), out.data() + row * lags);
 }
 
 }  // namespace dprime

@@ -78,8 +78,9 @@ struct Profile {
 
 }  // namespace
 
-void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, float* out,
+void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, std::span<float> out,
                   unsigned threads) {
+  require_size(out, count * shape.pixels());
   const double margin = 2 * kReach * lumps.sigma - 1;
   const double expected = lumps.density * (static_cast<double>(shape.rows) + margin) *
                           (static_cast<double>(shape.columns) + margin);
@@ -89,7 +90,7 @@ void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, float*
   run_workers(count, threads, [&](Tasks& tasks) {
     Profile down, across;
     while (const auto image = tasks.next()) {
-      float* field = out + *image * shape.pixels();
+      float* field = out.data() + *image * shape.pixels();
       std::fill_n(field, shape.pixels(), static_cast<float>(lumps.level));
       Uniforms uniforms({first.seed, first.image + *image, first.stream});
       for (auto left = static_cast<size_t>(poisson(expected, uniforms)); left > 0; --left) {
@@ -106,8 +107,9 @@ void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, float*
   });
 }
 
-void poisson_counts(Sequence first, const float* means, size_t count, size_t pixels, float* out,
-                    unsigned threads) {
+void poisson_counts(Sequence first, const float* means, size_t count, size_t pixels,
+                    std::span<float> out, unsigned threads) {
+  require_size(out, count * pixels);
   threads = worthwhile(threads, 30 * static_cast<double>(count * pixels));
   run_workers(count, threads, [&](Tasks& tasks) {
     while (const auto image = tasks.next()) {

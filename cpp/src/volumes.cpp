@@ -37,8 +37,9 @@ std::vector<Real> gains_by_line(Transfer<Real> transfer, VolumeShape shape) {
 }  // namespace
 
 template <class Real>
-void filter_volumes(Stack images, size_t slices, Transfer<Real> transfer, Real* out,
+void filter_volumes(Stack images, size_t slices, Transfer<Real> transfer, std::span<Real> out,
                     unsigned threads) {
+  require_size(out, images.size());
   const VolumeShape shape{slices, images.shape};
   require(shape.voxels() > 0 && images.count % slices == 0, "the images must be whole volumes");
   const std::vector<Real> gains = gains_by_line(transfer, shape);
@@ -58,13 +59,13 @@ void filter_volumes(Stack images, size_t slices, Transfer<Real> transfer, Real* 
         cube.store_lines(column, row);
       });
       for (size_t slice = 0; slice < slices; ++slice)
-        cube.write_slice(slice, shape.plane, out + (first + slice) * shape.plane.pixels());
+        cube.write_slice(slice, shape.plane, out.data() + (first + slice) * shape.plane.pixels());
     }
   });
 }
 
-template void filter_volumes(Stack, size_t, Transfer<float>, float*, unsigned);
-template void filter_volumes(Stack, size_t, Transfer<double>, double*, unsigned);
+template void filter_volumes(Stack, size_t, Transfer<float>, std::span<float>, unsigned);
+template void filter_volumes(Stack, size_t, Transfer<double>, std::span<double>, unsigned);
 
 VolumeGenerator::VolumeGenerator(VolumeShape crop, VolumeShape grid, std::span<const double> power)
     : crop_(crop), grid_(grid) {
@@ -84,7 +85,9 @@ VolumeGenerator::VolumeGenerator(VolumeShape crop, VolumeShape grid, std::span<c
 }
 
 // Normals are drawn straight into the lines that run through the slices.
-void VolumeGenerator::sample(Sequence first, size_t count, float* out, unsigned threads) const {
+void VolumeGenerator::sample(Sequence first, size_t count, std::span<float> out,
+                             unsigned threads) const {
+  require_size(out, count * crop_.voxels());
   const size_t values = 2 * grid_.slices;
   threads = worthwhile(threads, kNanosecondsPerVoxel * static_cast<double>(count * grid_.voxels()));
   run_workers(count, threads, [&](Tasks& tasks) {
@@ -101,7 +104,7 @@ void VolumeGenerator::sample(Sequence first, size_t count, float* out, unsigned 
       });
       for (size_t slice = 0; slice < crop_.slices; ++slice)
         cube.write_slice(slice, crop_.plane,
-                         out + (*volume * crop_.slices + slice) * crop_.plane.pixels());
+                         out.data() + (*volume * crop_.slices + slice) * crop_.plane.pixels());
     }
   });
 }

@@ -1,5 +1,6 @@
 find_package(doctest REQUIRED)
-add_executable(dprime_tests main.cpp fields.cpp kernels.cpp search.cpp summaries.cpp threads.cpp)
+add_executable(dprime_tests main.cpp fields.cpp kernels.cpp observer.cpp search.cpp summaries.cpp
+  threads.cpp)
 target_link_libraries(dprime_tests PRIVATE dprime::core doctest::doctest)
 
 foreach(level baseline avx2 avx512)

@@ -14,7 +14,7 @@ TEST_CASE("Philox gives its published answer") {
 
 TEST_CASE("normals are Box-Muller of Philox at every vector width") {
   std::vector<float> found(1001);
-  white_noise({5, 6, 7}, 1, found.size(), found.data(), 1);
+  white_noise({5, 6, 7}, 1, found.size(), found, 1);
   std::vector<double> expected;
   for (std::uint32_t i = 0; i < found.size(); ++i) {
     const auto words = philox({i / 64 * 16 + i % 16, 7, 6, 0}, 5);
@@ -32,8 +32,8 @@ TEST_CASE("a field's variance is the mean of its power, on any number of threads
   const std::vector<double> power(grid.rows * grid.half_columns(), 2), low(modes.pixels(), 100);
   const FieldGenerator generator(crop, {grid, power}, {parent, modes, low});
   std::vector<float> alone(400 * crop.pixels()), shared(alone.size());
-  generator.sample({1, 0, 0}, 400, alone.data(), 1);
-  generator.sample({1, 0, 0}, 400, shared.data(), 4);
+  generator.sample({1, 0, 0}, 400, alone, 1);
+  generator.sample({1, 0, 0}, 400, shared, 4);
   CHECK(largest_gap(alone, shared) == 0);
   double variance = 0;
   for (const double value : alone) variance += value * value / alone.size();

@@ -27,7 +27,7 @@ TEST_CASE_TEMPLATE("correlation", T, std::uint8_t, std::int16_t, std::uint16_t, 
         for (size_t i = 0; i < expected.size(); ++i)
           for (size_t p = 0; p < pixels; ++p)
             expected[i] += images[i / templates * pixels + p] * weights[i % templates * pixels + p];
-        correlate(stack_of(images, shape), stack_of(weights, shape), found.data(), 2);
+        correlate(stack_of(images, shape), stack_of(weights, shape), found, 2);
         CHECK(largest_gap(found, expected) < 1e-3);
       }
 }
@@ -47,7 +47,7 @@ TEST_CASE_TEMPLATE("a linear phase shifts the image", Real, float, double) {
         expected.push_back(images[from * shape.columns + (column + 5) % shape.columns]);
       }
     filter_images<Real>(stack_of(images, shape), {reinterpret_cast<Real*>(gains.data()), true},
-                        found.data(), 2);
+                        found, 2);
     CHECK(largest_gap(found, expected) < (sizeof(Real) == 4 ? 5e-4 : 1e-11));
   }
 }
@@ -63,13 +63,14 @@ TEST_CASE_TEMPLATE("windows", T, std::uint8_t, std::int16_t, std::uint16_t, floa
         expected.push_back(curve == Curve::ramp ? 255 * std::clamp((x - 50) / 99, 0.0, 1.0)
                                                 : 255 / (1 + std::exp(-4 * (x - 99.5) / 99)));
       std::vector<std::uint8_t> found(count);
-      apply_display(stack_of(pixels, {1, count}), display, found.data(), 2);
+      apply_display(stack_of(pixels, {1, count}), display, std::as_writable_bytes(std::span(found)),
+                    2);
       CHECK(largest_gap(found, expected) <= 0.500001);
 
       const std::vector<double> ones(count, 1);
       double sum = 0, total = 0;
       for (const double grey : found) total += grey;
-      correlate_displayed(stack_of(pixels, {1, count}), {&display, 1}, ones.data(), &sum, 2);
+      correlate_displayed(stack_of(pixels, {1, count}), {&display, 1}, ones.data(), {&sum, 1}, 2);
       CHECK(sum == total);
       const auto below = std::ranges::count_if(pixels, [](T x) { return x <= 50; });
       CHECK(count_clipped(stack_of(pixels, {1, count}), 50, 149, 2)[0] == size_t(below));
@@ -92,8 +93,8 @@ TEST_CASE("ROC area and placements") {
         mean += expected.back() / n;
       }
       const Scores scores{x.data(), y.data(), 1, n, y.size()};
-      roc_area(scores, &area, 3);
-      roc_placements(scores, of_x.data(), of_y.data(), 3);
+      roc_area(scores, {&area, 1}, 3);
+      roc_placements(scores, of_x, of_y, 3);
       CHECK(area == doctest::Approx(mean).epsilon(1e-10));
       CHECK(largest_gap(of_x, expected) < 1e-15);
     }
@@ -113,18 +114,15 @@ TEST_CASE_TEMPLATE("back-projection", Real, float, double) {
                        sinograms[(i / (size * size) * views + view) * rays + ray];
     }
   std::vector<Real> found(expected.size());
-  reconstruct(stack_of(sinograms, {views, rays}), {size, 1.5, identity}, found.data(), 2);
+  reconstruct<Real>(stack_of(sinograms, {views, rays}), {size, 1.5, identity}, found, 2);
   CHECK(largest_gap(found, expected) < (sizeof(Real) == 4 ? 2e-3 : 1e-10));
 }
 
 TEST_CASE("bad input throws") {
   std::vector<float> images(64, 1), out(64);
-  std::vector<double> responses(4);
-  CHECK_THROWS_AS(
-      correlate(stack_of(images, {8, 8}), stack_of(images, {4, 4}), responses.data(), 1),
-      std::invalid_argument);
+  std::vector<double> responses(4), one(1);
+  CHECK_THROWS_AS(correlate(stack_of(images, {8, 8}), stack_of(images, {4, 4}), responses, 1),
+                  std::invalid_argument);
   images[63] = NAN;
-  CHECK_THROWS_AS(
-      correlate(stack_of(images, {8, 8}), stack_of(images, {8, 8}), responses.data(), 1),
-      NonFinite);
+  CHECK_THROWS_AS(correlate(stack_of(images, {8, 8}), stack_of(images, {8, 8}), one, 1), NonFinite);
 }

@@ -22,7 +22,7 @@ TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int1
   const Shape small = thumbnail_shape(box);
   std::vector<double> moments(2 * count);
   std::vector<float> thumbnails(count * small.pixels());
-  summarise(view, 1, moments.data(), thumbnails.data(), 2);
+  summarise(view, 1, moments, thumbnails, 2);
   double sum = 0;
   for (size_t row = 0; row < box.rows; ++row)
     for (size_t column = whole.columns - box.columns; column < whole.columns; ++column)
@@ -32,7 +32,7 @@ TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int1
   const Stack classes[] = {stack_of(thumbnails, small)};
   const std::uint16_t order[] = {0, 1};
   std::vector<float> cosines(2 * count), detail(count * detail_size(small));
-  fingerprint(classes, order, cosines.data(), detail.data(), 2);
+  fingerprint(classes, order, cosines, detail, 2);
   CHECK(std::abs(cosines[0]) < 1e-3 * std::abs(cosines[1]));  // the level is taken off
 }
 
@@ -41,8 +41,8 @@ TEST_CASE("the mean power's inverse is the mean square at lag zero") {
   const auto images = sample<double>(20 * shape.pixels(), 4);
   const std::vector<double> ones(4 * shape.rows, 1), zeros(shape.pixels());
   std::vector<double> power(shape.rows * shape.half_columns()), lags(6);
-  mean_power(stack_of(images, shape), {ones.data(), ones.data(), 0, zeros.data()}, power.data(), 2);
-  autocovariance(power.data(), shape, {2, 3}, lags.data());
+  mean_power(stack_of(images, shape), {ones.data(), ones.data(), 0, zeros.data()}, power, 2);
+  autocovariance(power.data(), shape, {2, 3}, lags);
   const double squares = std::inner_product(images.begin(), images.end(), images.begin(), 0.0);
   CHECK(lags[0] == doctest::Approx(squares / 20));
 }
@@ -50,7 +50,7 @@ TEST_CASE("the mean power's inverse is the mean square at lag zero") {
 TEST_CASE("lagged products end with the rows") {
   const double rows[] = {1, 2, 3, 4, 5, 6};
   std::vector<double> products(6);
-  lagged_products(rows, {3, 2}, 2, products.data());
+  lagged_products(rows, {3, 2}, 2, products);
   CHECK(products == std::vector<double>{11, 17, 39, 0, 0, 0});
 }
 

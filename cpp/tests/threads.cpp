@@ -20,7 +20,7 @@ TEST_CASE("many callers plan, share and evict FFTs at once") {
           const Shape shape{side, 2 + (side * (caller + 1)) % 50};
           const auto image = sample<float>(shape.pixels(), 1);
           std::vector<float> ones(shape.rows * shape.half_columns(), 1), out(image.size());
-          filter_images<float>(stack_of(image, shape), {ones.data(), false}, out.data(), 2);
+          filter_images<float>(stack_of(image, shape), {ones.data(), false}, out, 2);
           wrong += !(largest_gap(out, image) < 1e-3);
         }
       });
@@ -34,6 +34,5 @@ TEST_CASE("a worker's exception reaches the caller") {
   const auto weights = sample<float>(shape.pixels(), 3);
   images.back() = INFINITY;
   std::vector<double> out(2000);
-  CHECK_THROWS_AS(correlate(stack_of(images, shape), stack_of(weights, shape), out.data(), 4),
-                  NonFinite);
+  CHECK_THROWS_AS(correlate(stack_of(images, shape), stack_of(weights, shape), out, 4), NonFinite);
 }

@@ -16,6 +16,7 @@ struct Reconstruction {
 
 // Sinograms are (views, rays); `out` takes (size, size) for each.
 template <class Real>
-void reconstruct(Stack sinograms, const Reconstruction& settings, Real* out, unsigned threads);
+void reconstruct(Stack sinograms, const Reconstruction& settings, std::span<Real> out,
+                 unsigned threads);
 
 }  // namespace dprime

@@ -29,8 +29,9 @@ struct Display {
   PixelType output_type() const;
 };
 
-// `out` has the display's output type.
-void apply_display(Stack images, const Display& display, void* out, unsigned threads);
+// `out` has the bytes of as many pixels, of the display's output type.
+void apply_display(Stack images, const Display& display, std::span<std::byte> out,
+                   unsigned threads);
 
 // How many pixels are at or below `low`, and how many of the rest at or above `high`.
 std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high, unsigned threads);
@@ -38,6 +39,6 @@ std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high
 // Each display has one float64 template. out[image][display] is that template's
 // response to the displayed image, which never leaves the cache.
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,
-                         double* out, unsigned threads);
+                         std::span<double> out, unsigned threads);
 
 }  // namespace dprime

@@ -29,7 +29,7 @@ class FieldGenerator {
   FieldGenerator(Shape crop, GridSpectrum periodic, LowModes low = {});
 
   Shape shape() const { return crop_; }
-  void sample(Sequence first, size_t count, float* out, unsigned threads) const;
+  void sample(Sequence first, size_t count, std::span<float> out, unsigned threads) const;
 
  private:
   struct Workspace;

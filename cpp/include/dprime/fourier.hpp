@@ -17,9 +17,9 @@ size_t fast_length(size_t least);
 
 // out = irfft2(rfft2(image) * transfer) for each image, computed in Real.
 template <class Real>
-void filter_images(Stack images, Transfer<Real> transfer, Real* out, unsigned threads);
+void filter_images(Stack images, Transfer<Real> transfer, std::span<Real> out, unsigned threads);
 
 // The first `crop` rows and columns of irfft2(power): a spectrum's autocovariance at those lags.
-void autocovariance(const double* power, Shape grid, Shape crop, double* out);
+void autocovariance(const double* power, Shape grid, Shape crop, std::span<double> out);
 
 }  // namespace dprime

@@ -21,6 +21,7 @@ struct Sequence {
 std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter, std::uint64_t key);
 
 // Fills `count` images of `pixels` unit normals, beginning with image `first.image`.
-void white_noise(Sequence first, size_t count, size_t pixels, float* out, unsigned threads);
+void white_noise(Sequence first, size_t count, size_t pixels, std::span<float> out,
+                 unsigned threads);
 
 }  // namespace dprime

@@ -14,9 +14,10 @@ struct Scores {
   size_t n_absent = 0;
 };
 
-void roc_area(Scores scores, double* areas, unsigned threads);
+void roc_area(Scores scores, std::span<double> areas, unsigned threads);
 
 // For each score, the share of the other class against which it is ranked correctly.
-void roc_placements(Scores scores, double* present, double* absent, unsigned threads);
+void roc_placements(Scores scores, std::span<double> present, std::span<double> absent,
+                    unsigned threads);
 
 }  // namespace dprime

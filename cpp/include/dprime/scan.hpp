@@ -23,6 +23,6 @@ struct Scan {
 };
 
 // Writes `marks` for each image, with the highest first. No map outlives its image.
-void scan(Stack images, const Scan& request, Mark* out, unsigned threads);
+void scan(Stack images, const Scan& request, std::span<Mark> out, unsigned threads);
 
 }  // namespace dprime

@@ -13,9 +13,9 @@ struct Detrending {
   const double* mean = nullptr;
 };
 
-void detrend(View images, Detrending method, double* out, unsigned threads);
+void detrend(View images, Detrending method, std::span<double> out, unsigned threads);
 
 // The mean of |rfft2(detrended image)|^2. Float32 images are transformed in single precision.
-void mean_power(View images, Detrending method, double* out, unsigned threads);
+void mean_power(View images, Detrending method, std::span<double> out, unsigned threads);
 
 }  // namespace dprime

@@ -97,6 +97,11 @@ inline void require(bool condition, const char* message) {
   if (!condition) throw std::invalid_argument(message);
 }
 
+template <class T>
+void require_size(std::span<T> values, size_t size) {
+  require(values.size() == size, "an array has the wrong size");
+}
+
 // The whole images that a vector holds.
 template <class Pixel>
 Stack stack_of(const std::vector<Pixel>& pixels, Shape shape) {

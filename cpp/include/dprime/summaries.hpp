@@ -14,7 +14,8 @@ Shape thumbnail_shape(Shape image);
 
 // In one pass: each image's mean and SD, and `scale` x (its thumbnail - the first image's).
 // The moments of an image that is not finite are not finite.
-void summarise(View images, double scale, double* moments, float* thumbnails, unsigned threads);
+void summarise(View images, double scale, std::span<double> moments, std::span<float> thumbnails,
+               unsigned threads);
 
 // How many values of `detail` each thumbnail has.
 size_t detail_size(Shape thumbnail);
@@ -23,9 +24,9 @@ size_t detail_size(Shape thumbnail);
 // - `cosines`, the coefficients of its cosine transform that `order` lists;
 // - `detail`, the fine structure of its Fourier amplitudes, which a shift of the image keeps.
 void fingerprint(std::span<const Stack> classes, std::span<const std::uint16_t> order,
-                 float* cosines, float* detail, unsigned threads);
+                 std::span<float> cosines, std::span<float> detail, unsigned threads);
 
 // out[row][lag - 1] = the dot product of a row with a later one, or 0 past the last row.
-void lagged_products(const double* rows, Shape shape, size_t lags, double* out);
+void lagged_products(const double* rows, Shape shape, size_t lags, std::span<double> out);
 
 }  // namespace dprime

@@ -11,11 +11,11 @@ struct Lumps {
 };
 
 // Lumps fall in a margin around the image too, so that its edges are like its middle.
-void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, float* out,
+void lumpy_fields(Sequence first, size_t count, Shape shape, Lumps lumps, std::span<float> out,
                   unsigned threads);
 
 // A Poisson count for each of the `means`, which are `count` runs of `pixels`.
-void poisson_counts(Sequence first, const float* means, size_t count, size_t pixels, float* out,
-                    unsigned threads);
+void poisson_counts(Sequence first, const float* means, size_t count, size_t pixels,
+                    std::span<float> out, unsigned threads);
 
 }  // namespace dprime

@@ -18,7 +18,7 @@ struct VolumeShape {
 
 // out = irfftn(rfftn(volume) * transfer) for each run of `slices` images, computed in Real.
 template <class Real>
-void filter_volumes(Stack images, size_t slices, Transfer<Real> transfer, Real* out,
+void filter_volumes(Stack images, size_t slices, Transfer<Real> transfer, std::span<Real> out,
                     unsigned threads);
 
 // A field is the corner of a periodic field with the given power.
@@ -27,7 +27,7 @@ class VolumeGenerator {
   VolumeGenerator(VolumeShape crop, VolumeShape grid, std::span<const double> power);
 
   VolumeShape shape() const { return crop_; }
-  void sample(Sequence first, size_t count, float* out, unsigned threads) const;
+  void sample(Sequence first, size_t count, std::span<float> out, unsigned threads) const;
 
  private:
   VolumeShape crop_, grid_;
