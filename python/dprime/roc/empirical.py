@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,7 +33,15 @@ class Curve:
     thresholds: Floats
 
 
-def area(*, present: ArrayLike, absent: ArrayLike, threads: int | None = None) -> Any:
+@overload
+def area(
+    *, present: Sequence[float], absent: Sequence[float], threads: int | None = None
+) -> float: ...
+@overload
+def area(
+    *, present: ArrayLike, absent: ArrayLike, threads: int | None = None
+) -> float | Floats: ...
+def area(*, present: ArrayLike, absent: ArrayLike, threads: int | None = None) -> float | Floats:
     """Computes the trapezoidal area under the ROC curve.
 
     Parameters
