@@ -13,7 +13,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import rankdata
+from scipy.stats import chi2, rankdata
 from skimage.transform import iradon
 
 import dprime as dp
@@ -149,17 +149,46 @@ def reference_data(name):
     return path
 
 
+def two_classes(shape, side, dtype="float32"):
+    signal = dp.signals.gaussian(side, side / 8, amplitude=1600 / side).astype(np.float32)
+    absent, present = 100 * RNG.standard_normal((2, *shape, side, side), np.float32)
+    images = {"absent": absent.astype(dtype), "present": (present + signal).astype(dtype)}
+    return images, signal, dp.channels.laguerre_gauss(side, side / 6, 6)
+
+
 def evaluating(count, side):
-    signal = dp.signals.gaussian(side, side / 8, amplitude=8 / side).astype(np.float32)
-    absent, present = RNG.standard_normal((2, count, side, side), np.float32)
-    present += signal
-    channels = dp.channels.laguerre_gauss(side, side / 6, 6)
+    images, signal, channels = two_classes([count], side)
     return Job(
         lambda threads: dp.evaluate(
-            dp.Hotelling(channels), absent=absent, present=present, signal=signal, threads=threads
+            dp.Hotelling(channels), **images, signal=signal, threads=threads
         ),
-        {"NumPy, estimate only": lambda: peers.hotelling_estimate(absent, present, channels)},
+        peers.hotelling_estimates(**images, channels=channels),
         lambda ours, theirs: abs(ours.pivot.estimate / theirs - 1) < 1e-4,
+    )
+
+
+def d_prime_alone(shape, side, dtype="float32"):
+    """The peer's plug-in estimate is too high, by a bias that falls with the number of images."""
+    images, _, channels = two_classes(shape, side, dtype)
+    observer = dp.Hotelling(channels)
+    return Job(
+        lambda threads: dp.d_prime(observer, **images, threads=threads),
+        peers.hotelling_estimates(**images, channels=channels),
+        lambda ours, theirs: np.all((ours < theirs) & (theirs - ours < 15 / shape[-1])),
+    )
+
+
+def mapping(count, side):
+    scans = RNG.standard_normal((count, side, side), np.float32)
+    signal, channels = dp.signals.disk(32, 6), dp.channels.laguerre_gauss(32, 6, 5)
+    unbiasing = np.sqrt(chi2.median(count - len(channels)) / (count - 1))
+    observer = dp.Hotelling(channels)
+    return Job(
+        lambda threads: dp.detectability_map(
+            observer, absent=scans, signal=signal, threads=threads
+        ),
+        {"SciPy and a batched solve": peers.scipy_map(scans, signal, channels)},
+        lambda ours, theirs: close(1e-4)(ours[16:-15, 16:-15], unbiasing * theirs),
     )
 
 
@@ -317,9 +346,11 @@ def windowing(count, side, peer):
     )
 
 
-def correlating(count, side, templates, dtype):
+def correlating(count, side, templates, dtype, *, symmetric=False):
     images = (RNG.standard_normal((count, side, side), np.float32) * 100).astype(dtype)
     bank = RNG.standard_normal((templates, side, side), np.float32)
+    for axis in (1, 2) if symmetric else ():
+        bank = (bank + np.flip(bank, axis)) / 2
     return Job(
         lambda threads: dp.correlate(images, bank, threads=threads),
         peers.blas_products(images, bank),
@@ -390,7 +421,12 @@ def reconstructing(count, dtype):
 
 #: (job, the ratio aimed at, how to set it up)
 JOBS = [
-    ("`evaluate` with every check, 2,000 + 2,000 of 128²", 1, lambda: evaluating(2000, 128)),
+    ("`d_prime`, 2,000 + 2,000 float32 of 128²", 1.5, lambda: d_prime_alone([2000], 128)),
+    ("The same in int16", 3, lambda: d_prime_alone([2000], 128, "int16")),
+    ("`d_prime`, 50 + 50 of 16²", 1, lambda: d_prime_alone([50], 16)),
+    ("2,000 such sets in one call", 0.9, lambda: d_prime_alone([2000, 50], 16)),
+    ("`detectability_map`, 50 scans of 256², 5 channels", 2, lambda: mapping(50, 256)),
+    ("`evaluate` with every check, 2,000 + 2,000 of 128²", 0.33, lambda: evaluating(2000, 128)),
     ("`evaluate` with every check, 200 + 200 of 32²", 1 / 20, lambda: evaluating(200, 32)),
     ("`read_images`, 88 DICOM files", 1.3, reading),
     ("`read_images`, a .nii.gz of 160 x 512²", 0.75, reading_nifti),
@@ -416,6 +452,12 @@ JOBS = [
         lambda: correlating(8192, 128, 10, "float32"),
     ),
     ("Correlate 8,192 x 128² int16, 10 templates", 3, lambda: correlating(8192, 128, 10, "int16")),
+    (
+        "The same with symmetric templates",
+        3.5,
+        lambda: correlating(8192, 128, 10, "int16", symmetric=True),
+    ),
+    ("The same in float32", 1.6, lambda: correlating(8192, 128, 10, "float32", symmetric=True)),
     ("ROC area of 10⁶ + 10⁶ scores", 2, one_area),
     ("Reconstruct 64 float32 images of 161², 180 views", 25, lambda: reconstructing(64, "float32")),
     ("The same in float64", 25, lambda: reconstructing(64, "float64")),

@@ -1,5 +1,7 @@
 """What a skilled user would write without dprime, each with its best settings."""
 
+import functools
+
 import cv2
 import ducc0
 import numpy as np
@@ -159,13 +161,47 @@ def blas_products(images, bank):
     return steps | {"BLAS": lambda: flat.astype(np.float32, copy=False) @ weights.T}
 
 
-def hotelling_estimate(absent, present, channels):
-    """The plug-in d' with each region's mean ignored: no interval, and no check."""
-    bank = channels.reshape(len(channels), -1)
-    bank = (bank - bank.mean(axis=1, keepdims=True)).astype(absent.dtype)
-    y, x = (each.reshape(len(each), -1) @ bank.T for each in (absent, present))
-    difference = x.mean(axis=0) - y.mean(axis=0)
-    return np.sqrt(difference @ np.linalg.solve((np.cov(x.T) + np.cov(y.T)) / 2, difference))
+def hotelling_estimates(absent, present, channels):
+    """The plug-in d' of each set with each region's mean ignored: no interval, and no check."""
+    bank = channels - channels.mean(axis=(1, 2), keepdims=True)
+    of_absent, of_present = (
+        blas_products(each.reshape(-1, *bank.shape[1:]), bank.astype(np.float32))
+        for each in (absent, present)
+    )
+    shape, count = (*absent.shape[:-2], len(bank)), absent.shape[-3]
+
+    def estimate(way):
+        y, x = (each[way]().reshape(shape).astype(float) for each in (of_absent, of_present))
+        of_y, of_x = y.mean(axis=-2, keepdims=True), x.mean(axis=-2, keepdims=True)
+        y -= of_y
+        x -= of_x
+        covariance, difference = (x.mT @ x + y.mT @ y) / (2 * count - 2), of_x - of_y
+        return np.sqrt(difference @ np.linalg.solve(covariance, difference.mT))[..., 0, 0]
+
+    return {
+        f"NumPy{way.removeprefix('BLAS')}": functools.partial(estimate, way) for way in of_absent
+    }
+
+
+def scipy_map(scans, signal, channels):
+    """The plug-in d' at each place, by transforms of one scan at a time and a batched solve."""
+    shape, places = scans.shape[1:], np.subtract(scans.shape[1:], signal.shape) + 1
+    gains = scipy.fft.rfft2(channels.astype(np.float32), shape).conj()
+    means = np.tensordot(channels, signal)
+
+    def run():
+        maps = np.empty((len(channels), len(scans), *places), np.float32)
+        for index, scan in enumerate(scans):
+            own = scipy.fft.irfft2(scipy.fft.rfft2(scan) * gains, shape, overwrite_x=True)
+            maps[:, index] = own[:, : places[0], : places[1]]
+        maps -= maps.mean(axis=1, keepdims=True)
+        covariance = np.empty((*places, len(channels), len(channels)))
+        for i, j in zip(*np.tril_indices(len(channels)), strict=True):
+            products = np.einsum("nyx,nyx->yx", maps[i], maps[j]) / (len(scans) - 1)
+            covariance[..., i, j] = covariance[..., j, i] = products
+        return np.sqrt(np.linalg.solve(covariance, means) @ means)
+
+    return run
 
 
 def pydicom_loop(folder):

@@ -15,9 +15,9 @@ constexpr Shape kImage{128, 128}, kThumbnail{kThumbnailSide, kThumbnailSide};
 
 void summarise_images(benchmark::State& state) {
   const auto images = sample<float>(kCount * kImage.pixels(), 1);
-  std::vector<double> moments(2 * kCount);
+  std::vector<double> moments(2 * kCount), mean(kImage.pixels());
   std::vector<float> thumbnails(kCount * kThumbnail.pixels());
-  for (auto _ : state) summarise(stack_of(images, kImage), 1, moments, thumbnails, 1);
+  for (auto _ : state) summarise(stack_of(images, kImage), 1, moments, thumbnails, mean, 1);
 }
 BENCHMARK(summarise_images)->Unit(benchmark::kMillisecond);
 

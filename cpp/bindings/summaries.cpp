@@ -13,11 +13,12 @@ void register_summaries(py::module_& module) {
         const View view = as_view(images);
         const Shape small = thumbnail_shape(view.shape);
         py::array_t<double> moments(std::vector<size_t>{view.count, 2});
-        const auto of_each = as_output(moments);
+        py::array_t<double> mean(std::vector<size_t>{view.shape.rows, view.shape.columns});
+        const auto of_each = as_output(moments), of_all = as_output(mean);
         const auto thumbnails = compute<float>(
             {view.count, small.rows, small.columns},
-            [&](std::span<float> out) { summarise(view, scale, of_each, out, threads); });
-        return py::make_tuple(moments, thumbnails);
+            [&](std::span<float> out) { summarise(view, scale, of_each, out, of_all, threads); });
+        return py::make_tuple(moments, thumbnails, mean);
       },
       "images"_a, "scale"_a, "threads"_a);
 

@@ -48,4 +48,12 @@ void for_blocks(size_t count, size_t step, unsigned threads, Body body) {
   });
 }
 
+// Runs of items that are summed apart. Their number is fixed, so the bits do not depend on the
+// threads.
+struct Shares {
+  size_t items, count = std::min<size_t>(ceil_div(items, 8), 16);
+
+  size_t first(size_t share) const { return items * share / count; }
+};
+
 }  // namespace dprime

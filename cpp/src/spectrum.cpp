@@ -33,21 +33,19 @@ class Detrender {
   Buffer<char> scratch_;
 };
 
-// The images are summed in a fixed number of shares, so the bits do not depend on the threads.
 template <class Real>
 auto power_by_share(View images, Detrending method, unsigned threads) {
   const Shape shape = images.shape;
   const PixelType type = sizeof(Real) == 4 ? PixelType::float32 : PixelType::float64;
   const size_t half = shape.half_columns(), pitch = line_pitch(shape.rows);
-  const size_t shares = std::min<size_t>(ceil_div(images.count, 8), 16);
-  std::vector sums(shares, std::vector<double>(2 * half * shape.rows));
-  run_workers(shares, threads, [&](Tasks& tasks) {
+  const Shares shares{images.count};
+  std::vector sums(shares.count, std::vector<double>(2 * half * shape.rows));
+  run_workers(shares.count, threads, [&](Tasks& tasks) {
     Plane<Real> plane(shape, shape.rows);
     Detrender detrender(images, method);
     const Buffer<Real> residuals(shape.pixels());
     while (const auto share = tasks.next()) {
-      const size_t end = images.count * (*share + 1) / shares;
-      for (size_t image = images.count * *share / shares; image < end; ++image) {
+      for (size_t image = shares.first(*share); image < shares.first(*share + 1); ++image) {
         tasks.poll();
         detrender.write(image, residuals.data());
         plane.read_rows({residuals.data(), type, 1, shape});

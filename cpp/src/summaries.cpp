@@ -1,5 +1,6 @@
 #include "dprime/summaries.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -14,26 +15,7 @@ Shape bin_of(Shape image) {
   return {ceil_div(image.rows, kThumbnailSide), ceil_div(image.columns, kThumbnailSide)};
 }
 
-// One thread's pass over one image after another.
-class Summariser {
- public:
-  explicit Summariser(const View& images)
-      : images_(images),
-        thumbnail_(thumbnail_shape(images.shape).pixels()),
-        line_(images.shape.columns) {}
-
-  // Writes the mean and the SD, and returns the thumbnail.
-  const std::vector<double>& read(size_t index, double* moments) {
-    kernels().summarise(gather(images_, index, 1, scratch_), bin_of(images_.shape), line_.data(),
-                        moments, thumbnail_.data());
-    return thumbnail_;
-  }
-
- private:
-  const View images_;
-  std::vector<double> thumbnail_, line_;
-  Buffer<char> scratch_;
-};
+constexpr size_t kCachedPixels = 1 << 16;  // of the images that are added up together
 
 }  // namespace
 
@@ -43,21 +25,43 @@ Shape thumbnail_shape(Shape image) {
 }
 
 void summarise(View images, double scale, std::span<double> moments, std::span<float> thumbnails,
-               unsigned threads) {
+               std::span<double> mean, unsigned threads) {
   require_size(moments, 2 * images.count);
   require_size(thumbnails, images.count * thumbnail_shape(images.shape).pixels());
+  require_size(mean, images.shape.pixels());
+  std::ranges::fill(mean, NAN);
   if (images.count == 0) return;
-  const std::vector<double> reference = Summariser(images).read(0, moments.data());
-  const size_t pixels = images.shape.pixels(), size = reference.size();
+  const Shape bin = bin_of(images.shape);
+  const size_t pixels = mean.size(), size = thumbnails.size() / images.count;
+  const size_t step = ceil_div(kCachedPixels, pixels);
+  const Shares shares{images.count};
+  Buffer<double> totals(shares.count * pixels);
+  totals.zero();
   threads = worthwhile(threads, 0.3 * static_cast<double>(images.count * pixels));
-  for_blocks(images.count, ceil_div(1 << 20, pixels), threads, [&](size_t first, size_t length) {
-    Summariser summariser(images);
-    for (size_t image = first; image < first + length; ++image) {
-      const double* own = summariser.read(image, moments.data() + 2 * image).data();
-      for (size_t i = 0; i < size; ++i)
-        thumbnails[image * size + i] = static_cast<float>((own[i] - reference[i]) * scale);
+  run_workers(shares.count, threads, [&](Tasks& tasks) {
+    Buffer<char> scratch;
+    std::vector<double> line(images.shape.columns), reference(size), own(size);
+    double unused[2];
+    kernels().summarise(gather(images, 0, 1, scratch), bin, line.data(), unused, reference.data());
+    while (const auto share = tasks.next()) {
+      const size_t end = shares.first(*share + 1);
+      for (size_t first = shares.first(*share); first < end; first += step) {
+        tasks.poll();
+        const Stack block = gather(images, first, std::min(step, end - first), scratch);
+        for (size_t image = first; image < first + block.count; ++image) {
+          kernels().summarise(block.slice(image - first, 1), bin, line.data(), &moments[2 * image],
+                              own.data());
+          for (size_t i = 0; i < size; ++i)
+            thumbnails[image * size + i] = static_cast<float>((own[i] - reference[i]) * scale);
+        }
+        kernels().add_images(block, &totals[*share * pixels]);
+      }
     }
   });
+  std::ranges::fill(mean, 0);
+  for (size_t share = 0; share < shares.count; ++share)
+    for (size_t i = 0; i < pixels; ++i) mean[i] += totals[share * pixels + i];
+  for (double& each : mean) each /= static_cast<double>(images.count);
 }
 
 void lagged_products(const double* rows, Shape shape, size_t lags, std::span<double> out) {

@@ -20,14 +20,17 @@ TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int1
   view.shape = box;
   view.strides[2] *= -1;
   const Shape small = thumbnail_shape(box);
-  std::vector<double> moments(2 * count);
+  std::vector<double> moments(2 * count), mean(box.pixels());
   std::vector<float> thumbnails(count * small.pixels());
-  summarise(view, 1, moments, thumbnails, 2);
+  summarise(view, 1, moments, thumbnails, mean, 2);
   double sum = 0;
   for (size_t row = 0; row < box.rows; ++row)
     for (size_t column = whole.columns - box.columns; column < whole.columns; ++column)
       sum += images[(count - 1) * whole.pixels() + row * whole.columns + column];
   CHECK(moments[2 * count - 2] == doctest::Approx(sum / static_cast<double>(box.pixels())));
+  double corner = 0;
+  for (size_t i = 0; i < count; ++i) corner += images[i * whole.pixels() + whole.columns - 1];
+  CHECK(mean[0] == doctest::Approx(corner / count));
 
   const Stack classes[] = {stack_of(thumbnails, small)};
   const std::uint16_t order[] = {0, 1};

@@ -18,7 +18,7 @@ VIEWS = [np.s_[:], np.s_[::-2, 3:-5, 7:40], np.s_[:, ::-1, ::3], np.s_[:, 4:5, :
 
 def summarised(stack):
     found = Summary("", stack)
-    return found.means, found.sds, found.thumbnails()
+    return found.means, found.sds, found.thumbnails(), found.mean_image
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "int16", "uint16", "float32", "float64"])
@@ -44,7 +44,8 @@ def test_a_box_is_not_copied(rng):
 @pytest.mark.parametrize(("shape", "bins"), [((20, 31), (1, 1)), ((70, 101), (3, 4))])
 def test_moments_and_thumbnails(rng, shape, bins):
     stack = rng.normal(1e6, 2, (9, *shape))
-    means, sds, thumbnails = summarised(stack)
+    means, sds, thumbnails, mean_image = summarised(stack)
+    np.testing.assert_allclose(mean_image, stack.mean(axis=0), rtol=1e-14)
     np.testing.assert_allclose(means, stack.mean(axis=(1, 2)), rtol=1e-14)
     np.testing.assert_allclose(sds, stack.std(axis=(1, 2)), rtol=1e-11)
     (down, across), (tall, wide) = thumbnails.shape[1:], bins

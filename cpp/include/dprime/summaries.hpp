@@ -12,10 +12,10 @@ inline constexpr size_t kThumbnailSide = 32;
 
 Shape thumbnail_shape(Shape image);
 
-// In one pass: each image's mean and SD, and `scale` x (its thumbnail - the first image's).
-// The moments of an image that is not finite are not finite.
+// In one pass: each image's mean and SD, `scale` x (its thumbnail - the first image's), and the
+// mean image. The moments of an image that is not finite are not finite.
 void summarise(View images, double scale, std::span<double> moments, std::span<float> thumbnails,
-               unsigned threads);
+               std::span<double> mean, unsigned threads);
 
 // How many values of `detail` each thumbnail has.
 size_t detail_size(Shape thumbnail);

@@ -74,6 +74,30 @@ inline void summarise(const Stack& image, const Shape& bin, double* line, double
   });
 }
 
+// totals += the sum of the images, which are added in order.
+inline void add_images(const Stack& images, double* totals) {
+  using V = Vec<double>;
+  constexpr size_t N = kLanes<double>, kParts = 4;
+  const size_t size = images.shape.pixels(), count = images.count;
+  with_type(images.type, [&]<class In>(In) {
+    const In* pixels = static_cast<const In*>(images.data);
+    size_t at = 0;
+    for (; at + kParts * N <= size; at += kParts * N) {
+      V sums[kParts] = {};
+      for (size_t image = 0; image < count; ++image) {
+        DPRIME_UNROLL
+        for (size_t part = 0; part < kParts; ++part)
+          sums[part] += load_as<double>(pixels + image * size + at + part * N);
+      }
+      DPRIME_UNROLL
+      for (size_t part = 0; part < kParts; ++part)
+        store(totals + at + part * N, load<V>(totals + at + part * N) + sums[part]);
+    }
+    for (; at < size; ++at)
+      for (size_t image = 0; image < count; ++image) totals[at] += pixels[image * size + at];
+  });
+}
+
 // For one tile of maps[scan][channel][place], adds each channel's sum over the scans, and then the
 // sum of each product in the lower triangle.
 template <class Real>

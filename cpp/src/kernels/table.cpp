@@ -41,6 +41,7 @@ extern const Kernels table{
     .fold_templates = fold_templates,
     .correlate_folded = correlate_folded,
     .summarise = summarise,
+    .add_images = add_images,
     .products_with_next = products_with_next,
     .widen = widen,
     .narrow = narrow,

@@ -79,6 +79,7 @@ struct Kernels {
 
   void (*summarise)(const Stack& image, const Shape& bin, double* line, double* moments,
                     double* thumbnail);
+  void (*add_images)(const Stack& images, double* totals);
   void (*products_with_next)(const double* row, size_t length, size_t count, double* out);
 
   bool (*widen)(const void* in, PixelType type, size_t count, double* out);

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from dprime._core import FEWEST_PIXELS
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
-from dprime._support.shared import shared
+from dprime._support.shared import shared, shared_property
 from dprime.cases.meter import DependenceMeter
 from dprime.cases.source import require_noise
 from dprime.cases.strays import outliers_in, refuse_images
@@ -144,7 +143,7 @@ class Cases:
         """The absent regions and, unless the signal is inserted, the present ones."""
         return [self.absent] if self.present is None else [self.absent, self.present]
 
-    @cached_property
+    @shared_property
     def groups(self) -> list[Array] | None:
         """Each class's labels, if there are any."""
         return [each.groups for each in self.classes if each.groups is not None] or None
@@ -158,14 +157,14 @@ class Cases:
         if self.present is not None:
             _require_distinct(self.absent, self.present)
 
-    @cached_property
+    @shared_property
     def inside(self) -> Array | None:
         """If both classes are masked to a constant, the pixels that the mask leaves."""
         if self.present is None:
             return None
         return inside_mask(self.absent.summary.stack, self.present.summary.stack)
 
-    @cached_property
+    @shared_property
     def alike_places(self) -> list[tuple["Cases", float]]:
         """The spare places whose pixel SD is near the target's, each with its ratio to that."""
         if not self.spare:
@@ -174,7 +173,7 @@ class Cases:
         ratios = zip(self.spare, (sd / own if own else math.inf for sd in others), strict=True)
         return [(cases, ratio) for cases, ratio in ratios if abs(ratio - 1) <= _NOISE_TOLERANCE]
 
-    @cached_property
+    @shared_property
     def dependence(self) -> DependenceMeter:
         return self.meter or DependenceMeter([each.summary for each in self.classes], self.groups)
 

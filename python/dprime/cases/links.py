@@ -53,12 +53,14 @@ class Links(NamedTuple):
 
 
 class _Band(NamedTuple):
-    """Features of unit length, and how their correlations spread by chance, on Fisher's scale.
+    """Features, the `scales` to unit length, and how their correlations spread by chance.
 
-    Links are `likely` and `certain` so far above the centre of their pair of classes.
+    Links are `likely` and `certain` so far above the centre of their pair of classes, on Fisher's
+    scale.
     """
 
     features: Array
+    scales: Array
     centres: Floats
     likely: float
     certain: float
@@ -153,8 +155,10 @@ def _fingerprints(thumbnails: Sequence[Array]) -> tuple[Array, Array]:
     return features, detail
 
 
-def _correlations(rows: Array, columns: Array) -> Floats:
-    return correlate(columns[:, None], rows[:, None]).T
+def _correlations(features: Array, scales: Array, rows: Array, columns: Array | slice) -> Floats:
+    units = features[rows] * scales[rows, None]
+    products = correlate(features[columns, None], units[:, None]).T
+    return np.asarray(np.multiply(products, scales[columns], order="C"))
 
 
 def _above(correlations: Floats, band: _Band, height: float, rows: Array, columns: Array) -> Array:
@@ -172,8 +176,8 @@ def _calibrated(features: Array, rows: Array, sides: Array) -> tuple[_Band, Floa
     Most pairs are independent, and so their median and its deviation are those of chance.
     """
     lengths = np.sqrt(np.einsum("np,np->n", features, features))
-    unit = features / np.where(lengths > 0, lengths, 1)[:, None]
-    correlations = np.ascontiguousarray(_correlations(unit[rows], unit))
+    scales = 1 / np.where(lengths > 0, lengths, 1)
+    correlations = _correlations(features, scales, rows, slice(None))
     correlations[np.arange(len(rows)), rows] = -math.inf
     by_class = np.split(correlations, np.flatnonzero(np.diff(sides)) + 1, axis=1)
     centres, deviations = np.zeros((2, 2)), []
@@ -188,17 +192,16 @@ def _calibrated(features: Array, rows: Array, sides: Array) -> tuple[_Band, Floa
     spread = max(float(robust_sd(pooled)), 1 / math.sqrt(features.shape[1]))
     df = 1 / (_PAIRS_PER_DF / len(pooled) + spread**2 / 2)
     likely, certain = -spread * stdtrit(df, [_LIKELY / count, 2 * _CERTAIN / count**2])
-    return _Band(unit, centres, float(likely), float(certain)), correlations
+    return _Band(features, scales, centres, float(likely), float(certain)), correlations
 
 
 def _links_within(reach: int, order: Array, bands: Sequence[_Band], sides: Array) -> Links:
     """Each image is compared with at least the next `reach` in `order`."""
     parts = []
     for band in bands:
-        features = band.features[order]
         for start, length in spans(len(order), _BLOCK):
             own, near = slice(start, start + length), slice(start, start + length + reach)
-            correlations = _correlations(features[own], features[near])
+            correlations = _correlations(band.features, band.scales, order[own], order[near])
             linked = _above(correlations, band, band.likely, sides[order[own]], sides[order[near]])
             row, column = np.nonzero(np.triu(linked, 1))
             pair = np.sort([order[start + row], order[start + column]], axis=0)

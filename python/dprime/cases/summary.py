@@ -20,24 +20,21 @@ _ORDINARY = 1e100  # the squares of values past this, or below its inverse, can 
 
 
 class Summary:
-    """Each image's mean and SD, and its thumbnail. A stack that is not finite is refused."""
+    """Each image's mean and SD, its thumbnail, and the mean image. The stack must be finite."""
 
     def __init__(self, name: str, stack: Array) -> None:
-        moments, thumbnails = _summarised(stack)
+        moments, thumbnails, mean = _summarised(stack)
         if not np.isfinite(moments).all():
             check.require_finite(name, stack)
         self.stack = stack
         self.means: Floats = moments[:, 0]
         self.sds: Floats = moments[:, 1]
+        self.mean_image: Floats = mean.reshape(stack.shape[1:])
         self._kept = thumbnails if thumbnails.nbytes <= _KEPT_SHARE * stack.nbytes else None
 
     def thumbnails(self) -> Array:
         """The images, binned to at most 32 x 32, on an arbitrary scale and level."""
         return _summarised(self.stack)[1] if self._kept is None else self._kept
-
-    @shared()
-    def mean_image(self) -> Floats:
-        return np.asarray(self.stack.mean(axis=0, dtype=np.float64))
 
     @shared()
     def strengths(self) -> Strengths:
@@ -46,15 +43,15 @@ class Summary:
     def noise_sd(self) -> float:
         """About the mean image, and about each image's own level."""
         unit = unit_of(self.sds)
-        pattern = (self.mean_image() / unit).var()
+        pattern = (self.mean_image / unit).var()
         return unit * math.sqrt(max(0.0, np.mean((self.sds / unit) ** 2) - pattern))
 
 
-def _summarised(stack: Array) -> tuple[Floats, Array]:
+def _summarised(stack: Array) -> tuple[Floats, Array, Floats]:
     few = stack[:: 1 + len(stack) // _SAMPLED_IMAGES]
     span = float(few.max()) - float(few.min()) or 1
     if math.isfinite(span) and not 1 / _ORDINARY < span < _ORDINARY:
-        moments, thumbnails = _summarised(stack / span)
-        return moments * span, thumbnails
+        moments, thumbnails, mean = _summarised(stack / span)
+        return moments * span, thumbnails, mean * span
     # The thumbnails are scaled into single precision's range.
     return _core.summarise(as_tall_images(stack), 1 / span, thread_count())

@@ -6,7 +6,6 @@ import dataclasses
 import itertools
 import os
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +14,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime._support.frozen import Frozen
 from dprime._support.seeds import Stream
+from dprime._support.shared import shared_property
 from dprime.ct.projection import Disk, Geometry, project
 from dprime.ct.reconstruction import Filter, reconstruct
 from dprime.errors import InputError
@@ -127,7 +127,7 @@ class PedestalPhantom(Frozen):
     def sites(self) -> Floats:
         return np.array(list(itertools.product(self.grid, repeat=2)), dtype=np.float64)
 
-    @cached_property
+    @shared_property
     def _projections(self) -> tuple[Floats, NDArray[np.float32]]:
         raised, sunk = self.pedestal - self.background, self.lesion - self.pedestal
         sites = [(row, column) for row, column in self.sites]

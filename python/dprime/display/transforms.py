@@ -6,7 +6,6 @@ import abc
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +16,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime._support.frozen import Frozen
 from dprime._support.machine import thread_count
+from dprime._support.shared import shared_property
 from dprime.display.greyscale import gsdf_table
 from dprime.errors import InputError, InputTypeError
 from dprime.pixels.stacks import as_tall_images
@@ -82,7 +82,7 @@ class Transform(Frozen, abc.ABC):
     @abc.abstractmethod
     def _output_bytes(self) -> int: ...
 
-    @cached_property
+    @shared_property
     def _compiled(self) -> _core.Display:
         return self._build()
 

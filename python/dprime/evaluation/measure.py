@@ -21,11 +21,11 @@ from dprime.evaluation.respond import Reading, held_out_scores, respond, with_de
 from dprime.evaluation.task import Task, plain_target
 from dprime.observers import Observer
 from dprime.observers.level import RegionMean
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 
 
 def evaluate(
-    observer: Any,
+    observer: ObserverLike,
     *,
     absent: ArrayLike,
     present: ArrayLike | None = None,

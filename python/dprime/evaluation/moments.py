@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from dprime import _core
 from dprime._support.arguments import Floats
+from dprime._support.shared import shared_property
 from dprime.cases.dependence import Dependence
 
 
@@ -59,7 +59,7 @@ class Moments:
             errors.append(factor / size)
         return cls(means[1] - means[0], samples, errors)
 
-    @cached_property
+    @shared_property
     def _pooled(self) -> tuple[Floats, Floats, list[float], float]:
         classes = [(sample.residuals, sample.weight, sample.df) for sample in self.samples]
         return _core.pooled(classes, len(self.difference))

@@ -24,7 +24,7 @@ _MOST_IMAGES = 256  # of a class, which give a probe's SD well enough
 
 def differs_beside(cases: Cases, signal: Floats, template: Floats, scale: float) -> bool:
     """The mean difference has `scale` times the variance of one image."""
-    absent, present = (regions.summary.mean_image() for regions in cases.classes)
+    absent, present = (regions.summary.mean_image for regions in cases.classes)
     size = np.abs(signal).reshape(-1, *signal.shape[-2:]).max(axis=0)
     diameter = 2 * math.sqrt(max(size.sum() / size.max(), _FEWEST_PIXELS) / math.pi)
     angles = np.arange(_ANGLES) * 2 * math.pi / _ANGLES

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,12 +19,12 @@ from dprime.evaluation.task import Task, plain_target
 from dprime.observers import Observer
 from dprime.observers.level import RegionMean, without_mean
 from dprime.observers.linear import checked_templates
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 from dprime.pixels.stacks import correlate
 
 
 def sweep_displays(
-    observer: Any,
+    observer: ObserverLike,
     displays: Sequence[Transform],
     *,
     absent: ArrayLike,

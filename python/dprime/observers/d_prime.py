@@ -17,7 +17,7 @@ from dprime.display import Display
 from dprime.errors import InputError, InputTypeError, NoVarianceError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 from dprime.observers.responding import (
     decision_rule,
     displayed,
@@ -32,7 +32,7 @@ from dprime.pixels.stacks import as_tall_images, correlate, inside_mask
 
 
 def d_prime(
-    observer: Any,
+    observer: ObserverLike,
     *,
     absent: ArrayLike,
     present: ArrayLike | None = None,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,11 +16,11 @@ from dprime.noise import Noise
 from dprime.observers.base import Target
 from dprime.observers.level import RegionMean
 from dprime.observers.linear import LinearModel
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 
 
 def predict(
-    observer: Any,
+    observer: ObserverLike,
     *,
     signal: ArrayLike,
     noise: Noise,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,7 +14,7 @@ from dprime._support.machine import default_threads, thread_count
 from dprime.errors import InputError, InputTypeError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 from dprime.observers.responding import decision_rule, known_signal, linear_bank, refuse_blank
 from dprime.pixels.geometry import batch_size, spans
 from dprime.pixels.stacks import correlate
@@ -24,7 +23,7 @@ _BYTES_PER_CHANNEL = 96  # at each place: the responses to the scans in hand, an
 
 
 def detectability_map(
-    observer: Any,
+    observer: ObserverLike,
     *,
     absent: ArrayLike,
     signal: ArrayLike,

@@ -7,7 +7,7 @@ import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,24 @@ from dprime.observers.base import Observer, Target
 from dprime.observers.internal_noise import InternalNoise
 from dprime.observers.templates import TemplateObserver
 from dprime.observers.training import Folds
+
+
+class _Combines(Protocol):
+    def combination(self, *args: Any, **keys: Any) -> Any: ...
+
+
+class _Fits(Protocol):
+    def fit(self, *args: Any, **keys: Any) -> Any: ...
+
+
+class _HasTemplate(Protocol):
+    def template(self, *args: Any, **keys: Any) -> Any: ...
+
+
+#: An observer, a template, a function of images, or an estimator.
+ObserverLike: TypeAlias = (
+    Observer | ArrayLike | Callable[..., Any] | _Combines | _Fits | _HasTemplate
+)
 
 
 def as_observer(given: Any) -> Observer:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
 
 from dprime._statistics.sums import robust_sd
 from dprime._support.arguments import Array, Floats, Point
+from dprime._support.shared import shared_property
 from dprime.quality.coarse import Grid
 
 # A CT edge's usual blur is this many mm or pixels, whichever is more, and a small disk's is less.
@@ -150,14 +150,14 @@ class Roundness:
         self._residuals = self._window.values - weights @ self._terms[:LINEAR_TERMS]
         self._distance, self._angle = self._window.polar(disk)
 
-    @cached_property
+    @shared_property
     def noise(self) -> float:
         """The SD of a pixel, away from the edge if there is room."""
         clear = np.abs(self._distance - self._disk.radius) > 2 * self._disk.blur
         enough = clear.sum() >= _FEWEST_CLEAR_PIXELS
         return float(robust_sd(self._residuals[clear] if enough else self._residuals))
 
-    @cached_property
+    @shared_property
     def significance(self) -> float:
         """The contrast in standard errors, were the noise white."""
         spread = self._terms[0].std() * math.sqrt(self._terms.shape[1])

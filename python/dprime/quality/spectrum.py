@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from dprime import _core
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats, Point, Shape
 from dprime._support.machine import thread_count
+from dprime._support.shared import shared_property
 from dprime.errors import InputError
 from dprime.noise import TabulatedNoise
 from dprime.pixels.geometry import radial_frequencies
@@ -55,13 +55,13 @@ class NoisePowerSpectrum:
     spacing: Point
     method: Detrending | None = field(default=None, repr=False)
 
-    @cached_property
+    @shared_property
     def frequencies(self) -> Floats:
         """Those of the rings, in cycles per mm, up to Nyquist."""
         step = 1 / min(np.multiply(self.power.shape, self.spacing))
         return np.asarray(step * np.arange(int(0.5 / max(self.spacing) / step + _ROUNDING) + 1))
 
-    @cached_property
+    @shared_property
     def radial(self) -> Floats:
         """The mean power in each ring."""
         f = radial_frequencies(self.power.shape, self.spacing).ravel()

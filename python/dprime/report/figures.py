@@ -3,7 +3,6 @@
 import contextlib
 import io
 import re
-import threading
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,6 +17,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from PIL import Image
+
+from dprime._support.shared import lock_for
 
 #: Keyword arguments for Matplotlib.
 Look = dict[str, Any]
@@ -48,7 +49,6 @@ _STYLE: Any = {
 # Matplotlib's own font has no Chinese, Japanese or Korean.
 _EAST_ASIAN_FONTS = re.compile("Noto Sans CJK SC|WenQuanYi Micro Hei|PingFang SC|Arial Unicode MS")
 _UNNAMED = re.compile(r"_(child\d+|container\d+|nolegend_)")
-_styling = threading.Lock()  # Matplotlib's settings are global
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,8 @@ def style(*, inverted: bool = False) -> Iterator[None]:
         "image.cmap": "gray_r" if inverted else "gray",
         "font.family": ["DejaVu Sans", *installed, "sans-serif"],
     }
-    with _styling, mpl.rc_context(_STYLE | own), warnings.catch_warnings():
+    # Matplotlib's settings are global.
+    with lock_for(mpl.rcParams), mpl.rc_context(_STYLE | own), warnings.catch_warnings():
         # Only the PNG lacks such a glyph, and the report shows the SVG.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield

@@ -28,7 +28,7 @@ from dprime.evaluation.searching.task import (
 from dprime.evaluation.searching.template import Scanner, scanner_for
 from dprime.observers import Observer, Target
 from dprime.observers.level import RegionMean
-from dprime.observers.own import as_observer
+from dprime.observers.own import ObserverLike, as_observer
 from dprime.pixels.scanning import Scan, places, scan
 from dprime.roc import localization
 
@@ -36,7 +36,7 @@ _FALSE_MARKS = 24  # a signal that scores below so many adds nothing to the EFRO
 
 
 def search(
-    observer: Any,
+    observer: ObserverLike,
     *,
     signal: ArrayLike,
     absent: ArrayLike,

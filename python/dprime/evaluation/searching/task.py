@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.special import ndtr
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.seeds import Stream
+from dprime._support.shared import shared_property
 from dprime.cases import Cases, Regions
 from dprime.cases.meter import DependenceMeter
 from dprime.cases.source import Source, require_noise
@@ -79,11 +79,11 @@ class SearchTask:
         first, last = np.ceil(corner - radius).clip(0), np.floor(corner + radius).clip(-1)
         return bool(self.allowed[*map(slice, first.astype(int), last.astype(int) + 1)].any())
 
-    @cached_property
+    @shared_property
     def allowed(self) -> Array:
         return places(self.absent.shape, self.target.shape, self.mask)
 
-    @cached_property
+    @shared_property
     def most_signals(self) -> int:
         return max(map(len, self.lesions))
 
@@ -115,12 +115,12 @@ class SearchTask:
                     image[self.window_at(place)] += self.target.signal
             yield rows, displayed(self.display, images)
 
-    @cached_property
+    @shared_property
     def known_place(self) -> Task:
         """The same task, if the observer were told the place."""
         return Task(self.cases, self.target, self.display, self.region_mean)
 
-    @cached_property
+    @shared_property
     def cases(self) -> Cases:
         """The regions about the lesions' places. Regions at one place show the shared noise."""
         lesions, patches, sds, means = zip(*map(self._surveyed, self.classes), strict=True)

@@ -119,7 +119,7 @@ def _known(site: Site, cases: Cases) -> Target:
 
 
 def _with_pictures(site: Site, cases: Cases, evaluations: list[Evaluation]) -> MeasuredTarget:
-    picture = _difference([regions.summary.mean_image() for regions in cases.classes])
+    picture = _difference([regions.summary.mean_image for regions in cases.classes])
     return MeasuredTarget(
         evaluations,
         [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],

@@ -138,7 +138,7 @@ class DisplayWindow(Study[DisplayWindowSpec]):
         moments = [np.mean(noise**2), np.concatenate([beside.ravel(), below.ravel()]).mean()]
         return Batch(
             summaries=np.array([summarise(present=x[i], absent=y[i]) for i in range(1 + levels)]),
-            areas=roc.area(present=x, absent=y),
+            areas=np.asarray(roc.area(present=x, absent=y)),
             clipped=np.array([display.clipped(pixels) for display in self._displays[:levels]]),
             moments=np.array(moments) * len(noise) / (len(noise) - 1),
             curves=np.array([_thinned(x[1 + i], y[1 + i]) for i in range(levels if first else 0)]),
