@@ -26,7 +26,8 @@ def public(module, prefix=""):
 
 def methods(name, value):
     for key, method in inspect.getmembers(value, inspect.isroutine):
-        if not key.startswith("_") and getattr(method, "__module__", "").startswith("dprime"):
+        is_public = callable(method) and not key.startswith("_")
+        if is_public and getattr(method, "__module__", "").startswith("dprime"):
             yield f"{name}.{key}", method
 
 

@@ -180,9 +180,10 @@ def test_correlated_slices_are_compared_with_their_neighbours_alone(rng, monkeyp
 
     pairs, correlations = [], links._correlations
 
-    def counted(rows, columns):
-        pairs[-1] += len(rows) * len(columns)
-        return correlations(rows, columns)
+    def counted(*arguments):
+        found = correlations(*arguments)
+        pairs[-1] += found.size
+        return found
 
     monkeypatch.setattr(links, "_correlations", counted)
     for count in (1000, 4000):

@@ -38,19 +38,31 @@ _Series = Mapping[float, _Measured]
 
 @dataclass(frozen=True)
 class DoseReduction:
-    """The share of `dose` that the test method saves; negative if it needs more.
+    """The dose that a method saves, as `dose_reduction` finds it.
 
     A limit that lies outside the test's doses is left open: `high` is 1, or `low` is -inf. The
     status is "ok"; "unbounded", if a limit is open; or "extrapolated", if the estimate lies outside
     too. A saving that is found in d', and that the ROC area does not confirm, has the status
-    "assumes normal" in the place of any other. The `measure` is "area" if a set is not normal.
-    With any other status, `reduction` is NaN:
+    "assumes normal" in the place of any other. With any other status, `reduction` is NaN:
 
     - "no power law": the data refute the fit, so the limits are measured doses.
     - "not reached": the test falls short at its highest dose.
     - "below the lowest dose": the test is better even at its lowest dose.
     - "undetermined": the equal dose lies far above the test's, or anywhere.
     - "not seen", or a status that withholds a `Comparison`: there are no limits either.
+
+    Attributes
+    ----------
+    reduction : float
+        The share of `dose` that the test method saves. It is negative if that needs more.
+    low, high : float
+        Its confidence limits.
+    dose : float
+        The dose at which the reference is matched.
+    status : str
+        One of those above.
+    measure : {"d_prime", "area"}
+        What is matched. It is the area if a set is not normal.
     """
 
     reduction: float

@@ -1,18 +1,22 @@
 """A linear observer's templates for one target, and their exact response in a background."""
 
+from __future__ import annotations
+
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
-from dprime.cases.backgrounds import HasCovariance
 from dprime.errors import InputError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, blind_to_mean
 from dprime.pixels.geometry import support
 from dprime.pixels.stacks import correlate
+
+if TYPE_CHECKING:  # the checks of cases load SciPy, which d_prime does without
+    from dprime.cases.backgrounds import HasCovariance
 
 
 def checked_templates(observer: Observer, target: Target) -> Floats:

@@ -16,10 +16,17 @@ from dprime.errors import InputError
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`scores` is (images,), and `locations` (images, 2) has the template's centre at each.
+    """Where a template fits each image best, as `scan` finds it.
 
-    With `maxima`, both have a second axis of that length, with the highest first. Where an image
-    has fewer maxima, the score is -inf and the location NaN.
+    With `maxima`, both arrays have a second axis of that length, with the highest first. Where an
+    image has fewer maxima, the score is -inf and the location NaN.
+
+    Attributes
+    ----------
+    scores : ndarray, shape (images,)
+        The highest correlation in each image.
+    locations : ndarray, shape (images, 2)
+        The (row, column) of the template's centre there.
     """
 
     scores: Floats
