@@ -36,6 +36,7 @@ struct DetectabilityMap::Sums {
   const size_t channels, pitch = (ceil_div(places.pixels(), kMapTile) | 1) * kMapTile;
   Buffer<double> totals;  // [tile][each channel, and then the lower triangle][place]
   size_t count = 0;
+  double unit = 1;     // of the pixels, so that no square underflows or overflows
   double squares = 0;  // of the scans' pixels
 };
 
@@ -55,6 +56,8 @@ class SumsIn final : public DetectabilityMap::Sums {
     if (first_.empty() && scans.count) {
       first_.resize(scan.pixels());
       if (!kernels().widen(scans.data, scans.type, scan.pixels(), first_.data())) throw NonFinite();
+      const auto [low, high] = std::ranges::minmax(first_);
+      if (high > low) unit = std::ldexp(1.0, std::ilogb(std::max(-low, high)));
     }
     for (size_t done = 0; done < scans.count;) {
       const size_t taken = std::min(kHeldScans - held_, scans.count - done);
@@ -99,13 +102,14 @@ class SumsIn final : public DetectabilityMap::Sums {
 
   // One forward transform serves all the channels. Returns the pixels' sum of squares.
   double respond(Stack image, Worker& worker, size_t slot) {
+    const double scale = 1 / unit;
     double sum = 0;
     with_type(image.type, [&]<class In>(In) {
       const In* pixels = static_cast<const In*>(image.data);
       for (size_t row = 0; row < scan.rows; ++row) {
         Real* line = &worker.image[row * grid_.columns];
         for (size_t i = 0, at = row * scan.columns; i < scan.columns; ++i)
-          line[i] = static_cast<Real>(pixels[at + i] - first_[at + i]);
+          line[i] = static_cast<Real>((pixels[at + i] - first_[at + i]) * scale);
         sum += std::transform_reduce(line, line + scan.columns, line, 0.0);
       }
     });
@@ -166,6 +170,8 @@ void DetectabilityMap::d_primes(std::span<const double> signal, const Decision& 
       Pivot{Distribution::chi_square, 1, df, df - static_cast<double>(n) + 1}.limit(0.5);
   const double least = std::pow(kRoundingErrors * sums_->rounding(), 2) * sums_->squares /
                        (count * static_cast<double>(sums_->scan.pixels()));
+  std::vector<double> difference;
+  for (const double each : signal) difference.push_back(each / sums_->unit);
   const double per_count = 1 / count, per_df = 1 / df;
   for_blocks(out.size(), kPlacesPerTask, threads, [&](size_t first, size_t length) {
     std::vector<double> covariance(n * n), whitening(n * n), scratch(n);
@@ -178,7 +184,8 @@ void DetectabilityMap::d_primes(std::span<const double> signal, const Decision& 
               (*product - sums[i * kMapTile] * sums[j * kMapTile] * per_count) * per_df;
       out[place] = NAN;
       if (!whiten(covariance.data(), n, least, whitening.data(), scratch.data())) continue;
-      const Fit own = fit(whitening.data(), signal.data(), decision, 1, scratch.data());
+      const Fit own =
+          fit(whitening.data(), difference.data(), decision, sums_->unit, scratch.data());
       out[place] = unbiased * own.plug_in * own.factor;
     }
   });

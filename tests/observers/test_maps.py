@@ -44,6 +44,17 @@ def test_it_follows_the_noise_and_is_nan_where_there_is_none():
     assert found[:, [24, 48]].mean(axis=0) == pytest.approx(expected, rel=0.04)
 
 
+@pytest.mark.parametrize(("dtype", "power"), [("f4", -90), ("f4", 80), ("f8", -600), ("f8", 600)])
+def test_the_unit_of_the_pixels_does_not_matter(scans, dtype, power):
+    plain, scaled = (
+        dp.detectability_map(
+            dp.Hotelling(CHANNELS), absent=scans.astype(dtype) * unit, signal=SIGNAL * unit
+        )
+        for unit in (1.0, 2.0**power)
+    )
+    np.testing.assert_allclose(scaled, plain, rtol=1e-6)
+
+
 def test_the_scans_are_not_copied(rng):
     scans = rng.integers(0, 100, (2000, 64, 64), np.int32)
     tracemalloc.start()
@@ -56,7 +67,8 @@ def test_the_scans_are_not_copied(rng):
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        (lambda a: {"absent": a[:4]}, InputError, "4 scans are too few for 4"),
+        (lambda a: {"absent": a[:4]}, InputError, "at least 5 scans, and absent has 4"),
+        (lambda a: {"absent": a[[0] * 9]}, InputError, "copies of one scan"),
         (lambda a: {"absent": a[:, :8]}, InputError, "give an image within"),
         (lambda a: {"absent": a * (np.arange(21) != 5)[:, None, None]}, PremiseError, r"\[5\] is"),
         (lambda a: {"absent": np.where(a == a[3, 4, 5], np.nan, a)}, InputError, r"\(3, 4, 5\)"),

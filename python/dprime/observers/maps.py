@@ -11,7 +11,7 @@ from dprime import _core, limits
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import default_threads, thread_count
-from dprime.errors import InputError, InputTypeError
+from dprime.errors import InputError, InputTypeError, NoVarianceError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
 from dprime.observers.own import ObserverLike, as_observer
@@ -105,9 +105,11 @@ def map_of(
         count += len(scans)
     if sums is None or count <= len(bank):
         raise InputError(
-            f"{count} scans are too few for {len(bank)} channel(s); give at least {len(bank) + 1}"
+            f"the observer's channels need at least {len(bank) + 1} scans, and absent has {count}"
         )
     signal = correlate(np.asarray(target.signal), bank)
     inner = sums.d_primes(signal, decision_rule(combination), thread_count())
+    if np.isnan(inner).all():
+        raise NoVarianceError("the scans have no noise at any place; are they copies of one scan?")
     margins = [(side // 2, (side - 1) // 2) for side in target.shape]
     return np.pad(inner, margins, constant_values=np.nan)

@@ -288,8 +288,7 @@ def _maps(spec: DetectabilitySpec, findings: Findings) -> Plot:
     sets = spec.sets[:MOST_PANELS]
     maps = [findings.arrays[f"map_{index}"] for index in range(len(sets))]
     # Beside a scan's blank corners, d' is far higher than anywhere that matters.
-    values = np.concatenate([own[np.isfinite(own)] for own in maps])
-    top = 2 * float(np.median(values)) if len(values) else 1
+    top = 2 * max((float(np.nanmedian(own)) for own in maps if np.isfinite(own).any()), default=1)
     figure, panels = figures.panels(len(sets), size=(3.1, 2.9))
     for axes, images, own in zip(panels, sets, maps, strict=True):
         shown = axes.imshow(own, "viridis", vmin=0, vmax=top, interpolation="none")
