@@ -32,7 +32,8 @@ bool is_symmetric(const Weight* weights, const Quadrant& shape) {
           Weight(0x1p-23) * greater(value, -value) + Weight(0x1p-40) * greater(middle, -middle);
       const Weight across = value - at(row, shape.columns - 1 - column);
       const Weight down = value - at(shape.rows - 1 - row, column);
-      differs |= !(greater(across, -across) <= allowed) | !(greater(down, -down) <= allowed);
+      differs |= !(greater(across, -across) <= allowed);
+      differs |= !(greater(down, -down) <= allowed);
     }
     if (differs) return false;
   }
