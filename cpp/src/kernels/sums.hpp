@@ -85,6 +85,9 @@ inline void add_images(const Stack& images, double* totals) {
     for (; at + kParts * N <= size; at += kParts * N) {
       V sums[kParts] = {};
       for (size_t image = 0; image < count; ++image) {
+        // These images are in cache, so memory is free to bring the next ones.
+        const In* next = pixels + count * (size + at) + image * kParts * N;
+        for (size_t i = 0; i < kParts * N; i += 64 / sizeof(In)) __builtin_prefetch(next + i, 0, 2);
         DPRIME_UNROLL
         for (size_t part = 0; part < kParts; ++part)
           sums[part] += load_as<double>(pixels + image * size + at + part * N);
