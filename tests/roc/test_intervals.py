@@ -3,7 +3,7 @@ import pytest
 from scipy import optimize, stats
 
 import dprime as dp
-from dprime.roc.indices import indices_of_batches, summarise
+from dprime.roc.paper_indices import indices_of_batches, summarise
 
 
 def from_counts(absent, present):

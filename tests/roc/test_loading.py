@@ -14,8 +14,8 @@ print(*{"scipy", "pandas"} & set(sys.modules))
 
 def test_a_module_does_not_hide_the_function_of_its_name():
     code = """
-from dprime.roc.indices import indices
-from dprime.roc.panel import panel
+from dprime.roc.paper_indices import indices
+from dprime.roc.panels import panel
 from dprime import roc
 print(roc.indices is indices, roc.panel is panel)
 """

@@ -22,7 +22,7 @@ from dprime.evaluation.task import Task
 from dprime.observers import Target
 from dprime.pixels.geometry import spans
 from dprime.report import words
-from dprime.roc.indices import indices_of_batches, summarise
+from dprime.roc.paper_indices import indices_of_batches, summarise
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import own_task, posed, simulated_target, simulated_task
 from dprime.specs.kinds.display_window import DisplayWindowSpec

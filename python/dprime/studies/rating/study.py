@@ -21,7 +21,7 @@ from dprime.experiments.database import Trial
 from dprime.experiments.rating import RatingDesign
 from dprime.report import words
 from dprime.roc.localization import variance_of
-from dprime.roc.panel import FitAverage
+from dprime.roc.panels import FitAverage
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import posed
 from dprime.specs.kinds.rating import RatingSpec

@@ -10,7 +10,7 @@ from dprime import roc
 from dprime._support.arguments import Array
 from dprime.files.ratings import read_ratings
 from dprime.report import words
-from dprime.roc.panel import average
+from dprime.roc.panels import average
 from dprime.roc.table import Table
 from dprime.specs.inputs import opened
 from dprime.specs.kinds.roc import RocSpec
