@@ -79,6 +79,10 @@ class Combination:
         noise = self.internal_noise
         return None if self.fitted and noise and noise.where == "channels" else noise
 
+    @property
+    def has_channel_noise(self) -> bool:
+        return self.internal_noise is not None and self.decision_noise is None
+
     def channel_noise(self, covariance: Floats) -> Floats:
         """The matrix that turns unit normals into the internal noise of the responses."""
         if self.internal_noise is None or self.decision_noise:

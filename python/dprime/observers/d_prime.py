@@ -143,7 +143,7 @@ def _d_primes(
     values, missing = None, count
     if display is None:
         bank, combination = linear_bank(observer, target, levelled)
-        if combination.decision_noise is combination.internal_noise:
+        if not combination.has_channel_noise:
             second = classes[1] if len(classes) > 1 else np.asarray(target.signal)
             values, missing = _core.d_primes(
                 classes[0].reshape(-1, rows, columns),

@@ -91,7 +91,7 @@ def map_of(
         raise InputTypeError("a map needs a linear observer; give a template or channels")
     levelled = ignores_mean(observer, region_mean, inserted=True)
     bank, combination = linear_bank(observer, target, levelled)
-    if combination.decision_noise is not combination.internal_noise:
+    if combination.has_channel_noise:
         raise InputError('a map takes internal noise only in the decision; give where="decision"')
     each = len(bank) * (_BYTES_PER_CHANNEL + 4 * len(bank))
     limits.require_memory(each * shape[0] * shape[1], "the map", "use fewer channels")

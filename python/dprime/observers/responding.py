@@ -88,6 +88,8 @@ def with_channel_noise(
     responses: tuple[Floats, Floats], combination: Combination, seed: int, *, inserted: bool
 ) -> tuple[Floats, Floats]:
     """An image has the same internal noise with and without an inserted signal."""
+    if not combination.has_channel_noise:
+        return responses
     pooled = sum((len(values) - 1) * sample_covariance(values) for values in responses)
     added = combination.channel_noise(np.asarray(pooled) / (sum(map(len, responses)) - 2))
     if not added.any():
