@@ -14,6 +14,11 @@ inline double dot(const double* first, const double* second, size_t count) {
   return sum;
 }
 
+// A power of two, in which no square of values up to `largest` underflows or overflows.
+inline double unit_near(double largest) {
+  return std::isnormal(largest) ? std::ldexp(1, std::ilogb(largest)) : 1;
+}
+
 // The inverse of the Cholesky factor, a row at a time. False if some direction has no more than
 // `least` variance, or next to none beside the others.
 inline bool whiten(const double* covariance, size_t n, double least, double* inverse,

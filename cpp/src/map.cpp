@@ -36,7 +36,7 @@ struct DetectabilityMap::Sums {
   const size_t channels, pitch = (ceil_div(places.pixels(), kMapTile) | 1) * kMapTile;
   Buffer<double> totals;  // [tile][each channel, and then the lower triangle][place]
   size_t count = 0;
-  double unit = 1;     // of the pixels, so that no square underflows or overflows
+  double unit = 1;     // of the pixels
   double squares = 0;  // of the scans' pixels
 };
 
@@ -57,7 +57,7 @@ class SumsIn final : public DetectabilityMap::Sums {
       first_.resize(scan.pixels());
       if (!kernels().widen(scans.data, scans.type, scan.pixels(), first_.data())) throw NonFinite();
       const auto [low, high] = std::ranges::minmax(first_);
-      if (high > low) unit = std::ldexp(1.0, std::ilogb(std::max(-low, high)));
+      unit = unit_near(std::max(-low, high));
     }
     for (size_t done = 0; done < scans.count;) {
       const size_t taken = std::min(kHeldScans - held_, scans.count - done);

@@ -49,11 +49,11 @@ double centre(std::span<const double> rows, size_t channels, double unit, double
   return largest;
 }
 
-// A power of two near the first channel's largest response, in which no square leaves a double.
+// The first channel stands for all.
 double unit_of(std::span<const double> rows, size_t channels) {
   double largest = 0;
   for (size_t i = 0; i < rows.size(); i += channels) largest = std::max(largest, std::abs(rows[i]));
-  return std::isnormal(largest) ? std::ldexp(1, std::ilogb(largest)) : 1;
+  return unit_near(largest);
 }
 
 }  // namespace
@@ -143,7 +143,7 @@ std::optional<Estimate> estimate(const Responses& responses, size_t set, const D
 
 void d_primes(const Responses& responses, const Decision& decision, std::span<double> out,
               unsigned threads) {
-  require(out.size() == responses.sets, "expected an output for each set");
+  require_size(out, responses.sets);
   if (out.empty()) return;
   constexpr double kNanosecondsPerSet = 3000, kNanosecondsPerBlock = 1e6;
   const double per_set = kNanosecondsPerSet + static_cast<double>(responses.absent.size() /
