@@ -32,7 +32,7 @@ add_library(dprime_core STATIC
   cpp/src/fields.cpp cpp/src/fourier.cpp cpp/src/parallel.cpp cpp/src/random.cpp cpp/src/roc.cpp
   cpp/src/fingerprints.cpp cpp/src/scan.cpp cpp/src/summaries.cpp cpp/src/textures.cpp
   cpp/src/spectrum.cpp cpp/src/volumes.cpp cpp/src/distributions.cpp cpp/src/observer.cpp
-  cpp/src/map.cpp cpp/src/pivot.cpp)
+  cpp/src/map.cpp cpp/src/pivot.cpp cpp/src/regions.cpp)
 add_library(dprime::core ALIAS dprime_core)
 target_include_directories(dprime_core PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>)
 target_compile_features(dprime_core PUBLIC cxx_std_20)
@@ -65,7 +65,7 @@ if(SKBUILD OR DPRIME_PYTHON)
     cpp/bindings/correlate.cpp cpp/bindings/ct.cpp cpp/bindings/display.cpp cpp/bindings/fourier.cpp
     cpp/bindings/module.cpp cpp/bindings/noise.cpp cpp/bindings/roc.cpp cpp/bindings/runtime.cpp
     cpp/bindings/scan.cpp cpp/bindings/spectrum.cpp cpp/bindings/summaries.cpp
-    cpp/bindings/observer.cpp)
+    cpp/bindings/observer.cpp cpp/bindings/regions.cpp)
   # pybind11's headers take most of the build, so they are compiled once.
   set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)

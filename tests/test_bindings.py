@@ -170,6 +170,9 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
         sums.add(a, 2)
         return sums.d_primes(np.ones(len(b)), rule, 2)
 
+    def fingerprints():
+        return _core.Fingerprints([a], np.arange(a.shape[0] if a.ndim else 0), [16], 2)
+
     rule = (curve == "ramp", low, high)
     method = (*(np.ones((4, side)) for side in (1, 1, *a.shape)[-2:]), size, b if size else None)
     calls = [
@@ -177,8 +180,15 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
         lambda: _core.filter_images(a, b, 0),
         lambda: _core.mean_power(a, method, 2),
         lambda: _core.detrend(a, method, 2),
-        lambda: _core.summarise(a, low, 2),
-        lambda: _core.fingerprint([a, b], [size], 2),
+        lambda: _core.survey(a, b, None, 2),
+        lambda: _core.survey(a, None, (low, [size], grid[0], grid[1], crop), 2),
+        lambda: _core.pixel_moments(a, 2),
+        lambda: _core.cut_regions(a, [[size, *grid]], crop),
+        lambda: _core.insert_signal(a, b, bool(size), 2),
+        lambda: _core.remove_level(a, b if size else None, 2),
+        lambda: _core.correlate_shown(a, b if size else None, display(), b, 2),
+        lambda: fingerprints().correlate([size], 2),
+        lambda: fingerprints().alike(size, [low], 2),
         lambda: _core.lagged_products(a, size),
         lambda: _core.autocovariance(a, grid, crop),
         lambda: _core.white_noise(size, crop[0], size, size, 0, 2),

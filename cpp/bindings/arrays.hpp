@@ -65,13 +65,18 @@ inline Shape as_shape(std::pair<size_t, size_t> sides) {
   return {sides.first, sides.second};
 }
 
-// Allocates the result, and fills it without the GIL.
-template <class T, class Fill>
-py::array_t<T> compute(std::initializer_list<size_t> shape, Fill fill) {
+template <class T>
+py::array_t<T> allocate(std::initializer_list<size_t> shape) {
   double elements = 1;
   for (const size_t side : shape) elements *= static_cast<double>(side ? side : 1);
   if (elements > 1e15) throw std::bad_alloc();
-  py::array_t<T> out(std::vector<size_t>{shape});
+  return py::array_t<T>(std::vector<size_t>{shape});
+}
+
+// Allocates the result, and fills it without the GIL.
+template <class T, class Fill>
+py::array_t<T> compute(std::initializer_list<size_t> shape, Fill fill) {
+  py::array_t<T> out = allocate<T>(shape);
   const std::span<T> data = as_output(out);
   {
     const WithoutGil unlocked;
@@ -85,6 +90,7 @@ void register_noise(py::module_& module);
 void register_fourier(py::module_& module);
 void register_correlate(py::module_& module);
 void register_observer(py::module_& module);
+void register_regions(py::module_& module);
 void register_summaries(py::module_& module);
 void register_spectrum(py::module_& module);
 void register_scan(py::module_& module);

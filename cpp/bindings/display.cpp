@@ -57,6 +57,19 @@ void register_display(py::module_& module) {
       "images"_a, "low"_a, "high"_a, "threads"_a);
 
   module.def(
+      "correlate_shown",
+      [](const py::array& images, const Table& signal, const Display& display,
+         const py::array& templates, unsigned threads) {
+        const View view = as_view(images);
+        const Stack bank = as_stack(templates);
+        const auto added = signal ? as_span(*signal) : std::span<const double>();
+        return compute<double>({view.count, bank.count}, [&](std::span<double> out) {
+          correlate_shown(view, added, display, bank, out, threads);
+        });
+      },
+      "images"_a, "signal"_a, "display"_a, "templates"_a, "threads"_a);
+
+  module.def(
       "correlate_displayed",
       [](const py::array& images, const std::vector<Display>& displays,
          const Array<double>& templates, unsigned threads) {

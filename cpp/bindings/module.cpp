@@ -7,6 +7,7 @@ PYBIND11_MODULE(_core, module) {
   register_fourier(module);
   register_correlate(module);
   register_observer(module);
+  register_regions(module);
   register_summaries(module);
   register_spectrum(module);
   register_scan(module);

@@ -1,6 +1,6 @@
 #include "dprime/correlate.hpp"
 
-#include "correlate_blocks.hpp"
+#include "bank.hpp"
 #include "gather.hpp"
 #include "kernels/table.hpp"
 #include "parallel.hpp"
@@ -12,28 +12,29 @@ namespace {
 // their quadrants stay in cache.
 constexpr size_t kWidestVector = 16, kFewestFolded = 3, kMostFoldedWeights = 1 << 18;
 
-// Only the templates and the images' shape and type decide, so that no batch changes a bit.
-class Folding {
- public:
-  Folding(PixelType images, const Stack& templates) {
-    const Shape shape = templates.shape;
-    const size_t size = templates.count * ceil_div(shape.rows, 2) *
-                        round_up(ceil_div(shape.columns, 2), kWidestVector);
-    if (images == PixelType::float64 || shape.columns < 2 * kWidestVector ||
-        templates.count < kFewestFolded || size > kMostFoldedWeights)
-      return;
-    if (kernels().fold_templates(templates, packed_.reserve(size), sums_.reserve(templates.count)))
-      bank = {packed_.data(), sums_.data(), templates.count};
-  }
-
-  std::optional<FoldedBank> bank;
-
- private:
-  Buffer<float> packed_;
-  Buffer<double> sums_;
-};
-
 }  // namespace
+
+// Only the templates and the images' shape and type decide, so that no batch changes a bit.
+Bank::Bank(PixelType type, Shape shape, Stack templates) : templates_(templates) {
+  require(shape == templates.shape, "images and templates must have one shape");
+  require(shape.pixels() > 0, "images must have pixels");
+  require(templates.type == PixelType::float32 || templates.type == PixelType::float64,
+          "templates must be float32 or float64");
+  const size_t size = templates.count * ceil_div(shape.rows, 2) *
+                      round_up(ceil_div(shape.columns, 2), kWidestVector);
+  if (type == PixelType::float64 || shape.columns < 2 * kWidestVector ||
+      templates.count < kFewestFolded || size > kMostFoldedWeights)
+    return;
+  if (kernels().fold_templates(templates, packed_.reserve(size), sums_.reserve(templates.count)))
+    folded_ = {packed_.data(), sums_.data(), templates.count};
+}
+
+void Bank::correlate(const Stack& block, Buffer<char>& scratch, double* out) const {
+  if (folded_
+          ? !kernels().correlate_folded(block, templates_, *folded_, out)
+          : !kernels().correlate(block, templates_, scratch.reserve(kCorrelateScratchBytes), out))
+    throw NonFinite();
+}
 
 void correlate(View images, Stack templates, std::span<double> out, unsigned threads) {
   require_size(out, images.count * templates.count);
@@ -42,10 +43,7 @@ void correlate(View images, Stack templates, std::span<double> out, unsigned thr
 
 void correlate_blocks(View images, Stack templates, double* out, unsigned threads,
                       const std::function<void(const Stack&)>& inspect) {
-  require(images.shape == templates.shape, "images and templates must have one shape");
-  require(images.shape.pixels() > 0, "images must have pixels");
-  require(templates.type == PixelType::float32 || templates.type == PixelType::float64,
-          "templates must be float32 or float64");
+  const Bank bank(images.type, images.shape, templates);
   const double per_image = static_cast<double>(images.shape.pixels() * (templates.count + 4)) / 40;
   threads = worthwhile(threads, per_image * static_cast<double>(images.count));
   // Large blocks share the cost of packing the templates, but a block must end soon after Ctrl-C.
@@ -54,15 +52,10 @@ void correlate_blocks(View images, Stack templates, double* out, unsigned thread
   if (!images.is_contiguous()) most = std::min(most, std::max(16.0, 1e5 / images.shape.pixels()));
   const size_t longest = std::max<size_t>(2, static_cast<size_t>(most));
   const size_t step = std::min(longest, round_up(ceil_div(images.count, threads), 2));
-  const Folding folding(images.type, templates);
   for_blocks(images.count, step, threads, [&](size_t first, size_t length) {
     Buffer<char> scratch, gathered;
     const Stack block = gather(images, first, length, gathered);
-    double* own = out + first * templates.count;
-    if (folding.bank
-            ? !kernels().correlate_folded(block, templates, *folding.bank, own)
-            : !kernels().correlate(block, templates, scratch.reserve(kCorrelateScratchBytes), own))
-      throw NonFinite();
+    bank.correlate(block, scratch, out + first * templates.count);
     inspect(block);
   });
 }

@@ -4,8 +4,9 @@
 #include <limits>
 #include <type_traits>
 
-#include "buffer.hpp"
-#include "kernels/table.hpp"
+#include "bank.hpp"
+#include "dprime/regions.hpp"
+#include "gather.hpp"
 #include "parallel.hpp"
 
 namespace dprime {
@@ -190,6 +191,32 @@ std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high
     above += counts[1];
   });
   return {below, above};
+}
+
+void correlate_shown(View images, std::span<const double> signal, const Display& display,
+                     Stack templates, std::span<double> out, unsigned threads) {
+  require_size(out, images.count * templates.count);
+  const Bank bank(display.output_type(), images.shape, templates);
+  const size_t pixels = images.shape.pixels();
+  const size_t step = std::clamp<size_t>(kTask / pixels, 2, kImageBlock);
+  threads = worthwhile(threads, 0.5 * static_cast<double>(images.count * pixels));
+  run_workers(ceil_div(images.count, step), threads, [&](Tasks& tasks) {
+    Buffer<char> gathered, scratch;
+    Buffer<double> inserted;
+    Buffer<std::byte> shown;
+    while (const auto block = tasks.next()) {
+      const size_t first = *block * step;
+      Stack own = gather(images, first, std::min(step, images.count - first), gathered);
+      if (!signal.empty()) {
+        insert_signal(own, signal, std::span(inserted.reserve(own.size()), own.size()), 1);
+        own = {inserted.data(), PixelType::float64, own.count, own.shape};
+      }
+      const size_t bytes = own.size() * size_of(display.output_type());
+      apply_display(own, display, {shown.reserve(bytes), bytes}, 1);
+      bank.correlate({shown.data(), display.output_type(), own.count, own.shape}, scratch,
+                     out.data() + first * templates.count);
+    }
+  });
 }
 
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,

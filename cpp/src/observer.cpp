@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "correlate_blocks.hpp"
+#include "bank.hpp"
 #include "gather.hpp"
 #include "hotelling.hpp"
 #include "parallel.hpp"

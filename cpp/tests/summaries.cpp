@@ -2,10 +2,12 @@
 
 #include <doctest/doctest.h>
 
-#include <cmath>
+#include <algorithm>
 #include <numeric>
 
+#include "dprime/fingerprints.hpp"
 #include "dprime/fourier.hpp"
+#include "dprime/regions.hpp"
 #include "dprime/spectrum.hpp"
 #include "samples.hpp"
 
@@ -22,7 +24,10 @@ TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int1
   const Shape small = thumbnail_shape(box);
   std::vector<double> moments(2 * count), mean(box.pixels());
   std::vector<float> thumbnails(count * small.pixels());
-  summarise(view, 1, moments, thumbnails, mean, 2);
+  const size_t rows[] = {0, 66};
+  std::vector<float> samples(count * 2 * 24), steps(count * 3 * 11);
+  const Traces traces{1, thumbnails, rows, 3, samples, 63 * box.columns + 58, {4, 12}, steps};
+  survey(view, {.moments = moments, .mean = mean, .traces = &traces}, 2);
   double sum = 0;
   for (size_t row = 0; row < box.rows; ++row)
     for (size_t column = whole.columns - box.columns; column < whole.columns; ++column)
@@ -32,11 +37,38 @@ TEST_CASE_TEMPLATE("a box read from right to left has its moments", T, std::int1
   for (size_t i = 0; i < count; ++i) corner += images[i * whole.pixels() + whole.columns - 1];
   CHECK(mean[0] == doctest::Approx(corner / count));
 
-  const Stack classes[] = {stack_of(thumbnails, small)};
-  const std::uint16_t order[] = {0, 1};
-  std::vector<float> cosines(2 * count), detail(count * detail_size(small));
-  fingerprint(classes, order, cosines, detail, 2);
-  CHECK(std::abs(cosines[0]) < 1e-3 * std::abs(cosines[1]));  // the level is taken off
+  std::vector<double> same(box.pixels()), variance(box.pixels());
+  pixel_moments(view, same, variance, 2);
+  CHECK(same.back() == doctest::Approx(mean.back()));
+}
+
+TEST_CASE("fingerprints find a copy, and nothing else") {
+  const Shape shape{23, 31};
+  const size_t count = 301, widths[] = {20, 300};
+  auto images = sample<float>(count * shape.pixels(), 1);
+  std::copy_n(&images[7 * shape.pixels()], shape.pixels(), &images[300 * shape.pixels()]);
+  std::vector<size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  const Stack classes[] = {stack_of(images, shape)};
+  const Fingerprints prints(classes, order, widths, 2);
+  const auto found = prints.alike(count, std::vector<double>(4, 0.99), 2);
+  REQUIRE(found.size() == 4);
+  for (const Likeness& each : found) CHECK((each.first == 7 && each.second == 300));
+  std::vector<float> correlations(4 * count);
+  prints.correlate(std::span(order).last(1), correlations, 2);
+  CHECK(correlations[3 * count + 7] == doctest::Approx(1));
+}
+
+TEST_CASE("a region is cut, given a signal and levelled") {
+  const std::vector<std::int16_t> images{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
+  const Corner corners[] = {{1, 0, 1}};
+  std::vector<std::int16_t> cut(4);
+  cut_regions(stack_of(images, {2, 3}), corners, {2, 2}, std::as_writable_bytes(std::span(cut)));
+  CHECK(cut == std::vector<std::int16_t>{8, 9, 11, 12});
+  std::vector<double> sums(4), levelled(4);
+  insert_signal(stack_of(cut, {2, 2}), std::vector<double>{0, 0, 0, 1}, std::span(sums), 1);
+  remove_level(stack_of(sums, {2, 2}), std::vector<std::uint8_t>{1, 1, 0, 1}, levelled, 1);
+  CHECK(levelled == std::vector<double>{-2, -1, 0, 3});
 }
 
 TEST_CASE("the mean power's inverse is the mean square at lag zero") {
@@ -51,10 +83,11 @@ TEST_CASE("the mean power's inverse is the mean square at lag zero") {
 }
 
 TEST_CASE("lagged products end with the rows") {
-  const double rows[] = {1, 2, 3, 4, 5, 6};
-  std::vector<double> products(6);
-  lagged_products(rows, {3, 2}, 2, products);
-  CHECK(products == std::vector<double>{11, 17, 39, 0, 0, 0});
+  const std::vector<double> rows{1, 2, 3, 4, 5, 6};
+  std::vector<double> sums(4), squares(4);
+  lagged_products(stack_of(rows, {3, 2}), sums, squares);
+  CHECK(sums == std::vector<double>{5 + 25 + 61, 11 + 39, 17, 0});
+  CHECK(squares[1] == 11 * 11 + 39 * 39);
 }
 
 }  // namespace dprime::test

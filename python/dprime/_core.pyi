@@ -123,15 +123,52 @@ def d_primes(
     unmasked: bool,
     threads: int,
 ) -> tuple[NDArray[np.float64], int]: ...
-def summarise(
-    images: NDArray[Any], scale: float, threads: int
-) -> tuple[NDArray[np.float64], NDArray[np.float32], NDArray[np.float64]]: ...
-def fingerprint(
-    classes: Sequence[NDArray[Any]], order: NDArray[Any], threads: int
-) -> tuple[NDArray[np.float32], NDArray[np.float32]]: ...
-def lagged_products(rows: NDArray[Any], lags: int) -> NDArray[np.float64]: ...
+def cut_regions(
+    images: NDArray[Any], corners: NDArray[Any], size: tuple[int, int]
+) -> NDArray[Any]: ...
+def insert_signal(
+    images: NDArray[Any], signal: NDArray[Any], precise: bool, threads: int
+) -> NDArray[Any]: ...
+def remove_level(
+    images: NDArray[Any], inside: NDArray[Any] | None, threads: int
+) -> NDArray[np.float64]: ...
+def survey(
+    images: NDArray[Any],
+    templates: NDArray[Any] | None,
+    traces: tuple[float, NDArray[Any], int, int, tuple[int, int]] | None,
+    threads: int,
+) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64], list[NDArray[Any]]]: ...
+def pixel_moments(
+    images: NDArray[Any], threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+def lagged_products(
+    rows: NDArray[Any], lags: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
+
+class Fingerprints:
+    def __init__(
+        self,
+        classes: Sequence[NDArray[Any]],
+        order: NDArray[Any],
+        widths: Sequence[int],
+        threads: int,
+    ) -> None: ...
+    @property
+    def band_sizes(self) -> list[int]: ...
+    def correlate(self, rows: NDArray[Any], threads: int) -> NDArray[np.float32]: ...
+    def alike(
+        self, reach: int, least: NDArray[Any], threads: int
+    ) -> tuple[NDArray[np.int64], NDArray[np.float64]]: ...
+
 def apply_display(images: NDArray[Any], display: Display, threads: int) -> NDArray[Any]: ...
 def count_clipped(images: NDArray[Any], low: float, high: float, threads: int) -> list[int]: ...
+def correlate_shown(
+    images: NDArray[Any],
+    signal: NDArray[Any] | None,
+    display: Display,
+    templates: NDArray[Any],
+    threads: int,
+) -> NDArray[np.float64]: ...
 def correlate_displayed(
     images: NDArray[Any], displays: Sequence[Display], templates: NDArray[Any], threads: int
 ) -> NDArray[np.float64]: ...

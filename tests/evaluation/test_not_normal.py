@@ -178,14 +178,13 @@ def test_correlated_slices_are_compared_with_their_neighbours_alone(rng, monkeyp
     """The work is counted, and not timed."""
     from dprime.cases import links
 
-    pairs, correlations = [], links._correlations
+    pairs, within = [], links._links_within
 
-    def counted(*arguments):
-        found = correlations(*arguments)
-        pairs[-1] += found.size
-        return found
+    def counted(reach, order, *rest):
+        pairs[-1] += reach * len(order)
+        return within(reach, order, *rest)
 
-    monkeypatch.setattr(links, "_correlations", counted)
+    monkeypatch.setattr(links, "_links_within", counted)
     for count in (1000, 4000):
         pairs.append(0)
         scan, groups = correlated(rng, count, DISK.shape, 0.6), None
@@ -194,4 +193,4 @@ def test_correlated_slices_are_compared_with_their_neighbours_alone(rng, monkeyp
             scan = rng.normal(size=scan.shape) + rng.normal(size=scan.shape)[groups]
         found = dp.evaluate(HOTELLING, absent=scan, signal=DISK, groups=groups)
         assert found.correlation == pytest.approx(0.5 if grouped else 0.6, abs=0.03)
-    assert pairs[1] < 4.4 * pairs[0]
+    assert pairs[0] <= 1000 * 20 and pairs[1] <= 4000 * 20

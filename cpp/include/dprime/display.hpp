@@ -36,6 +36,10 @@ void apply_display(Stack images, const Display& display, std::span<std::byte> ou
 // How many pixels are at or below `low`, and how many of the rest at or above `high`.
 std::array<std::uint64_t, 2> count_clipped(Stack images, double low, double high, unsigned threads);
 
+// As `correlate`, for the images with any `signal` added, and then displayed.
+void correlate_shown(View images, std::span<const double> signal, const Display& display,
+                     Stack templates, std::span<double> out, unsigned threads);
+
 // Each display has one float64 template. out[image][display] is that template's
 // response to the displayed image, which never leaves the cache.
 void correlate_displayed(Stack images, std::span<const Display> displays, const double* templates,

@@ -5,40 +5,6 @@
 
 namespace dprime::DPRIME_LEVEL {
 
-// line = the sum of `rows` rows about `pivot`. Returns the sum of their squares about it.
-template <class In>
-double add_rows(const In* pixels, size_t rows, size_t columns, double pivot, double* line) {
-  using V = Vec<double>;
-  constexpr size_t N = kLanes<double>, kParts = 4;
-  V squares[kParts] = {};
-  size_t column = 0;
-  for (; column + kParts * N <= columns; column += kParts * N) {
-    V sums[kParts] = {};
-    for (size_t row = 0; row < rows; ++row) {
-      const In* from = pixels + row * columns + column;
-      __builtin_prefetch(from + 2 * rows * columns);
-      DPRIME_UNROLL
-      for (size_t part = 0; part < kParts; ++part) {
-        const V value = load_as<double>(from + part * N) - pivot;
-        sums[part] += value;
-        squares[part] += value * value;
-      }
-    }
-    DPRIME_UNROLL
-    for (size_t part = 0; part < kParts; ++part) store(line + column + part * N, sums[part]);
-  }
-  double total = sum_lanes<double>(squares[0] + squares[1] + squares[2] + squares[3]);
-  for (; column < columns; ++column) {
-    line[column] = 0;
-    for (size_t row = 0; row < rows; ++row) {
-      const double value = pixels[row * columns + column] - pivot;
-      line[column] += value;
-      total += value * value;
-    }
-  }
-  return total;
-}
-
 inline double sum_of(const double* values, size_t count) {
   Vec<double> sums{};
   size_t i = 0;
@@ -46,32 +12,6 @@ inline double sum_of(const double* values, size_t count) {
   double sum = sum_lanes<double>(sums);
   for (; i < count; ++i) sum += values[i];
   return sum;
-}
-
-// The sums are taken about the middle pixel, so that an offset costs the SD no accuracy.
-inline void summarise(const Stack& image, const Shape& bin, double* line, double* moments,
-                      double* __restrict thumbnail) {
-  const size_t rows = image.shape.rows, columns = image.shape.columns;
-  const size_t across = columns / bin.columns, step = bin.columns;
-  with_type(image.type, [&]<class In>(In) {
-    const In* pixels = static_cast<const In*>(image.data);
-    const double pivot = pixels[rows / 2 * columns + columns / 2];
-    double sum = 0, squares = 0;
-    for (size_t top = 0; top < rows; top += bin.rows) {
-      squares +=
-          add_rows(pixels + top * columns, lesser(bin.rows, rows - top), columns, pivot, line);
-      sum += sum_of(line, columns);
-      if (top + bin.rows > rows) break;
-      for (size_t i = 0; i < across; ++i)
-        thumbnail[i] = pivot * static_cast<double>(bin.rows * step);
-      for (size_t part = 0; part < step; ++part)
-        for (size_t i = 0; i < across; ++i) thumbnail[i] += line[i * step + part];
-      thumbnail += across;
-    }
-    const double count = static_cast<double>(rows * columns), offset = sum / count;
-    moments[0] = pivot + offset;
-    moments[1] = __builtin_sqrt(greater(0.0, squares / count - offset * offset));
-  });
 }
 
 // totals += the sum of the images, which are added in order.
@@ -101,6 +41,35 @@ inline void add_images(const Stack& images, double* totals) {
   });
 }
 
+// Adds each pixel's deviations from its origin to `sums`, and their squares to `squares`.
+inline void add_deviations(const Stack& images, const double* origins, double* sums,
+                           double* squares) {
+  using V = Vec<double>;
+  constexpr size_t N = kLanes<double>;
+  const size_t size = images.shape.rows * images.shape.columns, count = images.count;
+  with_type(images.type, [&]<class In>(In) {
+    const In* pixels = static_cast<const In*>(images.data);
+    size_t at = 0;
+    for (; at + N <= size; at += N) {
+      V sum = load<V>(sums + at), square = load<V>(squares + at);
+      for (size_t image = 0; image < count; ++image) {
+        __builtin_prefetch(pixels + (count + image) * size + at, 0, 2);
+        const V value = load_as<double>(pixels + image * size + at) - load<V>(origins + at);
+        sum += value;
+        square += value * value;
+      }
+      store(sums + at, sum);
+      store(squares + at, square);
+    }
+    for (; at < size; ++at)
+      for (size_t image = 0; image < count; ++image) {
+        const double value = pixels[image * size + at] - origins[at];
+        sums[at] += value;
+        squares[at] += value * value;
+      }
+  });
+}
+
 // For one tile of maps[scan][channel][place], adds each channel's sum over the scans, and then the
 // sum of each product in the lower triangle.
 template <class Real>
@@ -122,30 +91,53 @@ void add_moments(const Real* maps, size_t scans, size_t channels, size_t pitch, 
       add([&](const Real* own) { return load<V>(own + i * pitch) * load<V>(own + j * pitch); });
 }
 
-template <size_t Count>
-DPRIME_INLINE void products_with(const double* row, const double* others, size_t length,
-                                 double* out) {
-  using V = Vec<double>;
-  V sums[Count] = {};
+// The dot products of a row with each of the `Count` rows from `others` on.
+template <size_t Count, class Real>
+DPRIME_INLINE void products_with(const Real* row, const Real* others, size_t length, double* out) {
+  using V = Vec<Real>;
+  V parts[Count] = {};
+  double products[Count] = {};
   size_t i = 0;
-  for (; i + kLanes<double> <= length; i += kLanes<double>) {
+  for (; i + kLanes<Real> <= length; i += kLanes<Real>) {
     DPRIME_UNROLL
     for (size_t k = 0; k < Count; ++k)
-      sums[k] += load<V>(row + i) * load<V>(others + k * length + i);
+      accumulate(parts[k], load<V>(row + i), load<V>(others + k * length + i));
   }
-  DPRIME_UNROLL
+  if (i > 0) add_lane_sums<Real, Count>(parts, products);
+  for (; i < length; ++i) {
+    DPRIME_UNROLL
+    for (size_t k = 0; k < Count; ++k) products[k] += row[i] * others[k * length + i];
+  }
+  __builtin_memcpy(out, products, sizeof products);
+}
+
+template <size_t Count, class Real>
+DPRIME_INLINE void add_products(const Real* row, const Real* others, size_t length, double* sums,
+                                double* squares) {
+  double products[Count];
+  products_with<Count>(row, others, length, products);
   for (size_t k = 0; k < Count; ++k) {
-    double sum = sum_lanes<double>(sums[k]);
-    for (size_t rest = i; rest < length; ++rest) sum += row[rest] * others[k * length + rest];
-    out[k] = sum;
+    sums[k] += products[k];
+    squares[k] += products[k] * products[k];
   }
 }
 
-// The dot products of a row with each of the `count` rows that follow it.
-inline void products_with_next(const double* row, size_t length, size_t count, double* out) {
-  size_t k = 0;
-  for (; k + 4 <= count; k += 4) products_with<4>(row, row + (k + 1) * length, length, out + k);
-  for (; k < count; ++k) products_with<1>(row, row + (k + 1) * length, length, out + k);
+// Each group of lags goes through all the rows in turn, so that those which it needs stay in cache.
+template <class Real>
+void add_lagged_products(const Real* table, Shape shape, size_t lags, double* sums,
+                         double* squares) {
+  constexpr size_t kTogether = 8;
+  const size_t length = shape.columns;
+  for (size_t first = 0; first < lags; first += kTogether)
+    for (size_t row = 0; row + first < shape.rows; ++row) {
+      const Real* own = table + row * length;
+      const size_t end = lesser(lesser(first + kTogether, lags), shape.rows - row);
+      if (end == first + kTogether)
+        add_products<kTogether>(own, own + first * length, length, sums + first, squares + first);
+      else
+        for (size_t lag = first; lag < end; ++lag)
+          add_products<1>(own, own + lag * length, length, sums + lag, squares + lag);
+    }
 }
 
 }  // namespace dprime::DPRIME_LEVEL

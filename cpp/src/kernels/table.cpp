@@ -3,6 +3,7 @@
 // and that copy might use instructions that the processor lacks.
 #include "back_project.hpp"
 #include "correlate.hpp"
+#include "fingerprints.hpp"
 #include "folded.hpp"
 #include "lines.hpp"
 #include "maxima.hpp"
@@ -11,6 +12,7 @@
 #include "ramps.hpp"
 #include "ranks.hpp"
 #include "sums.hpp"
+#include "survey.hpp"
 #include "trends.hpp"
 
 namespace dprime::DPRIME_LEVEL {
@@ -26,6 +28,7 @@ constexpr RealKernels<Real> kRealKernels{
     .detrend = detrend<Real>,
     .add_power = add_power<Real>,
     .add_moments = add_moments<Real>,
+    .add_lagged_products = add_lagged_products<Real>,
     .place_of_largest = place_of_largest<Real>,
     .back_project = back_project<Real>,
 };
@@ -40,9 +43,16 @@ extern const Kernels table{
     .correlate = correlate,
     .fold_templates = fold_templates,
     .correlate_folded = correlate_folded,
-    .summarise = summarise,
+    .survey = survey,
+    .trace = trace,
+    .sum_of = sum_of,
     .add_images = add_images,
-    .products_with_next = products_with_next,
+    .add_deviations = add_deviations,
+    .lanes = kBlock,
+    .fingerprint = fingerprint,
+    .amplitudes_to_detail = amplitudes_to_detail,
+    .standardise = standardise,
+    .correlate_lanes = correlate_lanes,
     .widen = widen,
     .narrow = narrow,
     .ramp_doubles = ramp_doubles,

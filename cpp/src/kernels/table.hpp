@@ -19,6 +19,9 @@ inline constexpr size_t kMapTile = 16;      // places of a map whose sums lie si
 inline constexpr size_t kTile = 16;         // side of a back-projection tile
 
 inline constexpr size_t kCorrelateScratchBytes = 256 << 10;
+inline constexpr size_t kSurveyed = 4;            // most images in a call to `survey`
+inline constexpr size_t kLanePitch = kPanel + 2;  // so that a column spreads over the cache
+inline constexpr size_t kMostBands = 8;
 
 // grey = clamp((x - origin) * slope + lift, 0, white)
 template <class Real>
@@ -31,6 +34,48 @@ struct FoldedBank {
   const float* packed;
   const double* sums;
   size_t count;
+};
+
+// One image, and the sums of its bins.
+struct Binned {
+  Stack pixels;
+  const double* bins;
+};
+
+// Where one image's `Traces` come from, and where they go.
+struct TracePlan {
+  double scale;
+  size_t bins;
+  float* thumbnail;
+  const size_t* sampled_rows;
+  size_t rows, every, across;
+  float* sample;
+  size_t corner;
+  Shape box;
+  float* steps;
+};
+
+// Mode 2 x index + parity is even or odd about the middle, so half of its places define it.
+struct LineModes {
+  float weights[2][kPanel / 2][kPanel / 2];  // [parity][place][index]
+};
+
+struct FingerprintPlan {
+  Shape shape;
+  const size_t* rising;  // the places in a panel of the cosine coefficients
+  size_t cosines, inner_columns;
+  LineModes cosine[2], fourier[2];  // down and across
+};
+
+// A feature becomes (that at `source` - mean) x gain.
+struct Standard {
+  size_t source;
+  float mean, gain;
+};
+
+// A band of features starts where the last one started or ended.
+struct Bands {
+  size_t count, starts[kMostBands], ends[kMostBands];
 };
 
 template <class Real>
@@ -56,6 +101,8 @@ struct RealKernels {
   void (*detrend)(const Stack& image, const Detrending& method, double* lines, Real* out);
   void (*add_power)(const Real* values, size_t count, double* sums);
   void (*add_moments)(const Real* maps, size_t scans, size_t channels, size_t pitch, double* sums);
+  void (*add_lagged_products)(const Real* table, Shape shape, size_t lags, double* sums,
+                              double* squares);
   size_t (*place_of_largest)(const Real* values, size_t count);
   bool (*back_project)(const FilteredBatch<Real>& batch, size_t top, Real* images);
 };
@@ -77,10 +124,20 @@ struct Kernels {
   bool (*correlate_folded)(const Stack& images, const Stack& templates, const FoldedBank& bank,
                            double* out);
 
-  void (*summarise)(const Stack& image, const Shape& bin, double* line, double* moments,
-                    double* thumbnail);
+  void (*survey)(const Stack& images, const Shape& bin, double* lines, double* moments,
+                 double* totals, double* binned);
+  void (*trace)(const Binned& image, const Binned& first, const TracePlan& plan);
+  double (*sum_of)(const double* values, size_t count);
   void (*add_images)(const Stack& images, double* totals);
-  void (*products_with_next)(const double* row, size_t length, size_t count, double* out);
+  void (*add_deviations)(const Stack& images, const double* origins, double* sums, double* squares);
+
+  size_t lanes;  // the images in a block of fingerprints
+  void (*fingerprint)(const float* const* thumbnails, const float* const* means,
+                      const FingerprintPlan& plan, float* panels, float* out, float* totals);
+  void (*amplitudes_to_detail)(float* values, const float* gains, size_t size, size_t next,
+                               float* totals);
+  void (*standardise)(float* block, const Standard* standards, const Bands& bands);
+  void (*correlate_lanes)(const float* rows, const float* columns, const Bands& bands, float* out);
 
   bool (*widen)(const void* in, PixelType type, size_t count, double* out);
   void (*narrow)(const double* in, size_t count, PixelType type, void* out);

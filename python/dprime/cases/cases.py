@@ -150,7 +150,7 @@ class Cases:
 
     @shared()
     def require_sound(self) -> None:
-        """No image is blank, padded, stray or in both classes."""
+        """Every image is finite, and none is blank, padded, stray or in both classes."""
         _require_sound(self.classes)
         for place in self.spare:
             place.absent.require_sound()
@@ -179,14 +179,17 @@ class Cases:
 
 
 def _require_sound(classes: Sequence[Regions]) -> None:
+    sds = [regions.summary.sds for regions in classes]
     for regions in classes:
         regions.require_unpadded()
     if math.prod(classes[0].shape) >= FEWEST_PIXELS:
-        require_noise(classes, [regions.summary.sds for regions in classes])
+        require_noise(classes, sds)
 
 
 def _require_distinct(absent: Regions, present: Regions) -> None:
     """No region is both absent and present."""
+    if set(absent.summary.sds.tolist()).isdisjoint(present.summary.sds.tolist()):
+        return
     alike = np.flatnonzero(np.isin(present.summary.sds, absent.summary.sds))
     places = {
         absent.pixels[index].astype(np.float64).tobytes(): index

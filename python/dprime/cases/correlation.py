@@ -31,16 +31,14 @@ class Serial(NamedTuple):
     @classmethod
     def of(cls, residuals: Sequence[Floats]) -> "Serial":
         count = sum(map(len, residuals)) / len(residuals)
-        total = sum(float(np.einsum("ij,ij->", rows, rows)) for rows in residuals)
-        if total == 0 or count < _IMAGES_PER_LAG:
-            return cls(np.zeros(1), math.inf, count, False)
         lags = np.arange(1, min(_MOST_LAGS, max(2, int(count) // _IMAGES_PER_LAG)) + 1)
-        sums, squares, pairs = np.zeros((3, len(lags)))
-        for rows in residuals:
-            products = _core.lagged_products(rows, len(lags)) * (count * len(residuals) / total)
-            sums += products.sum(axis=0)
-            squares += (products**2).sum(axis=0)
-            pairs += np.maximum(0, len(rows) - lags)
+        tables = (np.ascontiguousarray(rows)[None] for rows in residuals)
+        sums, squares = np.sum([_core.lagged_products(each, len(lags) + 1) for each in tables], 0)
+        if sums[0] == 0 or count < _IMAGES_PER_LAG:
+            return cls(np.zeros(1), math.inf, count, False)
+        variance = sums[0] / (count * len(residuals))
+        sums, squares = sums[1:] / variance, squares[1:] / variance / variance
+        pairs = np.sum([np.maximum(0, len(rows) - lags) for rows in residuals], axis=0)
         means, df = sums / pairs, float((pairs - 1).sum())
         se = math.sqrt(max(0.0, float((squares - sums * means).sum())) / df / pairs[0])
         threshold = max(_NEGLIGIBLE, StandardError(se, df).reach(_CONFIDENCE))

@@ -11,16 +11,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from dprime._statistics.sums import group_sums, scatter, unit_of
+from dprime._statistics.sums import group_sums, scatter
 from dprime._support.arguments import Array, Floats
 from dprime.cases.correlation import Serial, group_inflation, serial_inflation, within_groups
 from dprime.cases.dependence import Dependence
 from dprime.cases.links import find_links
 from dprime.cases.structure import Structure
-from dprime.cases.summary import Summary
+from dprime.cases.summary import Summary, Traces
 
-# A long stack measures the correlation as well from fewer pixels of each image.
-_FEWEST_PIXELS, _MOST_PIXELS, _MOST_SAMPLES = 16, 1024, 1 << 19
 _IMAGES_PER_CHANNEL = 4  # fewer would be whitened into independence
 _BEYOND_CHANCE = 3  # standard errors past the largest eigenvalue that chance typically gives
 _ROUNDING = 1e-14
@@ -35,12 +33,10 @@ class DependenceMeter:
 
     def __init__(self, classes: Sequence[Summary], groups: Sequence[Array] | None) -> None:
         self._counts = [len(summary.stack) for summary in classes]
-        self.structure = structure = Structure.of(self._counts, find_links(classes, groups), groups)
-        kept = min(_MOST_PIXELS, max(_FEWEST_PIXELS, _MOST_SAMPLES // max(self._counts)))
-        pixels = [_pixel_residuals(summary.stack, kept) for summary in classes]
-        unit = unit_of(*pixels)
-        for residuals in pixels:
-            residuals /= unit
+        traces = [summary.take_traces() for summary in classes]
+        links = find_links(classes, [each.thumbnails for each in traces], groups)
+        self.structure = structure = Structure.of(self._counts, links, groups)
+        pixels = _pixel_residuals(traces)
         self._by_pixel = [Serial.of(_ordered(pixels, order)) for order in structure.orders]
         labels = structure.groups
         self._in_groups = 0.0 if labels is None else within_groups(pixels, labels)
@@ -127,11 +123,13 @@ def _ordered(values: Sequence[Floats], order: Sequence[Array]) -> list[Floats]:
     return [rows if (np.diff(places) == 1).all() else rows[places] for rows, places in pairs]
 
 
-def _pixel_residuals(stack: Array, kept: int) -> Floats:
-    step = math.ceil(math.sqrt(stack[0].size / kept))
-    sample = stack[..., ::step, ::step].astype(np.float64, order="C").reshape(len(stack), -1)
-    sample -= sample.mean(axis=0)
-    return sample
+def _pixel_residuals(traces: Sequence[Traces]) -> list[Floats]:
+    """In one unit, in which an image counts as much however many of its pixels were sampled."""
+    unit = max(each.unit for each in traces)
+    for _, samples, own_unit in traces:
+        samples -= np.einsum("ni->i", samples) / len(samples)
+        samples *= own_unit / unit / math.sqrt(samples.shape[1])
+    return [each.samples for each in traces]
 
 
 def _whitened(responses: Sequence[Floats]) -> list[Floats]:

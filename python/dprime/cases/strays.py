@@ -49,6 +49,8 @@ def past_a_gap(classes: Sequence[Floats], least: float) -> list[Array]:
 
 
 def apart_either_way(classes: Sequence[Floats], least: float) -> list[Array]:
+    if np.ptp(np.concatenate(classes)) <= least:
+        return [np.zeros(len(sizes), bool) for sizes in classes]
     above, below = (past_a_gap([sign * sizes for sizes in classes], least) for sign in (1, -1))
     return list(map(np.logical_or, above, below))
 
@@ -102,8 +104,9 @@ def outliers_in(summary: Summary) -> list[Outlier]:
     outliers: list[Outlier] = []
     if len(summary.sds) < _FEW_IMAGES:
         return outliers
+    usual_sd = float(median(summary.sds))
     for measure, values in (("mean", summary.means), ("sd", summary.sds)):
-        (apart,) = apart_either_way([values], _LISTED_GAPS[measure] * float(median(summary.sds)))
+        (apart,) = apart_either_way([values], _LISTED_GAPS[measure] * usual_sd)
         outliers += [
             Outlier(int(index), measure, float(values[index]), float(median(values)))
             for index in np.flatnonzero(apart)

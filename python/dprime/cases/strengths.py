@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dprime._statistics.sums import unit_of
 from dprime._support.arguments import Array, Floats
-from dprime.pixels.geometry import central_box
 
-_SIDE = 20  # of the middle part of an image in which it is measured
+MEASURED_SIDE = 20  # of the middle part of an image
 _FEWEST_STEPS, _FEWEST_IMAGES = 100, 8  # fewer would differ in strength by chance
 _EVEN = 1.15  # the kurtosis below which the images need not be evened
 _TURNS = 4  # by which the geometric median has settled
@@ -25,15 +23,10 @@ class Strengths(NamedTuple):
     kurtosis: float
 
     @classmethod
-    def of(cls, stack: Array) -> "Strengths":
+    def of(cls, steps: Array) -> "Strengths":
         """The steps between neighbouring pixels show the strength even of smooth noise."""
-        *depth, rows, columns = shape = stack.shape[1:]
-        box = central_box(shape, (*(1 for _ in depth), min(rows, _SIDE), min(columns, _SIDE)))
-        steps = np.diff(stack[:, *box].astype(np.result_type(stack, np.float32)))
-        steps = np.diff(steps, axis=-2).reshape(len(stack), -1)
         if steps.shape[1] < _FEWEST_STEPS or len(steps) < _FEWEST_IMAGES:
             return cls(None, 1.0)
-        steps /= unit_of(steps)
         sds = _distances(steps, np.ones(len(steps)))
         if _kurtosis(sds) < _EVEN:
             return cls(None, _kurtosis(sds))
@@ -56,8 +49,9 @@ def _weighted_mean(rows: Array, weights: Floats) -> Array:
 
 
 def _distances(rows: Array, weights: Floats) -> Floats:
-    residuals = rows - _weighted_mean(rows, weights)
-    distances = np.sqrt(np.einsum("ni,ni->n", residuals, residuals).astype(np.float64))
+    """The rows are left about their weighted mean."""
+    rows -= _weighted_mean(rows, weights)
+    distances = np.sqrt(np.einsum("ni,ni->n", rows, rows).astype(np.float64))
     return np.asarray(np.maximum(distances, _WEAKEST * distances.mean() or 1))
 
 

@@ -91,9 +91,8 @@ def evaluate(
 
 
 def evaluate_task(observer: Observer, task: Task, confidence: float, seed: int) -> Evaluation:
-    """Survey, respond, dependence, estimate and judge. Only the first two see the pixels."""
+    """Respond, dependence, estimate and judge. Only the first, with its survey, sees the pixels."""
     cases = task.cases
-    cases.require_sound()
     reading = respond(observer, task, seed, checked=True)
     dependence = cases.dependence.measure(reading.responses)
     found = estimate(reading, dependence)

@@ -11,8 +11,7 @@ from dprime._statistics.student import StandardError
 from dprime._statistics.sums import unit_of
 from dprime._support.arguments import Floats
 from dprime.cases import Cases
-from dprime.observers.level import without_mean
-from dprime.pixels.stacks import correlate
+from dprime.pixels.stacks import correlate, without_mean
 
 _ANGLES, _DIAMETERS_AWAY = 16, 1.5
 _FEWEST_PIXELS = 9  # a smaller signal is blurred to at least this by any smoothing

@@ -18,11 +18,10 @@ from dprime.evaluation.spare import Spare
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
-from dprime.observers.level import without_mean
 from dprime.observers.responding import with_channel_noise
 from dprime.observers.training import Folds, hotelling_scores
 from dprime.pixels.geometry import squared_radii
-from dprime.pixels.stacks import correlate
+from dprime.pixels.stacks import correlate, with_signal, without_mean
 
 _CLEAR_OF_SIGNAL = 0.01  # of its peak
 _GAIN_IMAGES = 64  # which show how a function responds to a change in level
@@ -55,8 +54,11 @@ class Reading:
 
 
 def respond(observer: Observer, task: Task, seed: int, *, checked: bool = False) -> Reading:
-    """With `checked`, the reading has what `judge` needs."""
+    """With `checked`, unsound images are refused, and the reading has what `judge` needs."""
     cases, target = task.cases, task.target
+    # Plain templates are applied while the images are surveyed. All else waits for the checks.
+    if checked and not (observer.linear and task.display is None and not observer.learns(target)):
+        cases.require_sound()
     if observer.learns(target):
         reading = _cross_validated(observer, task)
     else:
@@ -65,6 +67,7 @@ def respond(observer: Observer, task: Task, seed: int, *, checked: bool = False)
         reading = (_linear if observer.linear else _nonlinear)(observer, task, target)
     reading = _in_own_unit(reading)
     if checked:
+        cases.require_sound()
         reading = replace(reading, linear=_before_display(observer, task, reading))
     kurtoses = [regions.summary.strengths().kurtosis for regions in cases.classes]
     reading = replace(reading, of_strengths=float(np.mean(kurtoses)))
@@ -115,7 +118,7 @@ def _before_display(observer: Observer, task: Task, reading: Reading) -> Linear 
             return None
         bank = signal[None] / unit_of(signal)
         bank = without_mean(bank, task.cases.inside) if task.ignores_mean(observer) else bank
-    responses = [correlate(regions.pixels, bank) for regions in task.cases.classes]
+    responses = [regions.summary.responses(bank) for regions in task.cases.classes]
     unit = unit_of(*responses)
     return Linear(bank, [values / unit for values in responses])
 
@@ -133,12 +136,7 @@ def _spare(task: Task, *readers: Callable[[Array], Floats]) -> Spare | None:
 
 def _linear(observer: Observer, task: Task, target: Target) -> Reading:
     bank, combination = task.bank(observer, target)
-    read = functools.partial(correlate, templates=bank)
-    if task.cases.inserted and task.display is None and target.signal is not None:
-        absent = read(task.cases.absent.pixels)
-        responses = absent, absent + read(target.signal)
-    else:
-        responses = task.seen(read)
+    responses, read = task.responses(bank), functools.partial(correlate, templates=bank)
     return Reading(responses, combination, _spare(task, read, read), bank)
 
 
@@ -147,9 +145,12 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
     inside = np.float64(1) if task.cases.inside is None else task.cases.inside
 
     def read(batch: Array, shift: float | None = None) -> Floats:
-        if shift is not None:  # both classes become floats, so that their type tells nothing
-            batch = (batch - shift * inside).astype(np.result_type(batch, np.float32))
-        return observer.responses(batch.copy(), target.lent()).reshape(len(batch), -1)
+        if shift is None:
+            batch = batch.copy()
+        else:  # both classes become floats, so that their type tells nothing
+            precise = np.result_type(batch, np.float32) != np.float32
+            batch = with_signal(batch, -shift * inside, precise=precise)
+        return observer.responses(batch, target.lent()).reshape(len(batch), -1)
 
     present = task.cases.present
     if present is None or not task.ignores_mean(observer):
@@ -158,7 +159,7 @@ def _nonlinear(observer: Observer, task: Task, target: Target) -> Reading:
             responses, observer.combination(responses[0].shape[1]), _spare(task, read, read)
         )
     around = _surroundings(task.target, np.broadcast_to(inside > 0, task.target.shape))
-    levels = task.seen(lambda batch: correlate(batch, around / around.sum()))
+    levels = [values[:, 0] for values in task.responses(around[None] / around.sum())]
     difference, absent = levels[1].mean() - levels[0].mean(), task.cases.absent
     by_class = [functools.partial(read, shift=shift) for shift in (0.0, difference)]
     responses = task.through(absent, by_class[0]), task.through(present, by_class[1])

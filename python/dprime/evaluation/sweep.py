@@ -17,10 +17,10 @@ from dprime.evaluation.estimate import estimate
 from dprime.evaluation.respond import held_out_scores, respond, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
 from dprime.observers import Observer
-from dprime.observers.level import RegionMean, without_mean
+from dprime.observers.level import RegionMean
 from dprime.observers.linear import checked_templates
 from dprime.observers.own import ObserverLike, as_observer
-from dprime.pixels.stacks import correlate
+from dprime.pixels.stacks import correlate, without_mean
 
 
 def sweep_displays(

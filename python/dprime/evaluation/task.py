@@ -16,9 +16,15 @@ from dprime.display import Display
 from dprime.errors import InputError
 from dprime.observers import Observer, Target
 from dprime.observers.base import Combination
-from dprime.observers.level import RegionMean, ignores_mean, without_mean
-from dprime.observers.responding import displayed, known_signal, linear_bank, require_display
-from dprime.pixels.stacks import correlate
+from dprime.observers.level import RegionMean, ignores_mean
+from dprime.observers.responding import (
+    displayed,
+    known_signal,
+    linear_bank,
+    require_display,
+    shown_responses,
+)
+from dprime.pixels.stacks import correlate, with_signal, without_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +50,18 @@ class Task:
         levelled = self.ignores_mean(observer)
         return linear_bank(observer, target, levelled, self.cases.inside if levelled else None)
 
+    def responses(self, bank: Floats) -> tuple[Floats, Floats]:
+        """Those of each class to a bank of templates, behind the display."""
+        summaries, signal = [each.summary for each in self.cases.classes], self.target.signal
+        if self.display is None:
+            absent, *present = (summary.responses(bank) for summary in summaries)
+            return absent, present[0] if present else absent + correlate(np.asarray(signal), bank)
+        added = signal if self.cases.inserted else None
+        return (
+            shown_responses(summaries[0].stack, bank, self.display),
+            shown_responses(summaries[-1].stack, bank, self.display, added),
+        )
+
     def seen(self, respond: Callable[[Array], Array]) -> tuple[Array, Array]:
         """What `respond` makes of each class behind the display."""
         absent, present = self.cases.absent, self.cases.present
@@ -55,7 +73,9 @@ class Task:
         self, images: Source, respond: Callable[[Array], Array], added: Floats | None = None
     ) -> Array:
         """The same for any images."""
-        batches = (batch if added is None else batch + added for _, batch in images.batches())
+        batches = (
+            part if added is None else with_signal(part, added) for _, part in images.batches()
+        )
         return np.concatenate([respond(displayed(self.display, batch)) for batch in batches])
 
 

@@ -123,11 +123,13 @@ def read_pixels(
 
 
 def read_regions(volume: Volume, cuts: Sequence[Cut]) -> tuple[list[Regions], Floats]:
-    """The checked regions of each cut, and the mean image."""
+    """The regions of each cut, which must be finite, and the mean image."""
     stacks, mean = read_pixels(volume, cuts)
     name, known = f"the region of {volume.name}", (None, volume.padding, volume.simulated)
     regions = [
         Regions(name, stack, cut.numbers, cut.centers, *known)
         for stack, cut in zip(stacks, cuts, strict=True)
     ]
+    for each in regions:
+        each.summary.moments()
     return regions, mean

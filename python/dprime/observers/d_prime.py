@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from typing import Any
 
@@ -20,15 +19,14 @@ from dprime.observers.level import RegionMean, ignores_mean
 from dprime.observers.own import ObserverLike, as_observer
 from dprime.observers.responding import (
     decision_rule,
-    displayed,
     known_signal,
     linear_bank,
     refuse_blank,
     require_display,
+    shown_responses,
     with_channel_noise,
 )
-from dprime.pixels.geometry import batch_size, spans
-from dprime.pixels.stacks import as_tall_images, correlate, inside_mask
+from dprime.pixels.stacks import as_tall_images, inside_mask
 
 
 def d_prime(
@@ -185,13 +183,10 @@ def _of_one_set(
         (expected,) = observer.expects(target, [display], classes[0])
     inside = inside_mask(*classes) if levelled and not inserted else None
     bank, combination = linear_bank(observer, expected, levelled, inside)
-
-    def respond(images: Array, added: Floats | None) -> Floats:
-        parts = (images[i : i + n] for i, n in spans(len(images), batch_size(target.shape)))
-        shown = (displayed(display, part if added is None else part + added) for part in parts)
-        return np.concatenate(list(map(functools.partial(correlate, templates=bank), shown)))
-
-    responses = respond(classes[0], None), respond(classes[-1], target.signal if inserted else None)
+    responses = (
+        shown_responses(classes[0], bank, display),
+        shown_responses(classes[-1], bank, display, target.signal if inserted else None),
+    )
     absent, present = with_channel_noise(responses, combination, 0, inserted=inserted)
     return float(
         _core.d_primes_of_responses(absent[None], present, inserted, decision_rule(combination), 1)[

@@ -9,8 +9,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.observers.base import Combination, Observer
-from dprime.pixels.geometry import within
-from dprime.pixels.stacks import correlate
+from dprime.pixels.stacks import correlate, without_mean
 
 RegionMean = Literal["ignored", "seen"]
 
@@ -21,14 +20,6 @@ def ignores_mean(observer: Observer, region_mean: RegionMean | None, *, inserted
         return not (inserted or observer.sees_mean)
     check.choice("region_mean", region_mean, ("ignored", "seen"))
     return region_mean == "ignored"
-
-
-def without_mean(stack: Floats, inside: Array | None = None) -> Floats:
-    """Only the pixels `inside` a mask have a level. The others become zero."""
-    if inside is None:
-        return np.asarray(stack - stack.mean(axis=within(stack), keepdims=True, dtype=np.float64))
-    level = stack.mean(axis=within(stack), keepdims=True, dtype=np.float64, where=inside)
-    return np.asarray((stack - level) * inside)
 
 
 def blind_to_mean(

@@ -10,13 +10,17 @@ from dprime import _core
 from dprime._statistics.sums import sample_covariance
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
+from dprime._support.machine import thread_count
 from dprime._support.seeds import Stream
 from dprime.display import Display
+from dprime.display.transforms import Transform
 from dprime.errors import InputError, InputTypeError, NoVarianceError, PremiseError
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean
 from dprime.observers.linear import checked_templates, with_unit_energy
+from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.stacks import as_tall_images, correlate, with_signal
 
 
 def known_signal(signal: ArrayLike) -> Floats:
@@ -43,6 +47,30 @@ def displayed(display: Display | None, images: Array) -> Array:
     if shown.shape != images.shape:
         raise InputError(f"the display turned shape {images.shape} into {shown.shape}")
     return shown
+
+
+def shown_responses(
+    images: Array, bank: Floats, display: Display | None, signal: Floats | None = None
+) -> Floats:
+    """The responses to the images with any `signal` added, behind any display."""
+    if display is None:
+        responses = correlate(images, bank)
+        return responses if signal is None else responses + correlate(signal, bank)
+    if isinstance(display, Transform) and type(display).apply is Transform.apply:
+        view, templates = check.kernel_view("images", images), check.kernel_array("bank", bank)
+        try:
+            return _core.correlate_shown(
+                as_tall_images(view),
+                signal,
+                display._compiled,
+                as_tall_images(templates),
+                thread_count(),
+            )
+        except _core.NonFiniteError:
+            check.explain_non_finite(images=view)
+    parts = (images[i : i + n] for i, n in spans(len(images), batch_size(images.shape[1:])))
+    inserted = (part if signal is None else with_signal(part, signal) for part in parts)
+    return np.concatenate([correlate(displayed(display, part), bank) for part in inserted])
 
 
 def linear_bank(

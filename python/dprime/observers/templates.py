@@ -19,7 +19,7 @@ from dprime.observers.base import Observer, Target
 from dprime.observers.eye import EyeFilter
 from dprime.observers.internal_noise import InternalNoise
 from dprime.pixels.geometry import frequencies
-from dprime.pixels.stacks import filter_images
+from dprime.pixels.stacks import filter_images, pixel_moments
 
 
 class TemplateObserver(Observer, abc.ABC):
@@ -78,8 +78,7 @@ class TemplateObserver(Observer, abc.ABC):
             return target.surroundings
         # Two numbers: a mean image would carry the noise of the images about to be scored.
         weights = np.abs(np.asarray(target.signal))
-        mean = np.average(absent.mean(axis=0, dtype=np.float64), weights=weights)
-        variance = np.average(absent.var(axis=0, ddof=1, dtype=np.float64), weights=weights)
+        mean, variance = (np.average(each, weights=weights) for each in pixel_moments(absent))
         if variance == 0:
             raise InputError("the absent images are all alike under the signal; they need noise")
         return np.full(target.shape, mean), float(np.sqrt(variance))

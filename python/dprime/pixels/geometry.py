@@ -31,6 +31,16 @@ def region_box(shape: Shape, center: ArrayLike, size: int | Shape) -> Box:
     return box
 
 
+def region_corners(shape: Shape, centers: Array, size: Shape) -> Array:
+    """The first pixel of each region, for rows of centres."""
+    region_box(shape, centers[0], size)
+    corners = np.floor(centers - (np.array(size) - 1) / 2 + 0.5)
+    outside = ~((corners >= 0) & (corners + size <= shape)).all(axis=1)
+    if outside.any():
+        region_box(shape, centers[outside.argmax()], size)  # which words the refusal
+    return np.asarray(corners, int)
+
+
 def within(stack: Array) -> tuple[int, ...]:
     """The axes of one image or volume of a stack."""
     return tuple(range(1, stack.ndim))

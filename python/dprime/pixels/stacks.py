@@ -10,7 +10,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import thread_count
 from dprime.errors import InputError, InputTypeError, PremiseError
-from dprime.pixels.geometry import region_box, within
+from dprime.pixels.geometry import region_box, region_corners, within
 
 
 def correlate(images: ArrayLike, templates: ArrayLike, *, threads: int | None = None) -> Floats:
@@ -70,6 +70,46 @@ def inside_mask(absent: Array, present: Array) -> Array | None:
     """If both classes are masked to a constant, the pixels that the mask leaves."""
     varying = _core.varying_pixels(as_tall_images(absent), as_tall_images(present))
     return varying.reshape(absent.shape[1:]) if 1 < varying.sum() < varying.size else None
+
+
+def with_signal(stack: Array, signal: ArrayLike, *, precise: bool = True) -> Array:
+    """Each image plus the signal, in double precision or in single."""
+    view, added = check.kernel_view("images", stack), np.broadcast_to(signal, stack.shape[1:])
+    try:
+        summed = _core.insert_signal(as_tall_images(view), added, precise, thread_count())
+    except _core.NonFiniteError:
+        check.explain_non_finite(images=view)
+    return summed.reshape(stack.shape)
+
+
+def without_mean(stack: Array, inside: Array | None = None) -> Floats:
+    """Only the pixels `inside` a mask have a level. The others become zero."""
+    view = check.kernel_view("images", stack)
+    try:
+        return _core.remove_level(as_tall_images(view), inside, thread_count()).reshape(stack.shape)
+    except _core.NonFiniteError:
+        check.explain_non_finite(images=view)
+
+
+def pixel_moments(stack: Array) -> tuple[Floats, Floats]:
+    """Each pixel's mean, and its variance between the images."""
+    view = check.kernel_view("images", stack)
+    try:
+        mean, variance = _core.pixel_moments(as_tall_images(view), thread_count())
+    except _core.NonFiniteError:
+        check.explain_non_finite(images=view)
+    return mean.reshape(stack.shape[1:]), variance.reshape(stack.shape[1:])
+
+
+def cut_at(stack: Array, corners: Array, size: Shape) -> Array:
+    """From each image or volume, the region of `size` whose first pixel is its row of `corners`."""
+    view = check.kernel_view("images", stack)
+    places = np.column_stack([np.arange(len(stack)), corners[:, -2:]])
+    if len(size) == 3:  # slice by slice
+        places = places.repeat(size[0], axis=0)
+        places[:, 1] += (corners[:, :1] + np.arange(size[0])).ravel() * stack.shape[2]
+    cut = _core.cut_regions(as_tall_images(view), places, (size[-2], size[-1]))
+    return cut.reshape(len(stack), *size).astype(stack.dtype, copy=False)
 
 
 def dot(first: Array, second: Array) -> float:
@@ -151,8 +191,8 @@ def regions(images: ArrayLike, *, center: ArrayLike, size: int | Shape) -> Array
     if centers.ndim < 2:
         cut = stack[:, *region_box(stack.shape[1:], center, size)].copy()
     elif len(centers) == len(stack):
-        boxes = [region_box(stack.shape[1:], each, size) for each in centers]
-        cut = np.array([image[box] for image, box in zip(stack, boxes, strict=True)])
+        sides = check.image_shape("size", size, stack.ndim - 1)
+        cut = cut_at(stack, region_corners(stack.shape[1:], centers, sides), sides)
     else:
         raise InputError(
             f"center has {len(centers)} rows for {len(stack)} images; give one for each"

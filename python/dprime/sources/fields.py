@@ -4,7 +4,7 @@ import numpy as np
 
 from dprime import limits
 from dprime._support import seeds
-from dprime._support.arguments import Array, Shape
+from dprime._support.arguments import Array, Shape, require_finite
 from dprime._support.messages import concerning
 from dprime._support.shared import shared
 from dprime.cases import Cases, Regions
@@ -115,6 +115,7 @@ def _own_cases(images: OwnBackgrounds) -> Cases:
         numbers = np.concatenate([cut.numbers for cut in cuts])
         places = np.concatenate([cut.centers for cut in cuts])
         groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
+        require_finite("the background", pixels)
         return Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
 
 

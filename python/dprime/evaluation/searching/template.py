@@ -13,7 +13,7 @@ from dprime.errors import InputTypeError, NoVarianceError
 from dprime.evaluation.searching.task import SearchTask, evenly
 from dprime.observers import Observer
 from dprime.observers.base import Combination
-from dprime.observers.responding import displayed
+from dprime.observers.responding import shown_responses
 from dprime.pixels.scanning import scan
 from dprime.pixels.stacks import correlate
 
@@ -80,7 +80,7 @@ def _as_rendered(
     the noise alone, and blame the method for the loss.
     """
     known, target = task.known_place, task.target
-    absent, present = known.seen(lambda regions: correlate(regions, bank))
+    absent, present = known.responses(bank)
     difference = present.mean(axis=0) - absent.mean(axis=0)
     error = task.cases.dependence.pixel_inflation * (1 / len(absent) + 1 / len(present))
     signals = [gaussian_filter(np.asarray(target.signal), b * target.diameter) for b in _BLURS]
@@ -91,12 +91,9 @@ def _as_rendered(
 
 def _polarity(task: SearchTask, bank: Floats, weights: Floats) -> float:
     """Channels are told the signal before the display, which may invert it."""
-    absent = task.cases.absent.pixels
-    without, added = (
-        displayed(task.display, regions) for regions in (absent, absent + task.target.signal)
-    )
-    change = added - without.astype(float)
-    return math.copysign(1, correlate(change.mean(axis=0), bank) @ weights)
+    absent, signal = task.cases.absent.pixels, task.target.signal
+    without, added = (shown_responses(absent, bank, task.display, each) for each in (None, signal))
+    return math.copysign(1, (added - without).mean(axis=0) @ weights)
 
 
 def _moments(task: SearchTask, bank: Floats) -> tuple[Floats, Floats, Floats]:
