@@ -186,7 +186,7 @@ def test_long_labels_fit_in_a_png_of_full_resolution():
     with figures.style():
         figure, (axes,) = figures.panels(1, size=(8, 2))
         axes.set_yticks([0, 1], ["a long label that needs most of the figure's width: " * 2, "b"])
-        png = figures.as_png(figures.drawn(figure)[0])
+        _, png = figures.drawn(figure)
     greys = np.array(Image.open(io.BytesIO(png)).convert("L"))
     assert greys.shape[1] == 8 * 170
     assert greys[:, [0, -1]].min() == 255

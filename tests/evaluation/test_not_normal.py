@@ -193,4 +193,4 @@ def test_correlated_slices_are_compared_with_their_neighbours_alone(rng, monkeyp
             scan = rng.normal(size=scan.shape) + rng.normal(size=scan.shape)[groups]
         found = dp.evaluate(HOTELLING, absent=scan, signal=DISK, groups=groups)
         assert found.correlation == pytest.approx(0.5 if grouped else 0.6, abs=0.03)
-    assert pairs[0] <= 1000 * 20 and pairs[1] <= 4000 * 20
+    assert max(pairs[0] / 1000, pairs[1] / 4000) <= 20

@@ -14,6 +14,8 @@ from dprime.errors import InputError
 
 _MOST_THREADS = 1024
 _default: ContextVar[int | None] = ContextVar("threads", default=None)
+#: Whether the process is dprime's own, and no user's program.
+is_command = ContextVar("is_command", default=False)
 
 
 @contextlib.contextmanager

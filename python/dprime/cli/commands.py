@@ -345,6 +345,7 @@ def main() -> None:
     # of a small study's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    machine.is_command.set(True)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     try:
         app()

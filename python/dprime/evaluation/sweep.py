@@ -16,7 +16,7 @@ from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.estimate import estimate
 from dprime.evaluation.respond import held_out_scores, respond, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
-from dprime.observers import Observer
+from dprime.observers import Observer, Target
 from dprime.observers.level import RegionMean
 from dprime.observers.linear import checked_templates
 from dprime.observers.own import ObserverLike, as_observer
@@ -82,14 +82,21 @@ def sweep_displays(
 
 
 def sweep(
-    observer: Observer, task: Task, displays: Sequence[Transform], seed: int
+    observer: Observer,
+    task: Task,
+    displays: Sequence[Transform],
+    seed: int,
+    expected: Sequence[Target] = (),
 ) -> tuple[Floats, Floats]:
-    """For a single fixed template, each image is read once for all the displays."""
+    """For a single fixed template, each image is read once for all the displays.
+
+    `expected` has the target behind each display, if that is known already.
+    """
     target = task.target
     if observer.linear and not (observer.internal_noise or observer.learns(target)):
         plain = checked_templates(observer, target)
         if not observer.combination(len(plain)).fitted:
-            shown = observer.expects(target, displays, task.cases.absent.pixels)
+            shown = expected or observer.expects(target, displays, task.cases.absent.pixels)
             templates = np.concatenate([checked_templates(observer, each) for each in shown])
             if task.ignores_mean(observer):
                 plain, templates = (

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -155,23 +156,21 @@ def binormal_curve(axes: Axes, a: float, b: float, **look: Any) -> None:
     axes.plot(ndtr(z), ndtr(a + b * z), **look)
 
 
-def drawn(figure: Figure) -> tuple[Image.Image, bytes]:
-    """The figure's pixels, and its SVG for the report and for a paper."""
+def drawn(figure: Figure) -> tuple[bytes, bytes]:
+    """The figure as SVG, for the report and for a paper, and as PNG."""
     canvas: Any = FigureCanvasAgg(figure)  # the layout then measures text as the pixels show it
-    svg = io.BytesIO()
+    svg, png = io.BytesIO(), io.BytesIO()
     figure.set_dpi(_DPI)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     figure.set_layout_engine(None)  # with any engine, each format would be drawn twice
     rgba, size = canvas.print_to_buffer()
-    figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
-    return Image.frombuffer("RGBA", size, rgba), svg.getvalue()
-
-
-def as_png(pixels: Image.Image) -> bytes:
-    png = io.BytesIO()
-    pixels.convert("RGB").save(png, "png", dpi=(_DPI, _DPI), compress_level=3)
-    return png.getvalue()
+    pixels = Image.frombuffer("RGBA", size, rgba).convert("RGB")
+    with ThreadPoolExecutor(1) as compressor:
+        saved = compressor.submit(pixels.save, png, "png", dpi=(_DPI, _DPI), compress_level=3)
+        figure.savefig(svg, format="svg", dpi=_DPI, metadata={"Date": None})
+    saved.result()
+    return svg.getvalue(), png.getvalue()
 
 
 def _floats(values: ArrayLike) -> Any:

@@ -112,7 +112,8 @@ def execute(
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
         if folder is not None and checkpoints is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
-            result.save(folder, overwrite=overwrite)
+            with default_threads(threads):
+                result.save(folder, overwrite=overwrite)
             checkpoints.discard()
     except Exception:
         if checkpoints is not None:

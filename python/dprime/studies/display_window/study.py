@@ -26,6 +26,7 @@ from dprime.roc.paper_indices import indices_of_batches, summarise
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import own_task, posed, simulated_target, simulated_task
 from dprime.specs.kinds.display_window import DisplayWindowSpec
+from dprime.specs.observers.templates import OwnObserver
 from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.study import Findings, Row, Study
 
@@ -104,6 +105,15 @@ class DisplayWindow(Study[DisplayWindowSpec]):
     def _target(self, name: str) -> Target:
         return simulated_target(self.spec.simulation, self._phantom, name)
 
+    @shared(keep=32)
+    def _expected(self, name: str) -> list[Target]:
+        """A simulation knows the surroundings, so only a user's observer can need the images."""
+        if isinstance(self.spec.observer, OwnObserver):
+            return []
+        target = self._target(name)
+        observer = build_observer(self.spec.observer, target)
+        return observer.expects(target, self._displays, np.empty((0, *target.shape)))
+
     def _simulated(self, piece: Piece) -> Iterator[Batch]:
         simulation, phantom, (first, present, absent) = self.spec.simulation, self._phantom, piece
         sites = len(phantom.sites)
@@ -125,12 +135,18 @@ class DisplayWindow(Study[DisplayWindowSpec]):
             task = simulated_task(
                 np.concatenate(batches), truth.ravel()[: present + absent], target
             )
-            yield self._scored(piece, posed(task, self.spec.region_mean), sample)
+            yield self._scored(
+                piece, posed(task, self.spec.region_mean), sample, self._expected(name)
+            )
 
-    def _scored(self, piece: Piece, task: Task, sample: Sample) -> Batch:
+    def _scored(
+        self, piece: Piece, task: Task, sample: Sample, expected: Sequence[Target] = ()
+    ) -> Batch:
         levels, first = len(self.spec.windows.levels), piece.first_image == 0
         seed = seeds.derived(self.seed, step=piece.first_image)
-        x, y = sweep(build_observer(self.spec.observer, task.target), task, self._displays, seed)
+        x, y = sweep(
+            build_observer(self.spec.observer, task.target), task, self._displays, seed, expected
+        )
         absent = task.cases.absent.pixels
         pixels = np.concatenate([regions.pixels for regions in task.cases.classes])
         noise = absent - absent.mean(axis=0, dtype=np.float64)
