@@ -140,6 +140,40 @@ bool apply_by_table(Stack images, const Display& display, Out* out, unsigned thr
   return true;
 }
 
+// A curve that only rises or falls has one grey level all through most cells of a fine grid.
+template <class Out>
+bool apply_by_cells(Stack images, const Display& display, Out* out, unsigned threads) {
+  constexpr size_t kCells = 1 << 14;
+  const double width = display.high - display.low;
+  const double margin = display.curve == Curve::sigmoid ? 2 * width : width / 16;
+  const double origin = display.low - margin, step = (width + 2 * margin) / kCells;
+  if (is_plain_ramp(display) || display.curve == Curve::table || !display.rounded ||
+      display.white > kCells / 16 || images.size() < 4 * kCells ||
+      !(step > 1e-12 * std::abs(origin) && step > 1e-100 && step < 1e100))
+    return false;
+  // Cell i is judged from node i to node i + 3, a cell wider to each side for rounding.
+  std::vector<double> nodes(kCells + 3), cells(kCells);
+  for (size_t i = 0; i < nodes.size(); ++i) nodes[i] = origin + (static_cast<double>(i) - 1) * step;
+  nodes.front() = std::numeric_limits<double>::lowest();
+  nodes.back() = std::numeric_limits<double>::max();
+  transform(display, nodes.data(), nodes.size(), nodes.data());
+  for (size_t i = 0; i < kCells; ++i) cells[i] = nodes[i] == nodes[i + 3] ? nodes[i] : NAN;
+  const Ramp<double> to_cell{origin, 1 / step, 0, kCells - 1};
+  for_blocks(images.size(), kTask, threads, [&](size_t first, size_t count) {
+    double values[kChunk], shown[kChunk];
+    for (size_t done = 0; done < count; done += kChunk) {
+      const size_t length = std::min(kChunk, count - done);
+      widen(images, first + done, length, values);
+      kernels().ramp_doubles(values, length, to_cell, true, shown);
+      for (size_t i = 0; i < length; ++i)
+        if (std::isnan(shown[i] = cells[static_cast<int>(shown[i])]))
+          transform(display, values + i, 1, shown + i);
+      kernels().narrow(shown, length, display.output_type(), out + first + done);
+    }
+  });
+  return true;
+}
+
 template <class Out>
 void apply_as(Stack images, const Display& display, Out* out, unsigned threads) {
   const bool done = with_type(images.type, [&]<class In>(In) {
@@ -148,7 +182,7 @@ void apply_as(Stack images, const Display& display, Out* out, unsigned threads) 
              apply_by_table<In>(images, display, out, threads);
     return false;
   });
-  if (done) return;
+  if (done || apply_by_cells(images, display, out, threads)) return;
   for_blocks(images.size(), kTask, threads, [&](size_t first, size_t count) {
     apply_exactly(images, first, count, display, out + first);
   });

@@ -272,9 +272,14 @@ def gabor(
     settings = itertools.product(bands, range(angles), range(phases))
     for index, ((low, high), angle, phase) in enumerate(settings):
         width, theta = 4 * math.log(2) / (math.pi * (high - low)), math.pi * angle / angles
-        along = x * math.cos(theta) + y * math.sin(theta)
-        wave = np.cos(math.pi * (low + high) * along + phase * math.pi / 2)
-        bank[index] = np.exp2(-4 * (y**2 + x**2) / width**2) * wave
+        # The envelope and the complex wave are both products of a column and a row.
+        down, across = (
+            np.exp2(-4 * (place / width) ** 2) * np.exp(1j * math.pi * (low + high) * share * place)
+            for place, share in ((y, math.sin(theta)), (x, math.cos(theta)))
+        )
+        down *= 1j**phase
+        np.multiply(down.real, across.real, out=bank[index])
+        bank[index] -= down.imag * across.imag
     return bank
 
 

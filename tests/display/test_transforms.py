@@ -99,3 +99,19 @@ def test_fused_correlation_is_display_then_correlate(rng, dtype):
 def test_bad_windows_are_refused(settings, message):
     with pytest.raises(ValueError, match=message):
         dp.Window(*settings)
+
+
+@pytest.mark.parametrize(
+    "display",
+    [
+        dp.Window(40, 400, "sigmoid"),
+        dp.Window(40, 400, gamma=0.3, invert=True),
+        dp.Window(1e9, 3, "linear_exact", gamma=2.2, bits=10),
+        dp.Luminance(dp.Window(40, 400, gamma=2)),
+    ],
+)
+def test_many_floats_are_shown_exactly_as_a_few_are(rng, display):
+    low, high = display.input_range
+    pixels = rng.uniform(2 * low - high, 2 * high - low, (100, 3000))
+    pixels[0, :4] = -1e308, 1e308, low, high
+    assert np.array_equal(display.apply(pixels), [display.apply(row) for row in pixels])

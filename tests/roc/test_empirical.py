@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import rankdata
+from scipy.stats import norm, rankdata
 
 import dprime as dp
 from support import reference_area
@@ -63,6 +63,15 @@ def test_nan_and_an_empty_class_are_errors(function, size):
         function(present=np.arange(size), absent=[1, np.nan, *range(size)])
     with pytest.raises(ValueError, match="present is empty"):
         function(present=[], absent=[1, 2])
+
+
+@pytest.mark.parametrize("alternatives", [3, 4, 16, 1000])
+def test_the_d_prime_of_a_choice_among_several(alternatives):
+    proportions = np.array([1e-9, 1 / alternatives, 0.5, 0.92, 1 - 1e-9])
+    found = dp.roc.d_prime_from_proportion_correct(proportions, alternatives)
+    scores = np.linspace(-20, 25, 9001)
+    densities = norm.pdf(scores - found[:, None]) * norm.cdf(scores) ** (alternatives - 1)
+    np.testing.assert_allclose(np.trapezoid(densities, scores), proportions, rtol=1e-9)
 
 
 def test_conversions():

@@ -7,10 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import newton
 from scipy.special import log_ndtr, ndtr, ndtri
 
 from dprime._support import arguments as check
+from dprime._support.arguments import Floats
 from dprime.errors import InputError
+
+_OFFSETS = np.linspace(-12, 12, 241)  # of the signal's score from its mean, in SDs
+_MOST_D_A = 12  # past which a proportion is within rounding of 0 or 1
 
 
 def area_from_d_a(d_a: ArrayLike) -> Any:
@@ -87,10 +92,7 @@ def proportion_correct(d_prime: ArrayLike, alternatives: int = 2) -> Any:
     with_two = area_from_d_a(d_prime)
     if (others := check.integer("alternatives", alternatives, least=2) - 1) == 1:
         return with_two
-    offsets = np.linspace(-9, 9, 361)
-    weights = np.exp(-(offsets**2) / 2)
-    wrong = -np.expm1(others * log_ndtr(np.add.outer(np.asarray(d_prime, float), offsets)))
-    return 1 - wrong @ (weights / weights.sum())
+    return _right_and_wrong(np.asarray(d_prime, float), others)[0]
 
 
 def d_prime_from_proportion_correct(proportion: ArrayLike, alternatives: int = 2) -> Any:
@@ -117,13 +119,25 @@ def d_prime_from_proportion_correct(proportion: ArrayLike, alternatives: int = 2
     found = np.asarray(d_a_from_area(proportion))
     if check.integer("alternatives", alternatives, least=2) == 2:
         return found[()]
-    low, high = np.full(found.shape, -12.0), np.full(found.shape, 20.0)
-    for _ in range(50):
-        above = proportion_correct(middle := (low + high) / 2, alternatives) > np.asarray(
-            proportion
-        )
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    return np.where(np.isinf(found), found, low)[()]
+    # On the scale of d_a, the proportion is so nearly a line in d' that few secant steps find it.
+    wanted = found.ravel().clip(-_MOST_D_A, _MOST_D_A)
+
+    def excess(d_prime: Any) -> Any:
+        right, wrong = _right_and_wrong(d_prime, alternatives - 1)
+        return np.where(right < wrong, ndtri(right), -ndtri(wrong)) - wanted / 2**0.5
+
+    start = wanted / 2**0.5 - ndtri(1 / alternatives)
+    d_primes = np.reshape(newton(excess, start, tol=1e-11), found.shape)
+    return np.where(np.isinf(found), found, d_primes)[()]
+
+
+def _right_and_wrong(d_prime: Floats, others: int) -> tuple[Any, Any]:
+    """Each proportion is summed on its own, and so keeps its digits when it is small."""
+    weights = np.exp(-(_OFFSETS**2) / 2)
+    weights /= weights.sum()
+    logs = others * log_ndtr(np.add.outer(d_prime, _OFFSETS))
+    wrong = -np.expm1(logs) @ weights
+    return np.where(wrong < 1 / 2, 1 - wrong, np.exp(logs) @ weights)[()], wrong
 
 
 def binormal_d_a(a: float, b: float) -> float:
