@@ -233,3 +233,22 @@ def test_only_an_answer_writes_to_an_old_database(tmp_path, monkeypatch, name):
     assert (~trials["simulated"]).sum() == 12
     assert dp.Sitting(spec, READER, folder).current()[0] == 12
     assert (folder / "trials.sqlite").read_bytes() == stored
+
+
+@pytest.mark.parametrize("name", ["matlab", "series", "mirrored", "linked"])
+def test_an_experiment_keeps_its_pictures_where_files_are_now_read_otherwise(tmp_path, name):
+    """The series have UIDs against their names, two inversion times and a real-world mapping."""
+    project = stored_copy(tmp_path, "format-2-reading")
+    (project / "folder/link").symlink_to(project / "nifti")
+    (project / "folder/preview.pgm").write_bytes(b"P5 1 1 255 x")
+    assert dp.Sitting(project / f"{name}.toml", READER, project / name).answer(3, 1).recorded
+    sitting = dp.Sitting(project / f"{name}.toml", READER, project / name)
+    assert np.array_equal(pictures(sitting), np.load(project / f"{name}-pictures.npz")["arr_0"])
+
+
+def test_a_stored_centre_keeps_its_place_in_a_matlab_stack(tmp_path):
+    project = stored_copy(tmp_path, "format-2-reading")
+    stored, again = dp.load(project / "detectability"), dp.run(project / "detectability/run.json")
+    for result in (again, dp.run(again.record["spec"])):
+        found = result.tables["detectability"]["d_prime"].item()
+        assert found == pytest.approx(stored.tables["detectability"]["d_prime"].item(), rel=1e-6)

@@ -228,9 +228,8 @@ def test_the_order_of_a_matlab_stacks_axes(tmp_path, stack):
         path.write_bytes(path.read_bytes().replace(b"posix", platform, 1))
         return dp.read_images(path)
 
-    assert np.array_equal(read(stack, b"posix"), stack)
-    assert np.array_equal(read(stack[:, :, :20], b"GLNXA"), stack[:, :, :20])
-    assert np.array_equal(read(stack, b"GLNXA"), np.moveaxis(stack, -1, 0))
+    for platform in (b"posix", b"GLNXA"):
+        assert np.array_equal(read(stack, platform), np.moveaxis(stack, -1, 0))
     assert np.array_equal(read(np.moveaxis(stack, 0, -1)[:, :, None], b"GLNXA"), stack)
 
 

@@ -124,7 +124,7 @@ def test_a_scanners_export(data):
     files = dp.read_images(export / "series3_*")
     for series in (3, "3", "hode vann  4.8 hf38"):
         assert np.array_equal(dp.read_images(export, series=series), files)
-    assert files.technique == ("Hf38s", 120, 390, 63.33, 4.8)
+    assert files.technique == ("Hf38s", 120, 390, 63.33, 4.8, None)
     with pytest.raises(InputError, match=r"(?s)no series '7'.*series 4 'Kropp"):
         dp.read_images(export, series=7)
 
@@ -166,6 +166,7 @@ def test_a_spec_chooses_series_and_slices_and_records_only_the_technique(export,
     assert result.tables["detectability"].equals(expected.tables["detectability"])
     assert result.record["technique"] == expected.record["technique"]
     assert dp.load(tmp_path / "out").record["technique"]["sets.0.present"] == {
+        "lossy": None,
         "kernel": "B30f",
         "kvp": 120,
         "exposure_mas": 100,

@@ -71,14 +71,6 @@ def test_inserted_signals_need_linear_methods(rng):
     assert verdict(run(*sets, linear=True)) == ["superior", "ok"]
 
 
-def test_sets_with_different_pixels_need_targets_in_millimetres(rng):
-    sets = scan(rng, "a", spacing_mm=0.5), scan(rng, "b", spacing_mm=0.48)
-    with pytest.raises(PremiseError, match="center_mm and diameter_mm"):
-        run(*sets)
-    in_mm = {"center_mm": [10.2, 21.5], "diameter_mm": 3, "contrast": 7}
-    assert run(*sets, target=in_mm).tables["targets"]["diameter"].tolist() == [6, 6.25]
-
-
 def test_one_file_serves_both_classes_only_with_different_slices(rng, tmp_path):
     images = scan(rng, count=20)
     np.save(file := tmp_path / "scan.npy", np.concatenate([images["absent"], images["present"]]))
@@ -217,9 +209,9 @@ def test_doses_that_name_the_same_files_are_refused(rng, tmp_path):
         run(*({"name": "a", "dose": dose} | paths for dose in (50, 100)))
 
 
-def test_another_matrix_needs_targets_in_millimetres(rng):
+def test_another_matrix_needs_the_spacings(rng):
     larger = {side: rng.normal(size=(20, 128, 128)) for side in ("absent", "present")}
-    with pytest.raises(PremiseError, match="center_mm"):
+    with pytest.raises(PremiseError, match="spacing_mm"):
         run(scan(rng, "a", count=20), {"name": "b"} | larger)
 
 

@@ -14,11 +14,13 @@ from dprime import limits
 from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files import reading
-from dprime.files.reading import blaming
-from dprime.files.series import Series
+from dprime.files.reading import MOST_COMPRESSION, blaming
+from dprime.files.series import ImageAxis, Series
 from dprime.files.volume import Place, Reader, Volume
 
 _LEAST_SIDE = 5  # an affine matrix or a list of positions is no image
+_MOST_UNWRITTEN = 1 << 28  # pixels; HDF5 stores nothing for the empty part of a mask
+_MOST_LINKED = 100_000  # images, where no size of a file vouches for their number
 _MATLAB_NUMBERS = ("double", "single", "logical", "int", "uint")
 
 
@@ -32,24 +34,40 @@ class NamedArray(NamedTuple):
     from_matlab: bool = False
     #: SciPy writes MATLAB's format, with the axes in whichever order its user had them.
     from_scipy: bool = False
+    #: Whether its pixels are in other files.
+    linked: bool = False
+    axis: ImageAxis | None = None
+    #: Without an `axis`, a spec of format 2 takes the images to be the pair nearer to square.
+    guessed: bool = False
 
     @property
     def axes(self) -> list[int]:
         """Its axes in our order, with the rows and columns last."""
         axes = list(range(len(self.shape)))
-        if not self.from_matlab:
-            return axes
-        # MATLAB stacks images along its last axis. Some people stack them along the first.
-        front, back = (max(pair) / min(pair) for pair in (self.shape[:2], self.shape[-2:]))
-        along_first = back < front and (self.from_scipy or back == 1)
-        return axes if along_first else [*axes[2:], 0, 1]
+        along_last = self.axis == "last" if self.axis else self.from_matlab
+        if self.from_matlab and self.guessed and not self.axis:
+            front, back = (max(pair) / min(pair) for pair in (self.shape[:2], self.shape[-2:]))
+            along_last = not (back < front and (self.from_scipy or back == 1))
+        return [*axes[2:], 0, 1] if along_last else axes
 
     @property
     def sides(self) -> tuple[int, ...]:
         return tuple(self.shape[axis] for axis in self.axes)
 
     def volume(self) -> Volume:
+        undecided = self.from_matlab and not (self.axis or self.guessed)
+        if undecided and len(self.shape) > 2 and self.shape[-2] == self.shape[-1] > 1:
+            raise FileFormatError(
+                f"{self.name!r} in {self.path} has shape {self.shape}, whose images may lie along "
+                'either end. Give image_axis: "last" for (rows, columns, images), as in MATLAB, or '
+                '"first" for (images, rows, columns)'
+            )
         count, shape = reading.stack_shape(self.path, self.sides)
+        pixels, size = math.prod(self.shape), self.path.stat().st_size
+        if self.linked:
+            limits.require_at_most(count, _MOST_LINKED, f"the linked images in {self.path}")
+        elif pixels > _MOST_UNWRITTEN or count > size:
+            reading.require_bytes(self.path, pixels, size * MOST_COMPRESSION)
         limits.require_at_most(count, limits.IMAGES_PER_CONDITION, f"the images in {self.path}")
         places = [Place(self.path, index, self.name) for index in range(count)]
         return Volume((self.path,), count, shape, None, self.reader(self), places=places)
@@ -146,7 +164,8 @@ def in_hdf5(path: Path) -> list[NamedArray]:
             kind = item.attrs.get("MATLAB_class")
             if item.dtype.kind in "biuf" and item.shape and kind != b"char":
                 shape = item.shape[::-1] if kind else item.shape
-                found.append(NamedArray(path, name, shape, _read_hdf5, from_matlab=bool(kind)))
+                linked = bool(item.is_virtual or item.external)
+                found.append(NamedArray(path, name, shape, _read_hdf5, bool(kind), linked=linked))
 
     with blaming(path):
         if not h5py.is_hdf5(path):

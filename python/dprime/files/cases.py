@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +17,12 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Point, Shape
 from dprime._support.ordering import natural
 from dprime.errors import FileFormatError, InputError
-from dprime.files.finding import case_folders
-from dprime.files.images import open_images
+from dprime.files.images import open_with_parts
+from dprime.files.placement import SAME_PLACE
 from dprime.files.regions import Cut, read_pixels
-from dprime.files.series import Choice
-from dprime.files.volume import Volume, joined
+from dprime.files.series import Choice, ImageAxis
+from dprime.files.volume import Volume, joined, require_one_orientation
+from dprime.files.walking import case_folders
 from dprime.pixels.geometry import middle
 
 
@@ -88,6 +91,7 @@ def read_volumes(
     offset: float = 0,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
+    image_axis: ImageAxis | None = None,
 ) -> Volumes:
     """Reads one volume from each file, or from each folder, that a path names.
 
@@ -112,6 +116,9 @@ def read_volumes(
         The (rows, columns) or (slices, rows, columns) of raw files.
     dtype : data type, optional
         The type of the pixels of raw files, such as "int16".
+    image_axis : {"first", "last"}, optional
+        The axis along which the images lie in a MATLAB, HDF5 or .npz file. The default is the last
+        for MATLAB, and otherwise the first.
 
     Returns
     -------
@@ -127,7 +134,13 @@ def read_volumes(
     (3, 4, 32, 32)
     """
     pitch = None if spacing is None else check.pixel_spacing("spacing", spacing, 3)
-    options = {"series": series, "offset": offset, "shape": shape, "dtype": dtype}
+    options = {
+        "series": series,
+        "offset": offset,
+        "shape": shape,
+        "dtype": dtype,
+        "image_axis": image_axis,
+    }
     stacked = open_cases(Path(path), slices_per_case, spacing=pitch and pitch[1:], **options)
     volume, _, runs = stacked
     if size is None and len(lengths := sorted(set(map(len, runs)))) > 1:
@@ -149,16 +162,17 @@ def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Case
     """`options` are for `open_images`."""
     folders = sorted(case_folders(source), key=natural) if isinstance(source, Path) else []
     skip = options.pop("skip", ())
-    parts = [open_images(each, **options) for each in folders or [source]]
+    opened = [open_with_parts(each, **options) for each in folders or [source]]
+    parts, files = [whole for whole, _ in opened], [each for _, own in opened for each in own]
+    require_one_orientation(files, with_slices=True)
     volume = replace(joined(parts), name=str(source) if folders else parts[0].name)
     starts = np.cumsum([0, *(part.total for part in parts)]).tolist()
     skipped = {start + n for start, part in zip(starts, parts, strict=False) for n in part.skipped}
     volume = volume.only(set(range(volume.total)) - skipped - set(skip))
-    scans = [
-        range(start + own.start, start + own.stop)
-        for start, part in zip(starts, parts, strict=False)
-        for own in _scans(part)
-    ]
+    bounds = sorted(volume.scan_starts | {*starts})
+    scans = list(itertools.starmap(range, itertools.pairwise(bounds)))
+    for each in files:
+        _require_upright(each, slices_per_case or each.total)
     if slices_per_case is None:
         if min(map(len, scans)) < 2:
             raise FileFormatError(f"{volume.name} holds a single image where a volume is wanted")
@@ -176,9 +190,13 @@ def open_cases(source: Any, slices_per_case: int | None, **options: Any) -> Case
     return CaseSlices(volume, scans, runs)
 
 
-def _scans(volume: Volume) -> list[range]:
-    """Each file is a scan, unless the files hold one slice each."""
-    files = list(volume.contents().values())
-    if max(map(len, files), default=1) == 1:
-        return [range(volume.total)]
-    return sorted((range(min(own), max(own) + 1) for own in files), key=lambda run: run.start)
+def _require_upright(volume: Volume, depth: int) -> None:
+    own = volume.placement
+    if own is None or own.step is None or volume.spacing is None:
+        return
+    if (drift := own.shear * (depth - 1) / min(volume.spacing)) >= SAME_PLACE:
+        tilt = math.degrees(math.asin(min(1, own.shear / np.linalg.norm(own.step))))
+        raise FileFormatError(
+            f"{volume.example} has a gantry tilt of {tilt:.2g}°, which shears a case by "
+            f"{drift:.1f} pixels; export it with the tilt corrected"
+        )

@@ -1,17 +1,16 @@
 """Which files at a path are its images, and which format's reader takes them."""
 
-import glob
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from numpy.typing import DTypeLike
 
-from dprime._support.ordering import natural
-from dprime.errors import FileFormatError, MissingFileError
+from dprime.errors import FileFormatError, InputError
 from dprime.files import arrays, itk, nifti, plain, tiff
 from dprime.files.reading import blaming
-from dprime.files.series import Series
+from dprime.files.series import Earlier, ImageAxis, Series
 from dprime.files.volume import Volume
+from dprime.files.walking import earlier_files_at, files_at
 
 Suffixes = tuple[str, ...]
 
@@ -20,6 +19,7 @@ _FORMATS: dict[Suffixes, Callable[[Path], Volume]] = {
     (".npy",): plain.open_npy,
     (".tif", ".tiff"): tiff.open_tiff,
     _PICTURES: plain.open_png,
+    (".pgm",): plain.open_pgm,
     (".nii", ".nii.gz"): nifti.open_nifti,
     (".mhd", ".mha", ".nrrd", ".nhdr"): itk.open_itk,
 }
@@ -33,11 +33,19 @@ _DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 _RAW_SUFFIXES = (".raw", ".bin", ".img", ".dat", "")
 
 
-def find_series(where: Path, *, choosing: bool = False) -> list[Series]:
+def find_series(
+    where: Path,
+    *,
+    choosing: bool = False,
+    axis: ImageAxis | None = None,
+    earlier: Earlier | None = None,
+) -> list[Series]:
     """`choosing` says that the caller will pick series by name, or list them."""
-    files = _candidates(where)
+    files = _candidates(where, earlier)
     kinds = _by_kind(files, list(_FORMATS))
-    if found := _dicom_series(where, files, kinds, choosing):
+    if axis and (kinds or not _by_kind(files, list(_CONTAINERS))):
+        raise InputError(f"image_axis is for .mat, .npz and HDF5 files, and {where} is none")
+    if found := _dicom_series(where, files, kinds, choosing, earlier):
         return found
     kinds = kinds or _by_kind(files, list(_CONTAINERS))
     if len(kinds) > 1:
@@ -47,12 +55,18 @@ def find_series(where: Path, *, choosing: bool = False) -> list[Series]:
     ((ends, group),) = kinds.items()
     _require_one_folder(where, group)
     if ends in _CONTAINERS:
-        return arrays.as_series([_CONTAINERS[ends](file) for file in group], by_name=choosing)
+        named = [
+            [each._replace(axis=axis, guessed=bool(earlier)) for each in _CONTAINERS[ends](file)]
+            for file in group
+        ]
+        return arrays.as_series(named, by_name=choosing)
     return [_one_series([_FORMATS[ends](file) for file in group])]
 
 
-def raw_series(where: Path, shape: Sequence[int], dtype: DTypeLike) -> list[Series]:
-    files = everything = _candidates(where)
+def raw_series(
+    where: Path, shape: Sequence[int], dtype: DTypeLike, earlier: Earlier | None = None
+) -> list[Series]:
+    files = everything = _candidates(where, earlier)
     if where.is_dir():
         # The likeliest suffix, so that a LICENSE beside the .raw files is no image.
         by_suffix = ([f for f in files if f.suffix.lower() == end] for end in _RAW_SUFFIXES)
@@ -63,34 +77,15 @@ def raw_series(where: Path, shape: Sequence[int], dtype: DTypeLike) -> list[Seri
     return [_one_series([plain.open_raw(file, shape, dtype) for file in files])]
 
 
-def case_folders(where: Path) -> list[Path]:
-    """The folders that a pattern matches, or those in a folder that holds nothing else."""
-    found = list(where.iterdir()) if where.is_dir() else list(map(Path, glob.glob(str(where))))  # noqa: PTH207
-    found = [each for each in found if not _is_litter(each.name)]
-    return found if all(each.is_dir() for each in found) else []
-
-
 def _one_series(parts: list[Volume]) -> Series:
     first, count = parts[0], sum(part.total for part in parts)
     return Series("1", "", count, first.shape, first.files[0], lambda: parts, first.spacing)
 
 
-def _candidates(where: Path) -> list[Path]:
-    if where.is_file():
-        return [where]
-    if where.is_dir():
-        found = [
-            p for p in where.rglob("*") if not any(map(_is_litter, p.relative_to(where).parts))
-        ]
-    else:
-        found = [Path(name) for name in glob.glob(str(where))]  # noqa: PTH207  # may be absolute
-        if not found:
-            raise MissingFileError(f"{where} does not exist")
-    return sorted((path for path in found if path.is_file()), key=natural)
-
-
-def _is_litter(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+def _candidates(where: Path, earlier: Earlier | None) -> list[Path]:
+    if earlier == "stimuli":
+        return [file for file in earlier_files_at(where) if file.suffix.lower() != ".pgm"]
+    return files_at(where)
 
 
 def _by_kind(files: list[Path], kinds: list[Suffixes]) -> dict[Suffixes, list[Path]]:
@@ -99,7 +94,11 @@ def _by_kind(files: list[Path], kinds: list[Suffixes]) -> dict[Suffixes, list[Pa
 
 
 def _dicom_series(
-    where: Path, files: list[Path], others: dict[Suffixes, list[Path]], choosing: bool
+    where: Path,
+    files: list[Path],
+    others: dict[Suffixes, list[Path]],
+    choosing: bool,
+    earlier: Earlier | None,
 ) -> list[Series]:
     """An export's previews and masks are passed over, but a stray DICOM file hides nothing."""
     named = {file for group in others.values() for file in group}
@@ -107,7 +106,7 @@ def _dicom_series(
         return []
     from dprime.files.dicom.grouping import series_in  # pydicom is slow to load
 
-    found = series_in(paths)
+    found = series_in(paths, earlier)
     if not found and len(paths) == len(files):
         raise FileFormatError(f"{where} holds DICOM, but no image: only reports or the like")
     folders = {path.parent for path in paths}

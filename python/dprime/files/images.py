@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,11 +15,12 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Point
 from dprime.errors import InputError, InputTypeError
 from dprime.files.finding import find_series, raw_series
+from dprime.files.placement import Placement
 from dprime.files.reading import in_slabs, rescaled
 from dprime.files.regions import Cut, read_pixels
-from dprime.files.series import Choice, chosen
+from dprime.files.series import Choice, Earlier, ImageAxis, chosen
 from dprime.files.technique import Technique
-from dprime.files.volume import Volume, joined
+from dprime.files.volume import Volume, joined, require_one_orientation
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,8 +41,14 @@ class Images:
     padding : tuple of float, optional
         The lowest and highest value that the files declare to be no data.
     technique : Technique
-        The `kernel`, `kvp`, `exposure_mas`, `ctdivol_mgy` and `thickness_mm`, each of which may be
-        None.
+        The `kernel`, `kvp`, `exposure_mas`, `ctdivol_mgy`, `thickness_mm` and `lossy`, each of
+        which may be None.
+    annotated : bool
+        Whether text may be burned into the pixels. A result then shows only the measured regions.
+    placement : Placement, optional
+        Where the files put the images in the object. `read_images` gives it, and a study uses it.
+    scan_starts : frozenset of int
+        The numbers of the images with which a series or a pass begins.
 
     Examples
     --------
@@ -56,6 +63,9 @@ class Images:
     inverted: bool = False
     padding: tuple[float, float] | None = None
     technique: Technique = Technique()  # noqa: RUF009  # a tuple
+    annotated: bool = False
+    placement: Placement | None = field(default=None, repr=False)
+    scan_starts: frozenset[int] = field(default=frozenset(), repr=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -73,6 +83,7 @@ def read_images(
     offset: float = 0,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
+    image_axis: ImageAxis | None = None,
 ) -> Images:
     """Reads the images in a file, in a folder, or in the files that match a pattern.
 
@@ -95,6 +106,9 @@ def read_images(
         The (rows, columns) or (images, rows, columns) of raw files.
     dtype : data type, optional
         The type of the pixels of raw files, such as "int16".
+    image_axis : {"first", "last"}, optional
+        The axis along which the images lie in a MATLAB, HDF5 or .npz file. The default is the last
+        for MATLAB, and otherwise the first.
 
     Returns
     -------
@@ -111,14 +125,23 @@ def read_images(
     ((4, 32, 32), (0.5, 0.5))
     """
     volume = open_images(
-        path, series=series, slices=slices, spacing=spacing, offset=offset, shape=shape, dtype=dtype
+        path,
+        series=series,
+        slices=slices,
+        spacing=spacing,
+        offset=offset,
+        shape=shape,
+        dtype=dtype,
+        image_axis=image_axis,
     )
     return loaded(volume)
 
 
 def loaded(volume: Volume) -> Images:
     (pixels,), _ = read_pixels(volume, [Cut.whole(volume)], with_mean=False)
-    return Images(pixels, volume.spacing, volume.inverted, volume.padding, volume.technique)
+    starts = frozenset(volume.numbers.searchsorted(sorted(volume.scan_starts)).tolist())
+    stated = volume.spacing, volume.inverted, volume.padding, volume.technique, volume.annotated
+    return Images(pixels, *stated, volume.placement, starts)
 
 
 def list_series(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -154,7 +177,11 @@ def list_series(path: str | os.PathLike[str]) -> pd.DataFrame:
     )
 
 
-def open_images(
+def open_images(source: str | os.PathLike[str] | Images, **options: Any) -> Volume:
+    return open_with_parts(source, **options)[0]
+
+
+def open_with_parts(
     source: str | os.PathLike[str] | Images,
     *,
     series: Choice = None,
@@ -163,9 +190,15 @@ def open_images(
     offset: float = 0,
     shape: Sequence[int] | None = None,
     dtype: DTypeLike | None = None,
+    image_axis: ImageAxis | None = None,
     skip: Sequence[int] = (),
-) -> Volume:
-    """Reads the headers only. `skip` and `slices` both count through the whole series."""
+    earlier: Earlier | None = None,
+) -> tuple[Volume, list[Volume]]:
+    """Reads the headers only, of the whole and of each file or series in it.
+
+    `skip` and `slices` both count through the whole.
+    """
+    check.choice("image_axis", image_axis, (None, "first", "last"))
     added = check.number("offset", offset)
     pitch = None if spacing is None else check.pixel_spacing("spacing", spacing)
     if (shape is None) != (dtype is None):
@@ -177,17 +210,21 @@ def open_images(
     else:
         name, where = str(source), Path(source)
         if shape is not None and dtype is not None:
-            found = raw_series(where, shape, dtype)
+            found = raw_series(where, shape, dtype, earlier)
         else:
-            found = find_series(where, choosing=series not in (None, "all"))
+            found = find_series(
+                where, choosing=series not in (None, "all"), axis=image_axis, earlier=earlier
+            )
         parts = [part for each in chosen(found, series, where) for part in each.open()]
+    if earlier != "stimuli":
+        require_one_orientation(parts)
     whole = replace(joined(parts, pitch), name=name)
 
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
         return ((number, rescaled(image, 1, added)) for number, image in whole.read(numbers))
 
     padding = whole.padding and (whole.padding[0] + added, whole.padding[1] + added)
-    return replace(whole, read=read, padding=padding).only(_kept(whole, slices, skip))
+    return replace(whole, read=read, padding=padding).only(_kept(whole, slices, skip)), parts
 
 
 def _kept(volume: Volume, slices: Any, skip: Sequence[int]) -> set[int]:
@@ -218,4 +255,7 @@ def _in_memory(images: Images) -> Volume:
         inverted=images.inverted,
         padding=images.padding,
         techniques=[images.technique] * len(stack),
+        placement=images.placement,
+        scan_starts=frozenset(start for start in images.scan_starts if start < len(stack)),
+        annotated=images.annotated,
     )

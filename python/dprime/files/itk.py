@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dprime import limits
 from dprime._support.arguments import Array, Point
 from dprime.errors import FileFormatError, MissingFileError
 from dprime.files import reading
+from dprime.files.placement import Placement
 from dprime.files.reading import MOST_COMPRESSION, blaming
 from dprime.files.volume import Volume
 
@@ -61,7 +64,21 @@ def open_itk(path: Path) -> Volume:
         _spacing(header, known.GetSpacing(), 1, 0),
         lambda numbers: reading.in_slabs(numbers, length, slab),
         slice_mm=through[0] if through else None,
+        placement=_placement(header, known, through),
     )
+
+
+def _placement(header: str, known: Any, through: Point | None) -> Placement | None:
+    """ITK gives the usual axes where the header has none."""
+    keys = r"(?im)^((TransformMatrix|Orientation|Rotation|Offset|Origin|Position)\s*=|space:)"
+    spacing, axes = _spacing(header, known.GetSpacing(), 1, 0), known.GetDimension()
+    if spacing is None or axes > 3 or not re.search(keys, header):
+        return None
+    directions, origin = np.eye(3), np.zeros(3)
+    directions[:axes, :axes] = np.reshape(known.GetDirection(), (axes, axes)).T
+    origin[:axes] = np.multiply(known.GetOrigin(), spacing[1] / known.GetSpacing()[0])
+    across, down, normal = directions
+    return Placement.of(down, across, origin, normal * through[0] if through else None)
 
 
 def _spacing(header: str, spacing: Sequence[float], *axes: int) -> Point | None:

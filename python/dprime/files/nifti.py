@@ -9,6 +9,7 @@ import numpy as np
 
 from dprime._support.arguments import Array, Point
 from dprime.files import reading
+from dprime.files.placement import Placement
 from dprime.files.reading import MOST_COMPRESSION, blaming
 from dprime.files.volume import Volume
 
@@ -37,7 +38,19 @@ def open_nifti(path: Path) -> Volume:
             length = reading.slab_length(8 * math.prod(shape))
             yield from reading.in_slabs(numbers, length, lambda a, b: values[:, :, a:b].T)
 
-    return Volume((path,), count, shape, spacing, read, slice_mm=through[0] if through else None)
+    slice_mm, placement = through[0] if through else None, _placement(image, count)
+    return Volume((path,), count, shape, spacing, read, slice_mm=slice_mm, placement=placement)
+
+
+def _placement(image: Any, count: int) -> Placement | None:
+    header = image.header
+    if not (header["sform_code"] or header["qform_code"]):
+        return None
+    unit = reading.in_millimetres((1, 1), [header.get_xyzt_units()[0]] * 2) or (1, 1)
+    # NIfTI counts towards the right and the front.
+    across, down, step, origin = image.affine[:3].T * (-1, -1, 1) * unit[0]
+    of_slices = count > 1 and image.shape[2] == count
+    return Placement.of(down, across, origin, step if of_slices else None)
 
 
 def _spacing(header: Any, *axes: int) -> Point | None:

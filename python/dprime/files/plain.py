@@ -1,6 +1,7 @@
-"""Formats without geometry: .npy, raw and PNG."""
+"""Formats without geometry: .npy, raw, PGM and PNG."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -13,6 +14,10 @@ from dprime.errors import FileFormatError, InputError
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming
 from dprime.files.volume import Volume
+
+# The kind, the columns, the rows and the largest value, with comments between them.
+_PGM_HEADER = re.compile(rb"P([25])" + 3 * rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" + rb"\s")
+_LONGEST_PGM_HEADER = 1 << 16
 
 
 def open_npy(path: Path) -> Volume:
@@ -56,6 +61,31 @@ def open_raw(path: Path, shape: Sequence[int], dtype: DTypeLike) -> Volume:
                 yield number, np.fromfile(stream, pixel, math.prod(sides)).reshape(sides)
 
     return Volume((path,), size // each, sides, None, read)
+
+
+def open_pgm(path: Path) -> Volume:
+    """Pillow would stretch the values of a 12-bit file to 16 bits."""
+    with blaming(path), path.open("rb") as stream:
+        header = _PGM_HEADER.match(stream.read(_LONGEST_PGM_HEADER))
+    if header is None:
+        raise FileFormatError(f"{path} is not a greyscale PGM file")
+    kind, columns, rows, largest = map(int, header.groups())
+    pixel, as_text = np.dtype("u1" if largest < 256 else ">u2"), kind == 2
+    held, needed = path.stat().st_size - header.end(), rows * columns * pixel.itemsize
+    reading.require_bytes(path, rows * columns if as_text else needed, held)
+    if held > needed + 1 and not as_text:  # a line's end may follow
+        raise FileFormatError(f"{path} holds more than the one image that its header describes")
+
+    def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
+        with blaming(path):
+            data = path.read_bytes()[header.end() :]
+            values = (
+                np.array(data.split(), pixel) if as_text else np.frombuffer(data[:needed], pixel)
+            )
+            image = values.reshape(rows, columns)
+        yield 0, image
+
+    return Volume((path,), 1, (rows, columns), None, read)
 
 
 def open_png(path: Path) -> Volume:

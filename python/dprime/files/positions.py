@@ -1,6 +1,7 @@
 """A table of each image's own lesion position."""
 
-from collections.abc import Collection
+import copy
+from collections.abc import Callable, Collection
 from pathlib import Path, PureWindowsPath
 
 import pandas as pd
@@ -34,6 +35,7 @@ class Positions:
             zip(*(_values(cells, name) for name in ("row", "column")), strict=True)
         )
         refuse(self._files, (self._files == "") & ("file" in cells), "file", "name it in each row")
+        self._placed: Callable[[str, Point], Point] = lambda file, center: center
         self._indices = numbers(self._slices, ".")
         odd = (self._slices != "") & ~((self._indices >= 0) & (self._indices % 1 == 0))
         refuse(self._slices, odd, "slice", "give a whole number, counted from 0")
@@ -60,8 +62,18 @@ class Positions:
                         f"row {line}: {file or volume.name} has {len(images)} images; give a slice "
                         f"from 0 to {len(images) - 1}"
                     )
-                found.add((images[int(index) if len(images) > 1 else 0], center))
+                found.add(
+                    (images[int(index) if len(images) > 1 else 0], self._placed(file, center))
+                )
         return sorted(each for each in found if each[0] not in volume.skipped)
+
+    def carried_from(
+        self, volumes: Collection[Volume], carry: Callable[[Point], Point]
+    ) -> "Positions":
+        """For another set, in which the rows that also name images of these volumes are moved."""
+        table, known = copy.copy(self), set().union(*map(_endings, volumes))
+        table._placed = lambda file, center: carry(center) if _parts(file) in known else center
+        return table
 
     def require_all_in(self, volumes: Collection[Volume]) -> None:
         known = set().union(*map(_endings, volumes))

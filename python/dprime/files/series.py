@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,12 @@ from dprime.files.volume import Volume
 
 #: A series' number, name or description; a list of them; or "all".
 Choice = int | str | Sequence[int | str] | None
+
+#: The axis of a named array along which its images lie.
+ImageAxis = Literal["first", "last"]
+#: What is read as it was up to format 2: the axes and the names of series, by which a stored spec
+#: chose its images, or all that an experiment's stimuli depend on.
+Earlier = Literal["choices", "stimuli"]
 
 _MOST_LISTED = 30
 

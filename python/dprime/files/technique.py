@@ -13,20 +13,23 @@ class Technique(NamedTuple):
     exposure_mas: float | None = None
     ctdivol_mgy: float | None = None
     thickness_mm: float | None = None
+    lossy: bool | None = None
 
     @classmethod
     def typical(cls, each: Sequence["Technique"]) -> "Technique":
         """Every kernel, and the mean of each number: dose is often modulated between slices."""
         if not each:
             return cls()
-        kernels, *numbers = ([v for v in own if v is not None] for own in zip(*each, strict=True))
+        kernels, *numbers, lossy = (
+            [v for v in own if v is not None] for own in zip(*each, strict=True)
+        )
         means = [float(f"{statistics.fmean(own):.4g}") if own else None for own in numbers]
-        return cls(", ".join(dict.fromkeys(kernels)) or None, *means)
+        return cls._make([", ".join(dict.fromkeys(kernels)) or None, *means, any(lossy) or None])
 
     def __bool__(self) -> bool:
         return any(value is not None for value in self)
 
     def __str__(self) -> str:
         forms = ("kernel {}", "{:g} kVp", "{:g} mAs", "CTDIvol {:g} mGy", "{:g} mm slices")
-        known = zip(forms, self, strict=True)
+        known = zip((*forms, "lossy compression"), self, strict=True)
         return ", ".join(form.format(value) for form, value in known if value is not None)

@@ -11,7 +11,10 @@ from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files import reading
 from dprime.files.reading import MOST_COMPRESSION, blaming
+from dprime.files.technique import Technique
 from dprime.files.volume import Volume
+
+_JPEG = (6, 7, 34892)  # the codes of its compressions
 
 
 def open_tiff(path: Path) -> Volume:
@@ -54,7 +57,8 @@ def open_tiff(path: Path) -> Volume:
             yield from reading.in_slabs(numbers, planes, functools.partial(slab, tiff))
 
     shape, inverted = (first.imagelength, first.imagewidth), _is_inverted(first)
-    return Volume((path,), count * planes, shape, None, read, inverted)
+    techniques = [Technique(lossy=first.compression in _JPEG or None)] * count * planes
+    return Volume((path,), count * planes, shape, None, read, inverted, techniques=techniques)
 
 
 def _is_inverted(page: Any) -> bool:

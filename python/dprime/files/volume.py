@@ -1,5 +1,6 @@
 """What every image format's reader returns."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ import numpy as np
 from dprime import limits
 from dprime._support.arguments import Array, Point, Shape, is_padding
 from dprime.errors import FileFormatError
+from dprime.files.placement import Placement, common
 from dprime.files.technique import Technique
 
 #: Takes rising numbers, and gives those images in real units, each with its number, in any order.
@@ -47,6 +49,11 @@ class Volume:
     #: The distance between slices in mm, if the files give it and it is even.
     slice_mm: float | None = None
     simulated: bool = False
+    placement: Placement | None = None
+    #: The numbers of the images with which a series, a pass or a file of slices begins.
+    scan_starts: frozenset[int] = frozenset()
+    #: Whether text may be burned into the pixels.
+    annotated: bool = False
 
     def __post_init__(self) -> None:
         if min(self.total, *self.shape) < 1:
@@ -101,6 +108,13 @@ def joined(parts: Sequence[Volume], spacing: Point | None = None) -> Volume:
     for part in parts[1:]:
         _require_alike(part, first, with_spacing=spacing is None)
     padding = next((part.padding for part in parts if part.padding), None)
+    placement = common([part.placement for part in parts], first.spacing)
+    if placement and spacing and not np.allclose(spacing, first.spacing or 0, 1e-3, 0):
+        placement = replace(placement, origin=None)  # it is in the lengths that were overruled
+    scan_starts = {0}
+    for start, part in zip(starts, parts, strict=False):
+        own = part.scan_starts or ({0, part.total} if part.total > 1 else ())
+        scan_starts |= {start + number for number in own}
 
     def read(numbers: Sequence[int]) -> Iterator[tuple[int, Array]]:
         shares = np.split(np.asarray(numbers, int), np.searchsorted(numbers, starts[1:-1]))
@@ -119,6 +133,9 @@ def joined(parts: Sequence[Volume], spacing: Point | None = None) -> Volume:
         padding=padding,
         techniques=[each for part in parts for each in part.techniques],
         slice_mm=first.slice_mm if all(_same_step(part, first) for part in parts) else None,
+        placement=placement,
+        scan_starts=frozenset(scan_starts),
+        annotated=any(part.annotated for part in parts),
     )
 
 
@@ -147,6 +164,23 @@ def require_one_polarity(volumes: Iterable[Volume]) -> None:
             f"mixed polarity: low values are white in {examples[True]} (MONOCHROME1 or "
             f"MinIsWhite), and black in {examples[False]}; export both in the same way"
         )
+
+
+def require_one_orientation(volumes: Iterable[Volume], *, with_slices: bool = False) -> None:
+    """Or one place in their pixels would be two in the object."""
+    placed = {
+        (own.code(with_slices=True), own.frame): (own, volume.example)
+        for volume in volumes
+        if (own := volume.placement)
+    }
+    if len({code for code, _ in placed}) < 2:
+        return
+    for (first, example), (second, other) in itertools.combinations(placed.values(), 2):
+        if first.is_turned_from(second, with_slices=with_slices):
+            raise FileFormatError(
+                f"mixed orientations: {example} is stored as {first.code(with_slices=True)}, and "
+                f"{other} as {second.code(with_slices=True)}; save them all in one"
+            )
 
 
 def repadded(

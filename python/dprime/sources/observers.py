@@ -25,7 +25,9 @@ from dprime.specs.observers.channels import (
 _SLICE_REACH = 0.375  # diameters; a ball is small in the slices beyond
 
 
-def build_observer(spec: ObserverSpec, target: Target) -> Observer:
+def build_observer(spec: ObserverSpec, target: Target, zoom: float = 1) -> Observer:
+    """For images that have `zoom` pixels along each of those in which the spec is given."""
+    spec = spec if zoom == 1 else spec.zoomed(zoom)
     noise = spec.internal_noise
     match spec:
         case HotellingSpec():

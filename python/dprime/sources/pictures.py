@@ -1,5 +1,7 @@
 """The small images of a spec: a section's own file, a signal, and an area to search."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dprime import signals
@@ -14,13 +16,11 @@ from dprime.specs.images import WithFile
 from dprime.specs.inputs import opened
 from dprime.specs.search import SearchKeys
 from dprime.specs.signals import Profile
-from dprime.specs.values import slice_numbers
 
 
 @kept
 def file_volume(section: WithFile) -> Volume:
-    slices = None if section.slices is None else slice_numbers(section.slices)
-    return open_images(opened(section.file), series=section.series, slices=slices)
+    return open_images(opened(section.file), **section.options("file"))
 
 
 @kept
@@ -40,12 +40,13 @@ def signal_image(
     diameter: float,
     center: Point | None = None,
     spacing: float | Point = 1,
+    turned: Callable[[Array], Array] = np.asarray,
 ) -> Floats:
     if signal.profile == "array":
         array = (file_image(signal) if len(shape) == 2 else file_stack(signal)).astype(np.float64)
         if len(shape) == 3 and len(array) == 1:
             raise InputError(f"{signal.file} holds one image; give the lesion as a volume")
-        unit = array / (np.abs(array).max() or 1)
+        unit = turned(array) / (np.abs(array).max() or 1)
         return signals.from_array(shape, unit, diameter, center=center, spacing=spacing)
     if signal.profile == "gaussian":
         return signals.gaussian(shape, diameter, center=center, spacing=spacing)

@@ -17,14 +17,17 @@ from dprime.files.positions import Positions
 from dprime.files.regions import Cut
 from dprime.observers import Target
 from dprime.pixels.geometry import middle, region_box, squared_radii
+from dprime.sources.carrying import Carrier, carrier
+from dprime.sources.kept import kept
 from dprime.sources.pictures import file_image, signal_image
 from dprime.sources.places import spare_places
 from dprime.sources.regions import position_table, site_cuts
-from dprime.sources.volumes import class_slices, volume_of, voxel_of
+from dprime.sources.volumes import class_slices, class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec, TargetSpec, TruthSpec
 from dprime.specs.sets import ImageSet
 
 _MOST_FOUND = 200
+_LEAST_REGION = 32
 _LIKE_A_DISK = 0.88  # the correlation below which a patch is its own profile
 
 
@@ -33,7 +36,7 @@ class Site:
     """A target with each class's regions. `center` is None if each image has its own.
 
     `spare` are further places in the absent images. A search has no regions, and its `place` is
-    that of the lesions, or None for random ones.
+    that of the lesions, or None for random ones. `carrier` leads here from the reference set.
     """
 
     target: Target
@@ -42,6 +45,7 @@ class Site:
     diameter_mm: float
     contrast: float
     profile: Floats
+    carrier: Carrier
     spare: Sequence[list[Cut]] = ()
     place: Point | Positions | None = None
 
@@ -55,17 +59,41 @@ class Site:
         return np.asarray(weights / (np.sum(weights * self.profile) or 1))
 
 
-def place_targets(spec: DetectabilitySpec, images: ImageSet) -> list[Site]:
-    found = _found_in(spec.truth, volume_of(images, "absent").shape) if spec.truth else {}
-    wanted = list(found) or spec.targets
-    sized = [(each, size) for each in wanted for size in each.diameter or each.diameter_mm or ()]
-    names = [_name(each, size) for each, size in sized]
+@kept
+def carriers(spec: DetectabilitySpec) -> list[Carrier]:
+    """For each set."""
+    first, found = None, []
+    if any(images.center for images in spec.sets):
+        searched = spec.search.center if spec.search else None
+        first = _center(_wanted(spec)[0][0], spec.anchor) or searched
+    for images in spec.sets:
+        with concerning(f"set {images.label!r}"):
+            found.append(carrier(spec.anchor, images, first))
+    return found
+
+
+def _wanted(spec: DetectabilitySpec) -> list[tuple[TargetSpec, Floats | None]]:
+    """Each target, with its patch if it was found in a truth."""
+    if spec.truth is None:
+        return [(target, None) for target in spec.targets]
+    return list(_found_in(spec.truth, volume_of(spec.anchor, "absent").shape).items())
+
+
+def place_targets(spec: DetectabilitySpec, index: int) -> list[Site]:
+    """Each target is placed in the reference set, and carried from there to this one."""
+    images, carried = spec.sets[index], carriers(spec)[index]
+    sized = [
+        (each, size, patch)
+        for each, patch in _wanted(spec)
+        for size in each.diameter or each.diameter_mm or ()
+    ]
+    names = [_name(each, size) for each, size, _ in sized]
     repeats = collections.Counter(names)
     sites = []
-    for number, ((each, size), name) in enumerate(zip(sized, names, strict=True), start=1):
+    for number, ((each, size, patch), name) in enumerate(zip(sized, names, strict=True), start=1):
         own = name if repeats[name] == 1 else f"{name} (no. {number})"
         with concerning(f"target {own!r}"):
-            sites.append(_placed(each, own, size, images, found.get(each), bool(spec.search)))
+            sites.append(_placed(spec, each, own, size, images, carried, patch))
     return [_with_spare_places(site, sites, images) for site in sites]
 
 
@@ -78,59 +106,98 @@ def _name(spec: TargetSpec, size: float) -> str:
     )
 
 
-def _placed(
-    spec: TargetSpec, name: str, size: float, images: ImageSet, patch: Floats | None, search: bool
-) -> Site:
-    volume = volume_of(images, "absent")
-    spacing = volume.spacing
+def _pitch(spec: TargetSpec, images: ImageSet) -> float:
+    """The side of a pixel in mm, or NaN."""
+    spacing = volume_of(images, "absent").spacing
     pitch = spacing[0] if spacing and math.isclose(*spacing, rel_tol=0.01) else math.nan
     if (spec.center_mm or spec.diameter_mm) and math.isnan(pitch):
         raise InputError(
             f"lengths in mm need square pixels of known size, and the spacing is {spacing}; give "
             "spacing_mm, or lengths in pixels"
         )
-    voxel = voxel_of(images) if images.volumetric else (1.0, 1.0)
-    center: Point | None = spec.center or spec.center_mm
-    if center and len(center) > len(voxel):
+    return pitch
+
+
+def _voxel(images: ImageSet) -> Point:
+    return voxel_of(images) if images.volumetric else (1.0, 1.0)
+
+
+def _center(spec: TargetSpec, images: ImageSet) -> Point | None:
+    """In the pixels of the reference set."""
+    voxel, spacing = _voxel(images), volume_of(images, "absent").spacing
+    if len(spec.center or spec.center_mm or ()) > len(voxel):
         raise InputError("its centre has three values; for volumes, give the set slices_per_case")
     if spec.center_mm and spacing:
         sides = (voxel[0] * spacing[1], *spacing)[-len(spec.center_mm) :]
-        center = tuple(np.divide(spec.center_mm, sides).tolist())
-    diameter, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
-    place = center or position_table(spec)
-    if search:
-        shape, cuts, within = _window(spec, diameter, center), [], None
+        return tuple(np.divide(spec.center_mm, sides).tolist())
+    return spec.center
+
+
+def _placed(
+    study: DetectabilitySpec,
+    spec: TargetSpec,
+    name: str,
+    size: float,
+    images: ImageSet,
+    carried: Carrier,
+    patch: Floats | None,
+) -> Site:
+    anchor, whole, voxel = study.anchor, volume_of(images, "absent").shape, _voxel(images)
+    pitch = _pitch(spec, anchor)
+    given, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
+    center, diameter = _center(spec, anchor), given * carried.zoom
+    center = center and carried.place(center)
+    place = center or _table(spec, anchor, carried)
+    if study.search:
+        shape, cuts, within = _window(spec, diameter, center, carried), [], None
     else:
-        shape = _region(spec, diameter, images, voxel)
-        cuts = site_cuts(images, place or middle(volume.shape), shape)
-        within, center = cuts[-1].middle, center if place else middle(volume.shape)
-    profile = signal_image(spec, shape, diameter, within, voxel)
+        shape = _region(spec, given, study, images, carried)
+        cuts = site_cuts(images, place or middle(whole), shape)
+        within, center = cuts[-1].middle, center if place else middle(whole)
+    profile = signal_image(spec, shape, diameter, within, voxel, carried.turned)
     if patch is not None and center:
-        own = patch[region_box(patch.shape, center, shape)]
+        own = carried.image(patch, order=1)[region_box(whole, center, shape)]
         if np.sum(own * profile) < _LIKE_A_DISK * np.linalg.norm(own) * np.linalg.norm(profile):
             profile = own
     signal = None if spec.contrast is None else spec.contrast * profile
     target = Target(shape, signal, diameter, within, name, spacing=voxel)
-    shown = center[-2:] if center and not search else None
-    return Site(target, cuts, shown, in_mm, spec.contrast or math.nan, profile, place=place)
-
-
-def _region(spec: TargetSpec, diameter: float, images: ImageSet, voxel: Point) -> Shape:
-    side = spec.region or max(32, 2 * math.ceil(diameter))
-    if not images.volumetric:
-        return side, side
-    shortest = min(len(run) for each in class_slices(images) for run in each.runs)
-    return (
-        spec.region_slices or min(shortest, max(3, math.ceil(2 * diameter / voxel[0]))),
-        side,
-        side,
+    shown = center[-2:] if center and not study.search else None
+    return Site(
+        target, cuts, shown, in_mm, spec.contrast or math.nan, profile, carried, place=place
     )
 
 
-def _window(spec: TargetSpec, diameter: float, center: Point | None) -> Shape:
+def _table(spec: TargetSpec, anchor: ImageSet, carried: Carrier) -> Positions | None:
+    """A row that names an image of the reference is in its pixels."""
+    table = position_table(spec)
+    if table is None or not carried.moves:
+        return table
+    return table.carried_from(class_volumes(anchor), carried.place)
+
+
+def _region(
+    spec: TargetSpec, diameter: float, study: DetectabilitySpec, images: ImageSet, carried: Carrier
+) -> Shape:
+    """It covers as much of the object in every set. The `diameter` is that in the reference."""
+    side = carried.pixels(spec.region or max(_LEAST_REGION, 2 * math.ceil(diameter)))
+    if not images.volumetric:
+        return side, side
+    step = _voxel(study.anchor)[0]
+    rooms = (
+        min(len(run) for slices in class_slices(each) for run in slices.runs)
+        / abs(own.slices.scale)
+        for each, own in zip(study.sets, carriers(study), strict=True)
+    )
+    depth = spec.region_slices or min(*rooms, max(3, math.ceil(2 * diameter / step)))
+    return max(2, round(depth * abs(carried.slices.scale))), side, side
+
+
+def _window(spec: TargetSpec, diameter: float, center: Point | None, carried: Carrier) -> Shape:
     """What a search moves over the image. Its middle can lie on the lesion's centre."""
+    if spec.region:
+        return (carried.pixels(spec.region),) * 2
     odd = 2 * math.ceil(1.5 * diameter) + 1
-    return tuple(spec.region or odd + round(2 * at) % 2 for at in center or (0, 0))
+    return tuple(odd + round(2 * at) % 2 for at in center or (0, 0))
 
 
 def _with_spare_places(site: Site, sites: Sequence[Site], images: ImageSet) -> Site:

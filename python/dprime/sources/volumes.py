@@ -5,7 +5,7 @@ from dprime.cases.cases import require_same_spacing
 from dprime.errors import InputError, PremiseError
 from dprime.files.cases import CaseSlices, open_cases
 from dprime.files.images import open_images
-from dprime.files.volume import Volume, require_one_polarity
+from dprime.files.volume import Volume, require_one_orientation, require_one_polarity
 from dprime.sources.backgrounds import simulated_slices
 from dprime.sources.kept import kept
 from dprime.specs.images import FileOptions, ImageClasses, Scan
@@ -56,6 +56,9 @@ def class_volumes(images: ImageClasses) -> list[Volume]:
     if both := absent.origins() & present.origins():
         raise PremiseError("{} (its image {}) is both present and absent".format(*min(both)))
     require_one_polarity([absent, present])
+    if images.earlier_reading != "stimuli":
+        with_slices = isinstance(images, ImageSet) and images.volumetric
+        require_one_orientation([absent, present], with_slices=with_slices)
     return [absent, present]
 
 

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from pydantic import Field
+
+from dprime.files.series import Earlier, ImageAxis
 from dprime.specs.inputs import ImageSource, TableSource
 from dprime.specs.sections import Section
 from dprime.specs.values import (
@@ -19,6 +22,23 @@ class Selection(Section):
 
     series: SeriesChoice | None = None
     slices: Slices | None = None
+    image_axis: ImageAxis | None = None
+    earlier_reading: Earlier | None = Field(default=None, repr=False)
+
+    def options(self, key: str) -> dict[str, Any]:
+        """For `open_images`."""
+        slices = self._for("slices", key)
+        return {
+            "series": self._for("series", key),
+            "slices": None if slices is None else slice_numbers(slices),
+            "image_axis": self.image_axis,
+            "earlier": self.earlier_reading,
+        }
+
+    def _for(self, option: str, key: str) -> Any:
+        """A class's own value, such as `series_absent`, comes before the common one."""
+        own = getattr(self, f"{option}_{key}", None)
+        return getattr(self, option) if own is None else own
 
 
 class WithFile(Selection):
@@ -42,21 +62,13 @@ class FileOptions(Selection):
     raw_dtype: str | None = None
 
     def options(self, key: str) -> dict[str, Any]:
-        slices = self._for("slices", key)
-        return {
-            "series": self._for("series", key),
-            "slices": None if slices is None else slice_numbers(slices),
+        return super().options(key) | {
             "spacing": self.spacing_mm,
             "offset": self.offset,
             "shape": self.raw_shape,
             "dtype": self.raw_dtype,
             "skip": self._for("skip", key),
         }
-
-    def _for(self, option: str, key: str) -> Any:
-        """A class's own value, such as `series_absent`, comes before the common one."""
-        own = getattr(self, f"{option}_{key}", None)
-        return getattr(self, option) if own is None else own
 
 
 class Scan(FileOptions):

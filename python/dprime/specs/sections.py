@@ -11,6 +11,8 @@ from dprime.specs.inputs import FromPython, PythonObject, stands_for_object
 from dprime.specs.values import Name, Share
 from dprime.storage.records import FORMAT
 
+_READING = "earlier_reading"  # which a migration states, and no user
+
 
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
@@ -59,7 +61,7 @@ class Section(BaseModel):
         update = {}
         for key in type(self).model_fields:
             own, other = getattr(self, key), getattr(stored, key)
-            if key not in self.model_fields_set:
+            if key not in self.model_fields_set or key == _READING:
                 update[key] = other
             elif isinstance(own, Section) and type(own) is type(other):
                 update[key] = own.completed_from(other)
@@ -125,10 +127,14 @@ class Spec(Section):
 
 
 def plain(value: Any, *, stated: bool, inputs: bool = True) -> Any:
-    """A section as dictionaries and lists: all of it, or only the keys that were `stated`."""
+    """A section as dictionaries and lists: all of it, or only the keys that were `stated`.
+
+    Without `inputs`, it does not say where they are, or which release's way they are read in.
+    """
     if isinstance(value, Section):
         keys = value.model_fields_set if stated else type(value).model_fields
-        return {key: plain(getattr(value, key), stated=stated, inputs=inputs) for key in keys}
+        kept = [key for key in keys if inputs or key != _READING]
+        return {key: plain(getattr(value, key), stated=stated, inputs=inputs) for key in kept}
     if isinstance(value, tuple):
         return [plain(each, stated=stated, inputs=inputs) for each in value]
     return "input" if isinstance(value, Path | FromPython) and not inputs else value

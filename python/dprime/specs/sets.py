@@ -12,6 +12,9 @@ from dprime.specs.sections import OrObject, Section
 from dprime.specs.textures import Texture
 from dprime.specs.values import Name, Positive
 
+#: [row, column] or, in a volume, [slice, row, column].
+Place = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
+
 
 class Area(Section):
     """A circle of uniform background."""
@@ -26,6 +29,7 @@ class ImageSet(ImageClasses):
     name: Name = "images"
     dose: Positive | None = None
     absent: ImageSource | None = None  # type: ignore[assignment]
+    center: Place | None = None
     absent_places: tuple[tuple[float, float], ...] = ()
     absent_area: Area | None = None
     slices_per_case: Annotated[int, Field(ge=2)] | Literal["all"] | None = None

@@ -19,6 +19,9 @@ _REMOVED = {
     "noise-resolution": ("corrections", True, "the TTF and d' are corrected"),
     "roc": ("pooled", False, "each pair of modalities has its own error"),
 }
+_EXPERIMENTS = ("forced-choice", "rating", "image-choice")
+_IMAGE_KEYS = ("path", "absent", "file")
+_TABLES = ("roc", "threshold")  # kinds whose file is no image
 
 
 def migrated(record: Record, version: int) -> Record:
@@ -41,7 +44,23 @@ def migrated_spec(keys: dict[str, Any], *, recorded: bool) -> tuple[dict[str, An
         notes.append(f"The key {key} of format 2 was dropped: {rule}.")
     if keys["kind"] == "noise-resolution" and keys.get("checks") is False:
         notes.append("In format 2, checks = false covered the inserts too. They are now checked.")
-    return {own: value for own, value in keys.items() if own != key} | {"format": FORMAT}, notes
+    kept = {own: value for own, value in keys.items() if own != key} | {"format": FORMAT}
+    reading = "stimuli" if keys["kind"] in _EXPERIMENTS else "choices"
+    return _with_earlier_reading(kept, reading), notes
+
+
+def _with_earlier_reading(value: Any, reading: str) -> Any:
+    """Marks each table that names a file of images."""
+    if isinstance(value, list):
+        return [_with_earlier_reading(each, reading) for each in value]
+    if not isinstance(value, dict):
+        return value
+    keys = {
+        key: _with_earlier_reading(each, reading) for key, each in value.items() if key != "filters"
+    }
+    has_images = any(isinstance(value.get(key), str) for key in _IMAGE_KEYS)
+    marked = {"earlier_reading": reading} if has_images and value.get("kind") not in _TABLES else {}
+    return value | keys | marked
 
 
 def _from_format_1(record: Record) -> Record:

@@ -1,7 +1,9 @@
 """The pixels of DICOM frames, in real units."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,14 +18,16 @@ from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian, JPEGExte
 from dprime._support.arguments import Array
 from dprime.errors import FileFormatError, MissingPackageError
 from dprime.files.dicom.frames import File, Frame
+from dprime.files.placement import Placement, are_in_line
 from dprime.files.reading import blaming, grey, rescaled
 from dprime.files.volume import Place, Volume, repadded
 
 _PIXEL_DATA = 0x7FE00010
 
 
-def volume_of(frames: Sequence[Frame]) -> Volume:
+def volume_of(passes: Sequence[Sequence[Frame]]) -> Volume:
     """Of frames that are alike, in the order given."""
+    frames = [frame for each in passes for frame in each]
     files: dict[File, dict[int, int]] = {}  # each frame's number, by its index in its file
     for number, frame in enumerate(frames):
         files.setdefault(frame.file, {})[frame.index] = number
@@ -57,7 +61,30 @@ def volume_of(frames: Sequence[Frame]) -> Volume:
         padding=padding,
         techniques=[frame.technique for frame in frames],
         slice_mm=_slice_step(frames),
+        placement=_placement(frames, passes[0]),
+        scan_starts=_scan_starts(passes, files),
+        annotated=any(file.annotated for file in files),
     )
+
+
+def _scan_starts(
+    passes: Sequence[Sequence[Frame]], files: Mapping[File, Mapping[int, int]]
+) -> frozenset[int]:
+    """Each file of several frames is a scan too. Without positions, no pass can be told."""
+    of_files = [min(numbers.values()) for numbers in files.values() if len(numbers) > 1]
+    lengths = [] if passes[0][0].position is None else map(len, passes)
+    return frozenset([*of_files, *itertools.accumulate(lengths, initial=0)])
+
+
+def _placement(frames: Sequence[Frame], first_pass: Sequence[Frame]) -> Placement | None:
+    first = frames[0]
+    if len(first.axes) != 6 or any(len(frame.corner) != 3 for frame in frames):
+        return None
+    step = np.subtract(first_pass[-1].corner, first.corner) / max(1, len(first_pass) - 1)
+    if (own := Placement.of(first.axes[3:], first.axes[:3], first.corner, step)) is None:
+        return None
+    in_line = are_in_line([frame.corner for frame in frames], own.axes, first.spacing)
+    return replace(own, origin=own.origin if in_line else None, frame=first.file.frame_of_reference)
 
 
 def _slice_step(frames: Sequence[Frame]) -> float | None:
@@ -163,6 +190,10 @@ def _values(frame: Frame, stored: Array) -> Array:
 def _in_real_units(frame: Frame, stored: Array) -> Array:
     if tables := frame.file.layout.get("ModalityLUTSequence"):
         return _through_table(stored, tables[0])
+    if frame.rescale is None:
+        raise FileFormatError(
+            f"{frame.file.path} maps its values by a table or in pieces; export it with one slope"
+        )
     return rescaled(stored, *frame.rescale)
 
 

@@ -11,16 +11,23 @@ import numpy as np
 import pydicom
 from pydicom import Dataset
 from pydicom.multival import MultiValue
-from pydicom.uid import ExplicitVRLittleEndian, ImplicitVRLittleEndian
+from pydicom.uid import (
+    ExplicitVRLittleEndian,
+    ImplicitVRLittleEndian,
+    JPEGBaseline8Bit,
+    JPEGExtended12Bit,
+)
 
 from dprime._support.arguments import Array, Point, Shape
 from dprime._support.messages import tidy
 from dprime.errors import FileFormatError
 from dprime.files.dicom.header import Header
 from dprime.files.reading import MOST_COMPRESSION, blaming, require_bytes
+from dprime.files.series import Earlier
 from dprime.files.technique import Technique
 
 _MOST_FRAMES = 1 << 20
+_ALWAYS_LOSSY = (JPEGBaseline8Bit, JPEGExtended12Bit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +40,8 @@ class File:
     series_number: int
     description: str
     instance: str
+    frame_of_reference: str
+    annotated: bool
 
     @property
     def in_colour(self) -> bool:
@@ -41,21 +50,27 @@ class File:
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """`traits` are what two frames of one stack must have in common, by their names."""
+    """`traits` are what two frames of one stack must have in common, by their names.
+
+    `axes` are the directions across and down, and `corner` is the first pixel's place. `rescale` is
+    None if real values are given in a form that is not read.
+    """
 
     file: File
     index: int
     shape: Shape
     spacing: Point | None
+    axes: tuple[float, ...]
+    corner: tuple[float, ...]
     position: float | None
     acquisition: int
     number: int
-    rescale: tuple[float, float]
+    rescale: tuple[float, float] | None
     technique: Technique
     traits: Mapping[str, Any]
 
 
-def frames_in(path: Path) -> list[Frame]:
+def frames_in(path: Path, earlier: Earlier | None) -> list[Frame]:
     """A report, a directory or the like has no frames."""
     with blaming(path), path.open("rb") as stream:
         dataset = pydicom.dcmread(stream, stop_before_pixels=True, force=True)
@@ -70,7 +85,7 @@ def frames_in(path: Path) -> list[Frame]:
         )
         common = _Attributes(shared[:1], header)
         return [
-            _frame(file, index, common.within(own[index]) if own else common)
+            _frame(file, index, common.within(own[index]) if own else common, earlier)
             for index in range(file.count)
         ]
 
@@ -110,7 +125,17 @@ def _file(path: Path, header: Header, offset: int) -> File:
         series_number=int(_number(header.get("SeriesNumber")) or 0),
         description=_text(header.get("SeriesDescription")),
         instance=str(header.get("SOPInstanceUID") or ""),
+        frame_of_reference=str(header.get("FrameOfReferenceUID") or ""),
+        annotated=_is_annotated(header),
     )
+
+
+def _is_annotated(header: Header) -> bool:
+    """Captured screens and ultrasound images usually are, unless they say otherwise."""
+    if stated := _text(header.get("BurnedInAnnotation")):
+        return stated.upper() != "NO"
+    kind = getattr(header.get("SOPClassUID"), "name", "")
+    return "Secondary Capture" in kind or "Ultrasound" in kind
 
 
 class _Attributes:
@@ -130,6 +155,10 @@ class _Attributes:
         value = self._header.get(keyword)
         return None if isinstance(value, str) and not value else value
 
+    def items(self, group: str) -> list[Dataset]:
+        found = (each.get(f"{group}Sequence") for each in self._groups)
+        return list(next(filter(None, found), None) or self.get(f"{group}Sequence") or ())
+
     def number(self, keyword: str, group: str = "") -> float | None:
         return _number(self.get(keyword, group))
 
@@ -137,15 +166,17 @@ class _Attributes:
         return tuple(float(each) for each in _values(self.get(keyword, group)))
 
 
-def _frame(file: File, index: int, header: _Attributes) -> Frame:
+def _frame(file: File, index: int, header: _Attributes, earlier: Earlier | None) -> Frame:
     axes = header.numbers("ImageOrientationPatient", "PlaneOrientation")
     corner = header.numbers("ImagePositionPatient", "PlanePosition")
     normal = _normal(axes)
-    slope, intercept = (
-        header.get(f"Rescale{name}", "PixelValueTransformation") for name in ("Slope", "Intercept")
-    )
     shape, spacing = (header.get("Rows"), header.get("Columns")), _spacing(header)
-    technique, position = _technique(header), float(normal @ corner) if corner else None
+    technique, position = _technique(header, file), float(normal @ corner) if corner else None
+    rescale, traits = _rescale(header), _contrast(header, index)
+    mapped = rescale == (1, 0) and earlier != "stimuli"
+    if earlier != "stimuli":
+        position = _place_in_file(header, file, index) if position is None else position
+        traits |= _further_contrast(header, index)
     acquisition = header.number("FrameAcquisitionNumber", "FrameContent")
     geometry: dict[str, Any] = {
         "size": shape,
@@ -159,13 +190,45 @@ def _frame(file: File, index: int, header: _Attributes) -> Frame:
         index=index,
         shape=shape,
         spacing=spacing,
+        axes=axes,
+        corner=corner,
         position=position,
         acquisition=int(acquisition or header.number("AcquisitionNumber") or 0),
         number=int(header.number("InstanceNumber") or 0),
-        rescale=(1.0 if slope is None else float(slope), float(intercept or 0)),
+        rescale=_real_world_line(header) if mapped else rescale,
         technique=technique,
-        traits=_contrast(header, index) | {"kernel": technique.kernel} | geometry,
+        traits=traits | {"kernel": technique.kernel} | geometry,
     )
+
+
+def _rescale(header: _Attributes) -> tuple[float, float]:
+    slope, intercept = (
+        header.get(f"Rescale{name}", "PixelValueTransformation") for name in ("Slope", "Intercept")
+    )
+    return 1.0 if slope is None else float(slope), float(intercept or 0)
+
+
+def _real_world_line(header: _Attributes) -> tuple[float, float] | None:
+    """Further mappings of the same values are in other units, and those of others are pieces."""
+    if not (mappings := header.items("RealWorldValueMapping")):
+        return 1.0, 0.0
+    first, *others = mappings
+    slope, start = _number(first.get("RealWorldValueSlope")), "RealWorldValueFirstValueMapped"
+    if slope is None or any(each.get(start) != first.get(start) for each in others):
+        return None
+    return slope, _number(first.get("RealWorldValueIntercept")) or 0
+
+
+def _place_in_file(header: _Attributes, file: File, index: int) -> float | None:
+    """The slices of a SPECT volume have numbers and a spacing, and no positions."""
+    if file.count == 1 or not (step := header.number("SpacingBetweenSlices", "PixelMeasures")):
+        return None
+    return abs(step) * (_of_frame(header, "SliceVector", index) or index + 1)
+
+
+def _of_frame(header: _Attributes, vector: str, index: int) -> float | None:
+    values = _values(header.get(vector))
+    return float(values[index]) if index < len(values) else None
 
 
 @functools.lru_cache(maxsize=1)
@@ -177,17 +240,25 @@ def _contrast(header: _Attributes, index: int) -> dict[str, Any]:
     """What a pixel's value stands for."""
     kinds = (header.get("FrameType", f"{modality}ImageFrameType") for modality in ("CT", "MR"))
     kind = _values(next(filter(None, kinds), None) or header.get("ImageType"))[2:4]
-    windows = _values(header.get("EnergyWindowVector"))
     energy = header.get("MultienergyCTCharacteristicsSequence")
     return {
         "type": _text([*kind, header.get("ComplexImageComponent", "MRImageFrameType")]) or None,
         "echo": header.numbers("EchoNumbers") or None,
         "echo time": header.number("EffectiveEchoTime", "MREcho") or header.number("EchoTime"),
         "b-value": header.number("DiffusionBValue", "MRDiffusion"),
-        "energy window": float(windows[index]) if windows else None,
+        "energy window": _of_frame(header, "EnergyWindowVector", index),
         "keV": _number(energy[0].get("MonoenergeticEnergyEquivalent"))
         if energy
         else header.number("MonoenergeticEnergyEquivalent", "MultienergyCTCharacteristics"),
+    }
+
+
+def _further_contrast(header: _Attributes, index: int) -> dict[str, Any]:
+    """An experiment of format 2 may have begun on images that differ in these."""
+    inversion = header.numbers("InversionTimes", "MRModifier") or header.number("InversionTime")
+    return {
+        "inversion time": inversion or None,
+        "detector": _of_frame(header, "DetectorVector", index),
     }
 
 
@@ -213,7 +284,7 @@ def _spacing(header: _Attributes) -> Point | None:
     return (detector[0] / scale, detector[1] / scale) if detector else None
 
 
-def _technique(header: _Attributes) -> Technique:
+def _technique(header: _Attributes, file: File) -> Technique:
     def scaled(factor: float, *keywords: str) -> float | None:
         return factor * math.prod(header.number(keyword) or 0 for keyword in keywords) or None
 
@@ -226,6 +297,9 @@ def _technique(header: _Attributes) -> Technique:
         or scaled(1e-3, "XRayTubeCurrent", "ExposureTime"),
         ctdivol_mgy=header.number("CTDIvol", "CTExposure") or None,
         thickness_mm=header.number("SliceThickness", "PixelMeasures") or None,
+        lossy=header.number("LossyImageCompression") == 1
+        or file.layout.file_meta.TransferSyntaxUID in _ALWAYS_LOSSY
+        or None,
     )
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from dprime._support.ordering import natural
 from dprime.errors import DprimeError
 from dprime.files.dicom import decoding
 from dprime.files.dicom.frames import Frame, frames_in
-from dprime.files.series import Series
+from dprime.files.series import Earlier, Series
 from dprime.files.technique import Technique
 
 _SAME_DOSE = 1.2  # the ratio of exposures up to which passes belong together
@@ -21,22 +22,27 @@ _SAME_DOSE = 1.2  # the ratio of exposures up to which passes belong together
 Stack = list[Frame]
 
 
-def series_in(paths: Sequence[Path]) -> list[Series]:
+def series_in(paths: Sequence[Path], earlier: Earlier | None) -> list[Series]:
+    """Series of one number follow the order of their files, which a copy with new UIDs keeps."""
     by_series: dict[tuple[int, str], Stack] = {}
-    for frames in _without_copies([frames for path in paths if (frames := frames_in(path))]):
+    for frames in _without_copies([own for path in paths if (own := frames_in(path, earlier))]):
         file = frames[0].file
         by_series.setdefault((file.series_number, file.series), []).extend(frames)
     found = []
-    for number, keys in itertools.groupby(sorted(by_series), key=lambda key: key[0]):
+    ordered = sorted(by_series, key=None if earlier else lambda key: key[0])
+    for number, keys in itertools.groupby(ordered, key=lambda key: key[0]):
         # Several examinations in one folder can repeat a number.
-        parts = [part for key in keys for part in _parts(by_series[key])]
-        for place, (frames, distinction) in enumerate(parts, start=1):
+        parts = [(key, part) for key in keys for part in _parts(by_series[key])]
+        for place, (key, (passes, distinction)) in enumerate(parts, start=1):
             name = f"{number}-{place}" if len(parts) > 1 else str(number)
-            found.append(_series(name, frames, distinction))
-    return found
+            found.append((key, _series(name, passes, distinction)))
+    if earlier == "choices":  # only the names are those of the order of UIDs
+        found.sort(key=lambda pair: (pair[0][0], natural(by_series[pair[0]][0].file.path)))
+    return [series for _, series in found]
 
 
-def _series(name: str, frames: Stack, distinction: str) -> Series:
+def _series(name: str, passes: list[Stack], distinction: str) -> Series:
+    frames = list(itertools.chain(*passes))
     first = frames[0]
     return Series(
         name=name,
@@ -44,7 +50,7 @@ def _series(name: str, frames: Stack, distinction: str) -> Series:
         count=len(frames),
         shape=first.shape,
         example=first.file.path,
-        open=lambda: [decoding.volume_of(frames)],
+        open=lambda: [decoding.volume_of(passes)],
         spacing=first.spacing,
         technique=Technique.typical([frame.technique for frame in frames]),
         distinction=distinction,
@@ -70,15 +76,15 @@ def _without_copies(files: list[Stack]) -> list[Stack]:
 def _digest(frames: Stack) -> bytes:
     digest = hashlib.sha256()
     try:
-        for _, image in decoding.volume_of(frames).images():
+        for _, image in decoding.volume_of([frames]).images():
             digest.update(image.astype(np.float64).tobytes())
     except DprimeError:  # it is reported if this series is chosen
         return bytes(frames[0].file.path)
     return digest.digest()
 
 
-def _parts(frames: Stack) -> list[tuple[Stack, str]]:
-    """The stacks of like images in a series, each with what sets it apart."""
+def _parts(frames: Stack) -> list[tuple[list[Stack], str]]:
+    """The passes of each stack of like images in a series, with what sets it apart."""
     seen: dict[str, dict[Any, Any]] = collections.defaultdict(dict)
     alike: dict[tuple[tuple[str, Any], ...], Stack] = {}
     for frame in sorted(frames, key=lambda frame: (frame.acquisition, frame.number)):
@@ -89,9 +95,9 @@ def _parts(frames: Stack) -> list[tuple[Stack, str]]:
     for traits, own in alike.items():
         words = [_described(name, value) for name, value in traits if name in varying]
         doses = _by_dose(_passes(own))
-        for stack in doses:
-            dose = [f"{_exposure(stack):.3g} mAs"] * (len(doses) > 1)
-            parts.append((stack, ", ".join(words + dose)))
+        for passes in doses:
+            dose = [f"{_exposure([*itertools.chain(*passes)]):.3g} mAs"] if len(doses) > 1 else []
+            parts.append((passes, ", ".join(words + dose)))
     return parts
 
 
@@ -153,13 +159,12 @@ def _levels(frames: Stack) -> list[int]:
     return [ranks[frame.position or 0] for frame in frames]
 
 
-def _by_dose(passes: list[Stack]) -> list[Stack]:
-    """Joins the passes of each dose."""
-    stacks: dict[float, Stack] = {}
+def _by_dose(passes: list[Stack]) -> list[list[Stack]]:
+    stacks: dict[float, list[Stack]] = {}
     for frames in passes:
         own = 0 if frames[0].position is None else _exposure(frames)
         near = (dose for dose in stacks if max(own, dose) <= _SAME_DOSE * min(own, dose))
-        stacks.setdefault(next(near, own), []).extend(frames)
+        stacks.setdefault(next(near, own), []).append(frames)
     return list(stacks.values())
 
 

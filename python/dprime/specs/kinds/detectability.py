@@ -19,15 +19,11 @@ from dprime.specs.inputs import ImageSource
 from dprime.specs.observers import Observers
 from dprime.specs.search import SearchKeys
 from dprime.specs.sections import OrObject, Spec, with_common_keys
-from dprime.specs.sets import ImageSet
+from dprime.specs.sets import ImageSet, Place
 from dprime.specs.signals import Profile, ProfileName
 from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
 
 _DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")
-
-
-#: [row, column] or, in a volume, [slice, row, column].
-Place = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
 
 
 def _written_out(keys: dict[str, Any]) -> list[dict[str, Any]]:
@@ -120,6 +116,11 @@ class DetectabilitySpec(Spec):
         return self.reference or self.sets[0].name
 
     @property
+    def anchor(self) -> ImageSet:
+        """The set in whose pixels the targets, the regions and the observers are given."""
+        return next(each for each in self.sets if each.name == self.reference_name)
+
+    @property
     def inserted(self) -> bool:
         return self.sets[0].present is None
 
@@ -177,6 +178,13 @@ class DetectabilitySpec(Spec):
             raise ValueError(
                 f"reference is {self.reference!r}; {suggestion(self.reference_name, names)}"
             )
+        if self.anchor.center:
+            raise ValueError("the reference set takes no center; the targets are placed in it")
+        placed = self.truth or self.targets[0].center or self.targets[0].center_mm
+        if any(each.center for each in self.sets) and not (
+            placed or (self.search and self.search.center)
+        ):
+            raise ValueError("a set's center is that of the first target, which has none")
         for key in ("present", "dose"):
             if len({getattr(each, key) is None for each in self.sets}) > 1:
                 raise ValueError(f"give {key} for every set or for none")

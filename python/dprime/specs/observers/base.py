@@ -1,6 +1,6 @@
 """What the specs of all observers share."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from dprime.observers import InternalNoise
 from dprime.report import words
@@ -33,6 +33,15 @@ class ObserverSpec(Section):
     def uses_background(self) -> bool:
         """Whether the templates depend on the target's background."""
         return False
+
+    def zoomed(self, zoom: float) -> Self:
+        """The same observer of the object, in images with `zoom` pixels along each of these."""
+        # A template of unit energy responds in proportion to the zoom.
+        return self.model_copy(update={"static_noise": self.static_noise * zoom} | self._at(zoom))
+
+    def _at(self, zoom: float) -> dict[str, Any]:
+        """The keys that are in pixels, at this zoom."""
+        return {}
 
     def details(self) -> str:
         return ""

@@ -88,6 +88,9 @@ class LaguerreGauss(Family):
         other_unit = {"width_diameters": None} if data.keys() & WIDTH_KEYS else {}
         return super().prepared(other_unit | with_width_unit(data, "width_diameters"))
 
+    def _at(self, zoom: float) -> dict[str, Any]:
+        return {"width_pixels": self.width_pixels and self.width_pixels * zoom}
+
 
 class DifferenceOfGaussians(Family):
     make = channels.difference_of_gaussians
@@ -98,19 +101,27 @@ class DifferenceOfGaussians(Family):
     count: ChannelCount
     first: int
 
+    def _at(self, zoom: float) -> dict[str, Any]:
+        return {"sigma": self.sigma / zoom}
 
-class Gabor(Family):
+
+class _Bands(Family):
+    edges: tuple[float, ...]
+
+    def _at(self, zoom: float) -> dict[str, Any]:
+        return {"edges": tuple(edge / zoom for edge in self.edges)}
+
+
+class Gabor(_Bands):
     make = channels.gabor
     channels: Literal["gabor"] = "gabor"
-    edges: tuple[float, ...]
     angles: ChannelCount
     phases: int
 
 
-class SquareBands(Family):
+class SquareBands(_Bands):
     make = channels.square_bands
     channels: Literal["square-bands"] = "square-bands"
-    edges: tuple[float, ...]
 
 
 class ChannelFile(HotellingSpec, WithFile):

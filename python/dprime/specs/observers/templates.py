@@ -1,6 +1,6 @@
 """The observers that have one response: the built-in templates, and the user's own."""
 
-from typing import Literal
+from typing import Any, Literal, Self
 
 from dprime.observers import EyeFilter
 from dprime.observers.own import as_observer
@@ -18,6 +18,9 @@ class Eye(Section):
     def build(self) -> EyeFilter:
         return EyeFilter(self.form, self.distance_mm, self.pixel_mm)
 
+    def zoomed(self, zoom: float) -> Self:
+        return self.model_copy(update={"pixel_mm": self.pixel_mm / zoom})
+
     def describe(self) -> str:
         n, c, gamma = self.build().parameters
         return (
@@ -34,6 +37,9 @@ class NpwSpec(ObserverSpec):
 class NpweSpec(ObserverSpec):
     kind: Literal["npwe"] = "npwe"
     eye: Eye = Eye()
+
+    def _at(self, zoom: float) -> dict[str, Any]:
+        return {"eye": self.eye.zoomed(zoom)}
 
     def details(self) -> str:
         return f", with {self.eye.describe()}"

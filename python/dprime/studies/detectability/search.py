@@ -20,10 +20,12 @@ from dprime.pixels.geometry import Box, squared_radii
 from dprime.pixels.scanning import places
 from dprime.sources.pictures import search_area
 from dprime.sources.regions import listed_lesions
-from dprime.sources.targets import Site
+from dprime.sources.targets import Site, carriers
 from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.specs.search import SearchKeys
 from dprime.specs.sets import ImageSet
+from dprime.studies.privacy import only_regions
 
 _EXAMPLES = 4
 
@@ -43,7 +45,7 @@ def search_of(
 ) -> tuple[SearchTask, SearchedArea]:
     assert spec.search is not None
     volumes, target = class_volumes(images), site.target
-    mask = search_area(spec.search, volumes[0].shape)
+    mask = _area(spec, spec.search, site)
     for other in () if spec.inserted else sites:  # they would pass for false marks
         if isinstance(other.place, tuple) and other.place != site.place:
             clear = other.target.diameter + target.diameter
@@ -70,7 +72,7 @@ def search_of(
         present=present[0] if present else None,
         lesions=lesions,
         target=target,
-        radius=spec.search.radius or full_width(site.profile),
+        radius=(spec.search.radius or 0) * site.carrier.zoom or full_width(site.profile),
         mask=mask,
         display=spec.built_display(),
         region_mean=spec.region_mean,
@@ -80,7 +82,24 @@ def search_of(
     if target.signal is None:
         task = task.with_target(assumed_bright(target, site.profile, task.cases))
     rows, shown = (each[:_EXAMPLES] for each in next(task.shown(with_signal=True)))
+    if any(volume.annotated for volume in volumes):
+        side = max(target.shape)
+        around = ([(at, side) for at in task.lesions[row]] for row in rows)
+        shown = np.array(list(map(only_regions, shown, around)))
     return task, SearchedArea(origin, numbers[-1], shown.astype(np.float32), numbers[-1][rows])
+
+
+def _area(spec: DetectabilitySpec, search: SearchKeys, site: Site) -> Array:
+    """In the site's own images: the part of the reference's area that every set can search."""
+    own, every, shape = site.carrier, carriers(spec), class_volumes(spec.anchor)[0].shape
+    placed = all(each.shift is not None for each in every)
+    if not (placed or search.size or search.file):
+        return search_area(search, own.shape)
+    mask = search_area(search, shape)
+    if placed and any(each.moves for each in every):
+        for each in every:
+            mask &= each.shows(shape, max(site.target.shape) / own.zoom / 2)
+    return own.image(mask, order=0)
 
 
 def _around(mask: Array, window: tuple[int, ...]) -> Box:

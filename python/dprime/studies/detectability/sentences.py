@@ -8,6 +8,7 @@ import pandas as pd
 
 from dprime._support.arguments import Point
 from dprime.report import words
+from dprime.sources.carrying import Carrier
 from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.study import records
@@ -44,7 +45,12 @@ def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list
     elif not findings:
         by_observer = table[sound].groupby("observer", sort=False)
         findings = [_extremes(spec, rows) for _, rows in by_observer]
-    rest = [*_dose(spec, tables), *_lost_contrast(spec, tables), *_unseen(spec, tables)]
+    rest = [
+        *_unpaired(tables),
+        *_dose(spec, tables),
+        *_lost_contrast(spec, tables),
+        *_unseen(spec, tables),
+    ]
     return [*findings, *doubts, *rest]
 
 
@@ -85,6 +91,17 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
         f"With {observer}, the ROC area {reach('area', 'area_low', 'area_high')}. The responses "
         f"are not normal, so d' is approximate: it {d_prime}."
     )
+
+
+def _unpaired(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    rows = records(tables, "verdicts")
+    for row in rows:
+        if row.get("pairing") == "not seen" and row["observer"] == rows[0]["observer"]:
+            yield (
+                f"{label(row)} and {row['reference']} are said to be paired, but their responses "
+                "do not go together, so the interval is no narrower for it. Check that their "
+                "images are in the same order."
+            )
 
 
 def _unseen(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
@@ -217,6 +234,17 @@ def conventions(
         "upper limit is below that. A set passes only if it shows every target and passes at each. "
         "It is inferior if it is so at any target after Bonferroni's correction.",
         "The measured contrast is that of the central 70% of the diameter over the surroundings.",
+    ]
+
+
+def carrying(spec: DetectabilitySpec, carriers: Sequence[Carrier]) -> list[str]:
+    moved = [each.label for each, own in zip(spec.sets, carriers, strict=True) if own.moves]
+    if not moved:
+        return []
+    return [
+        f"Places and lengths in pixels are those of {spec.anchor.label}. In {words.listed(moved)}, "
+        "the targets lie at the same places in the object, and the regions and the observers have "
+        "the same sizes in millimetres."
     ]
 
 

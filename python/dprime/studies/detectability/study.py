@@ -23,7 +23,7 @@ from dprime.sources.backgrounds import seeded
 from dprime.sources.comparable import require_comparable_sets
 from dprime.sources.observers import build_observer
 from dprime.sources.regions import position_table, read_sites
-from dprime.sources.targets import Site, place_targets
+from dprime.sources.targets import Site, carriers, place_targets
 from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.search import search_of
@@ -45,17 +45,19 @@ class Detectability(Study[DetectabilitySpec]):
     def _sites(self, index: int) -> list[Site]:
         images = self.spec.sets[index]
         with concerning(f"set {images.label!r}"):
-            return place_targets(self.spec, images)
+            return place_targets(self.spec, index)
 
     def pieces(self) -> range:
         """Refuses a misplaced target before any work."""
         require_comparable_sets(self.spec)
+        sets = self.spec.sets
+        carriers(self.spec)
         volumes = [volume for images in self.spec.sets for volume in class_volumes(images)]
         for target in self.spec.targets:
             if table := position_table(target):
                 with concerning(str(target.positions)):
                     table.require_all_in(volumes)
-        for index in range(len(self.spec.sets)):
+        for index in sorted(range(len(sets)), key=lambda n: sets[n] is not self.spec.anchor):
             self._sites(index)
         return range(len(self.spec.sets))
 
@@ -78,7 +80,7 @@ class Detectability(Study[DetectabilitySpec]):
         images, target = self.spec.sets[piece], _known(site, cases)
         volume = class_volumes(images)[0]
         scans = Streamed(volume, volume.numbers, central_box(volume.shape, volume.shape))
-        observer = build_observer(self.spec.observers[0], target)
+        observer = build_observer(self.spec.observers[0], target, site.carrier.zoom)
         region_mean = self.spec.region_mean or (None if cases.inserted else "ignored")
         with concerning(f"the map of set {images.label!r}"):
             batches = (batch for _, batch in scans.batches())
@@ -89,7 +91,10 @@ class Detectability(Study[DetectabilitySpec]):
         task = Task(cases, target, spec.built_display(), spec.region_mean)
         evaluations = [
             evaluate_task(
-                build_observer(each, target), task, spec.confidence, seeds.derived(seed, step=n)
+                build_observer(each, target, site.carrier.zoom),
+                task,
+                spec.confidence,
+                seeds.derived(seed, step=n),
             )
             for n, each in enumerate(spec.observers)
         ]
@@ -101,7 +106,9 @@ class Detectability(Study[DetectabilitySpec]):
         with concerning(f"set {images.label!r}, target {site.target.name!r}"):
             task, searched = search_of(spec, images, site, sites, seed)
             found = [
-                search_task(build_observer(o, task.target), task, spec.confidence)
+                search_task(
+                    build_observer(o, task.target, site.carrier.zoom), task, spec.confidence
+                )
                 for o in spec.observers
             ]
         measured = _with_pictures(site, task.cases, [search.known_place for search in found])

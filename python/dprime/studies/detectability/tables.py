@@ -23,15 +23,15 @@ from dprime.evaluation import (
     overall_verdict,
 )
 from dprime.evaluation.comparison import ASSUMES_NORMAL, Comparison, overall_status
-from dprime.sources.comparable import same_grid
 from dprime.sources.targets import Site
-from dprime.sources.volumes import volume_of, voxel_of
+from dprime.sources.volumes import class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
 from dprime.studies.detectability.geometry import strongest_difference
 from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.premises import premises
+from dprime.studies.privacy import only_regions
 from dprime.studies.study import Findings, Row, interval, tables_of
 
 _COMPARED = ("difference", "low", "high", "measure", "verdict", "status")
@@ -41,6 +41,8 @@ _SEARCH_FIELDS = (
     *("background_subtracted", "region_mean", "correlation"),
 )
 _MOST_POINTS = 400
+_PAIRED_SDS = 3  # of the correlation between independent sets
+_PLAINLY_PAIRED = 0.7  # which is believed however few the images
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,7 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     tables = tables_of({"verdicts": verdicts, "comparisons": comparisons}) | own | tables_of(rows)
     pictures = {}
     for index, result in enumerate(results):
-        pictures[f"picture_{index}"] = result.output.picture
+        pictures[f"picture_{index}"] = _shown_picture(result)
         if result.output.map is not None:
             pictures[f"map_{index}"] = result.output.map
         if searched := result.output.targets[0].searched:
@@ -114,8 +116,20 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     if slice_step is not None:
         pictures["slice_step"] = np.array(slice_step)
     conventions = sentences.conventions(spec, spacings, slice_step)
+    conventions += sentences.carrying(spec, [result.sites[0].carrier for result in results])
     return Findings(
         tables, sentences.summary(spec, tables), conventions, pictures, premises(checked)
+    )
+
+
+def _shown_picture(result: SetResult) -> Array:
+    picture = result.output.picture
+    if not (picture.size and any(each.annotated for each in class_volumes(result.images))):
+        return picture
+    cuts = [own[0] for site in result.sites if site.center for own in (site.cuts, *site.spare)]
+    sides = [cut.size[-1] for cut in cuts]
+    return only_regions(
+        picture, [(cut.corners[0] + (n - 1) / 2, n) for cut, n in zip(cuts, sides, strict=True)]
     )
 
 
@@ -243,9 +257,10 @@ def _pairs(
 
 
 def _require_targets_in_place(reference: SetResult, test: SetResult, observer: int) -> None:
-    """Millimetres count from the corner, and so name another place in another field of view."""
-    fixed = test.images.present is not None and test.output.picture.size
-    if not fixed or same_grid(reference.images, test.images):
+    """Two scans can have fields of one size in different places, and headers can be wrong."""
+    if test.images.present is None or not test.output.picture.size:
+        return
+    if not any(each.sites[0].carrier.moves for each in (reference, test)):
         return
     for result in (reference, test):
         for site, evaluation in zip(result.sites, result.evaluations(observer), strict=True):
@@ -257,8 +272,8 @@ def _require_targets_in_place(reference: SetResult, test: SetResult, observer: i
             if place and site.center and math.dist(place, site.center) > site.target.diameter / 2:
                 raise PremiseError(
                     f"the sets have different fields of view, and in {result.images.label!r} the "
-                    f"classes differ at {place}, not at target {site.target.name!r}; give each "
-                    "image's place in a table of positions"
+                    f"classes differ at {place}, not at target {site.target.name!r}; check "
+                    "the target's center, or give that set its own"
                 )
 
 
@@ -295,9 +310,20 @@ def _compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[li
             if comparison.difference < -comparison.margin
         ]
         verdict = overall_verdict(comparisons)
-        outcome = {"verdict": verdict, "status": overall_status(comparisons, verdict)}
+        outcome: Row = {"verdict": verdict, "status": overall_status(comparisons, verdict)}
+        if spec.paired:
+            outcome["pairing"] = _pairing(comparisons) if paired else ""
         verdicts.append(keys | outcome | {"images_needed": min(losses) if losses else max(needs)})
     return verdicts, rows
+
+
+def _pairing(comparisons: Sequence[Comparison]) -> str:
+    """Whether the sets' responses to the same images go together more than chance explains."""
+    correlation = float(np.mean([each.correlation for each in comparisons]))
+    first = comparisons[0].first
+    images = first.sizes[0] if first.inserted else sum(first.sizes)
+    chance = min(_PAIRED_SDS / math.sqrt(images), _PLAINLY_PAIRED)
+    return "seen" if correlation > chance else "not seen"
 
 
 def _comparison_row(comparison: Comparison) -> Row:

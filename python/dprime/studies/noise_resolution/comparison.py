@@ -14,12 +14,13 @@ from dprime.files.reading import blaming
 from dprime.sources.provenance import baseline_files
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec, Tolerances
 from dprime.storage import tables as stored
-from dprime.storage.records import RECORD, read_record
+from dprime.storage.records import RECORD, Record, read_record
 from dprime.studies.study import Row, records
 
 Tables = Mapping[str, pd.DataFrame]
 
 FAILING = ("outside", "missing")
+_SAME_PIXELS = 0.01
 
 
 class _Measure(NamedTuple):
@@ -86,13 +87,30 @@ def holds(table: pd.DataFrame | None) -> bool:
     return table is not None and not table["verdict"].isin(FAILING).any()
 
 
-def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[_Scan, _Scan]]:
+def baseline_magnification(spec: NoiseResolutionSpec) -> float | None:
+    table = _baseline(spec)[1].get("detectability")
+    return None if table is None else float(table["magnification"].iloc[0])
+
+
+def _baseline(spec: NoiseResolutionSpec) -> tuple[Record, dict[str, pd.DataFrame]]:
     record, tables = read_record(spec.baseline_folder / RECORD), {}
     for path in baseline_files(spec.baseline_folder):
         with blaming(path):
             tables[path.stem] = stored.from_csv(path.read_bytes(), record["tables"][path.stem])
     if record.get("uncorrected"):
         tables.pop("detectability", None)  # its d' is by another method
+    if (disks := tables.get("detectability")) is not None and "magnification" not in disks:
+        # Format 2 showed every scan's pixels at one size, so only some rows share the first's.
+        rods = tables["inserts"].groupby("scan").first()
+        pixel_mm = disks["scan"].map(rods["diameter_mm"] / (2 * rods["radius"]))
+        disks["magnification"] = record["spec"]["task"]["eye"]["pixel_mm"] / pixel_mm
+        alike = np.isclose(pixel_mm, pixel_mm.iloc[0], rtol=_SAME_PIXELS)
+        tables["detectability"] = disks[alike | (disks["observer"] == "npw")]
+    return record, tables
+
+
+def _with_baseline(spec: NoiseResolutionSpec, scans: list[_Scan]) -> list[tuple[_Scan, _Scan]]:
+    record, tables = _baseline(spec)
     if "detectability" in tables and "detectability" in scans[0].rows:
         _require_one_task(spec, record["spec"]["task"])
     earlier, names = _scans(tables, record["spec"]["confidence"]), [scan.name for scan in scans]

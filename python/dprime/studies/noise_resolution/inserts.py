@@ -174,7 +174,11 @@ def _detection(slices: Grid, rod: Disk, places: Sequence[Point], confidence: flo
 class Disks:
     """An interval joins the errors of the spectrum, over its places, and of the TTF's sectors."""
 
-    def __init__(self, spec: NoiseResolutionSpec, seed: int, places: Places) -> None:
+    def __init__(
+        self, spec: NoiseResolutionSpec, seed: int, places: Places, magnification: float
+    ) -> None:
+        self._magnification = magnification
+        self._zoom = spec.task.eye.pixel_mm / (magnification * places.spectrum.spacing[1])
         self._spec, self._seed, self._places = spec, seed, places
         self._spectra = [places.spectrum, *places.without_each]
         self._rings = [Rings(spectrum) for spectrum in self._spectra]
@@ -188,6 +192,7 @@ class Disks:
                     "observer": name,
                     "diameter_mm": float(size),
                     "contrast": self._contrast(ttf),
+                    "magnification": self._magnification,
                 }
                 yield keys | self._measured(observer, size, ttf)
 
@@ -223,10 +228,10 @@ class Disks:
         self, observer: ObserverSpec | str, size: float, spectrum: int, ttf: TaskTransferFunction
     ) -> float:
         if isinstance(observer, str):
-            eye = self._spec.task.eye.build() if observer == "npwe" else None
+            eye = self._spec.task.eye.zoomed(self._zoom).build() if observer == "npwe" else None
             return abs(self._contrast(ttf)) * self._rings[spectrum].d_prime(ttf, size, eye)
         target = self._target(size, self._spectra[spectrum], ttf)
-        built, source = build_observer(observer, target), Generated(target.background)
+        built, source = build_observer(observer, target, self._zoom), Generated(target.background)
         if built.linear:
             return LinearModel(built, target).response(source).d_prime
         task = Task(source.cases(_SIMULATED_FIELDS, self._seed), target)

@@ -172,9 +172,11 @@ def conventions(spec: NoiseResolutionSpec, spacings: Sequence[Point]) -> list[st
             f"exponent is fitted to a Hann-tapered spectrum from {band}."
         )
         sentences.append(f"{scan.name}: {text}" if spec.scans else text)
+    whose = "the baseline" if spec.baseline else "the first scan" if len(spec.scans) > 1 else ""
     return [
         *sentences,
         "The TTF is from the radial edge profile on the mean slice, and f50 is where it is 50%.",
-        f"Fourier d' is for a disk. NPWE has {spec.task.eye.describe()}.",
+        f"Fourier d' is for a disk. NPWE has {spec.task.eye.describe()}."
+        + (f" Those are the pixels of {whose}; all scans have one magnification." if whose else ""),
         *(observer.describe() for observer in spec.task.observers),
     ]

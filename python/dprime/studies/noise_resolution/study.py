@@ -9,6 +9,7 @@ import numpy as np
 from dprime._statistics.student import StandardError
 from dprime._support.arguments import Array, Point
 from dprime._support.messages import concerning
+from dprime._support.shared import shared
 from dprime.errors import PremiseError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid
@@ -22,13 +23,16 @@ from dprime.studies.noise_resolution import comparison, sentences
 from dprime.studies.noise_resolution.inserts import (
     Disks,
     MeasuredInsert,
+    Module,
     measure_inserts,
     modules_of,
 )
 from dprime.studies.noise_resolution.noise import MeasuredNoise, measure_noise
+from dprime.studies.privacy import only_regions
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _TABLES = ("noise", "inserts", "detectability", "low_contrast", "ttf", "outliers", "nps", "slices")
+_SHOWN_RADII = 4  # the side of the square about an insert that its edge is measured in
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,13 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
             _require_one_kernel(scan)
         return range(len(self.spec.all_scans))
 
+    @shared()
+    def _magnification(self) -> float:
+        """Of the object on the screen. It is the baseline's, or else that of the first scan."""
+        first = self.spec.all_scans[0]
+        own = self.spec.task.eye.pixel_mm / scan_spacing(first.noise.images or first.images)[1]
+        return (self.spec.baseline and comparison.baseline_magnification(self.spec)) or own
+
     def run_piece(self, piece: int) -> ScanOutput:
         scan = self.spec.all_scans[piece]
         if not self.spec.scans:
@@ -61,8 +72,13 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         if noise:
             rows |= _noise_rows(noise, spec.confidence)
             output.arrays.update(_noise_arrays(noise))
+            if scan_volume(scan.noise.images or scan.images).annotated:
+                squares = [(center, scan.noise.size) for center in noise.centers]
+                output.arrays["noise_picture"] = only_regions(noise.picture, squares)
         edges = [insert for insert in inserts if not insert.spec.low_contrast]
-        disks = Disks(spec, self.seed, noise.places) if noise and edges else None
+        disks = (
+            Disks(spec, self.seed, noise.places, self._magnification()) if noise and edges else None
+        )
         for insert in inserts:
             rows["inserts"].append(_insert_row(insert, scan_spacing(scan.images), spec.confidence))
             rows["ttf"] += _curve_rows(insert)
@@ -73,7 +89,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         for index, module in enumerate(modules_of(scan, inserts, spec.confidence)):
             rows["low_contrast"] += module.rows
             end = f"_{index}" if index else ""
-            output.arrays[f"insert_picture{end}"] = module.picture
+            output.arrays[f"insert_picture{end}"] = _shown_picture(scan, module)
             output.arrays[f"inserts_shown{end}"] = np.array(
                 list(map(inserts.index, module.inserts))
             )
@@ -116,6 +132,13 @@ def _noise_arrays(noise: MeasuredNoise) -> dict[str, Array]:
         "squares": np.array(noise.centers),
         "outline": np.divide([y, x, radius], [*spectrum.spacing, spectrum.spacing[1]]),
     }
+
+
+def _shown_picture(scan: PhantomScan, module: Module) -> Array:
+    if not scan_volume(scan.images).annotated:
+        return module.picture
+    rods = [(each.transfer.center, _SHOWN_RADII * each.transfer.radius) for each in module.inserts]
+    return only_regions(module.picture, [*rods, *((own[:2], 2 * own[2]) for own in module.absent)])
 
 
 def _require_one_kernel(scan: PhantomScan) -> None:
