@@ -1,3 +1,7 @@
+import io
+import re
+import zipfile
+
 import openpyxl
 import pandas as pd
 import pytest
@@ -204,6 +208,21 @@ def test_a_workbook_that_is_ambiguous_or_not_worked_out(tmp_path):
     for sheet, message in ((None, "choose with --sheet"), ("June", "row 3: the rating is '=C2")):
         with pytest.raises(FileFormatError, match=message):
             dp.read_ratings(path, sheet=sheet)
+
+
+def test_a_formula_that_gives_empty_text_is_a_missing_reading(tmp_path):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in (["case", "truth", "rating"], [1, 0, 1], [2, 1, '=""'], [3, 1, "=1+2"]):
+        book.active.append(row)
+    book.save(stream)
+    with zipfile.ZipFile(stream) as saved, zipfile.ZipFile(tmp_path / "a.xlsx", "w") as worked_out:
+        for name in saved.namelist():  # as Excel stores the two results
+            text = re.sub(
+                r'><f>""</f><v ?/?>(</v>)?', ' t="str"><f>""</f><v></v>', saved.read(name).decode()
+            )
+            worked_out.writestr(name, re.sub(r"2</f><v ?/?>(</v>)?", "2</f><v>3</v>", text))
+    (tmp_path / "a.csv").write_text("case,truth,rating\n1,0,1\n2,1,\n3,1,3\n")
+    pd.testing.assert_frame_equal(*(dp.read_ratings(tmp_path / n) for n in ("a.xlsx", "a.csv")))
 
 
 @pytest.mark.parametrize("separator", ",;\t|")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dprime.errors import InputError
 from dprime.files.columns import plain_name
-from dprime.files.tables import Header, Rows, from_sheets, refuse, split_lines, tidied
+from dprime.files.tables import Header, Sheet, from_sheets, refuse, split_lines, tidied
 
 _IMRMC_START = re.compile(r"(?im)^\s*BEGIN DATA:.*\n")
 
@@ -43,7 +43,7 @@ def _with_truths(
     return readings.assign(truth=truth)
 
 
-def from_rjafroc(sheets: dict[str, Rows]) -> pd.DataFrame | None:
+def from_rjafroc(sheets: dict[str, Sheet]) -> pd.DataFrame | None:
     """None unless it has a sheet of truths, where lesion 0 is a normal case, and two of marks."""
     named = {name.strip().casefold(): name for name in sheets}
     marks = [

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dprime import limits
 from dprime._support.messages import suggestion, tidy
 from dprime.errors import InputError, MissingFileError
 from dprime.files.reading import blaming
@@ -21,9 +22,12 @@ WORKBOOKS = (".xlsx", ".xlsm")
 
 _SEPARATORS = ",;\t|"
 _TITLE_ROWS = 100
+_CELL_BYTES = 40  # its place in each copy on the way to a tidy table
 _OTHER_WORKBOOKS = (".xls", ".ods", ".numbers")
 
 Rows = list[list[str]]
+#: The rows that hold something, by their numbers, in the columns that hold something.
+Sheet = dict[int, list[str]]
 
 
 class Header(NamedTuple):
@@ -188,31 +192,46 @@ def _no_header(header: Header, first: str) -> InputError:
     )
 
 
-def read_sheets(path: Path) -> dict[str, Rows]:
+def read_sheets(path: Path) -> dict[str, Sheet]:
     """Every cell as text. A formula gives the value that the spreadsheet last worked out."""
-    import openpyxl
-
-    def values(*, worked_out: bool) -> dict[str, list[tuple[Any, ...]]]:
-        # openpyxl warns of styles and extensions that it would drop on saving.
-        with blaming(path), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
-            book = openpyxl.load_workbook(stream, read_only=True, data_only=worked_out)
-            for sheet in book.worksheets:
-                sheet.reset_dimensions()  # some programs state too few rows
-            return {each.title: list(each.iter_rows(values_only=True)) for each in book.worksheets}
-
     if not path.is_file():
         raise MissingFileError(f"{path} does not exist")
-    sheets = values(worked_out=False)
-    if any(str(cell).startswith("=") for rows in sheets.values() for row in rows for cell in row):
-        for name, rows in values(worked_out=True).items():
-            # A formula that was never worked out stays as its text, and so is no missing value.
-            pairs = zip(rows, sheets[name], strict=True)
-            sheets[name] = [
-                tuple(b if a is None else a for a, b in zip(*pair, strict=True)) for pair in pairs
-            ]
-    return {
-        name: [[_as_text(cell) for cell in row] for row in rows] for name, rows in sheets.items()
-    }
+    texts: dict[str, dict[tuple[int, int], str]] = {}
+    formulas = False
+    for name, cells in _worksheets(path, worked_out=False):
+        texts[name] = {}
+        for cell in cells:
+            formulas |= cell.data_type == "f"
+            # An array formula is an object that holds its text.
+            texts[name][cell.row, cell.column] = _as_text(getattr(cell.value, "text", cell.value))
+    for name, cells in _worksheets(path, worked_out=True) if formulas else ():
+        # A formula that was never worked out stays as its text, and so is no missing value.
+        texts[name] |= {(cell.row, cell.column): _as_text(cell.value) for cell in cells}
+    return {name: _sheet(name, own) for name, own in texts.items()}
+
+
+def _worksheets(path: Path, *, worked_out: bool) -> list[tuple[str, list[Any]]]:
+    """Each sheet's name, and its cells that have a value."""
+    import openpyxl
+
+    def filled(sheet: Any) -> list[Any]:
+        sheet.reset_dimensions()  # some programs state too few rows
+        cells = itertools.chain.from_iterable(sheet.iter_rows())
+        # A formula's empty text has no value, and shows only in its type.
+        return [cell for cell in cells if cell.value is not None or cell.data_type == "str"]
+
+    # openpyxl warns of styles and extensions that it would drop on saving.
+    with blaming(path), warnings.catch_warnings(action="ignore"), path.open("rb") as stream:
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=worked_out)
+        return [(sheet.title, filled(sheet)) for sheet in book.worksheets]
+
+
+def _sheet(name: str, texts: dict[tuple[int, int], str]) -> Sheet:
+    places = [place for place, text in texts.items() if text]
+    lines, columns = (sorted({place[axis] for place in places}) for axis in (0, 1))
+    size = _CELL_BYTES * len(lines) * len(columns)
+    limits.require_memory(size, f"the sheet {name!r}", "save the table alone")
+    return {line: [texts.get((line, column), "") for column in columns] for line in lines}
 
 
 def _as_text(cell: Any) -> str:
@@ -220,7 +239,7 @@ def _as_text(cell: Any) -> str:
     return "" if cell is None else str(int(cell) if whole else cell)
 
 
-def from_sheets(sheets: dict[str, Rows], header: Header, chosen: str | None) -> pd.DataFrame:
+def from_sheets(sheets: dict[str, Sheet], header: Header, chosen: str | None) -> pd.DataFrame:
     if chosen is not None:
         if not (named := {k: v for k, v in sheets.items() if k.casefold() == chosen.casefold()}):
             raise InputError(f"there is no sheet {chosen!r}; {suggestion(chosen, sheets)}")
@@ -228,19 +247,19 @@ def from_sheets(sheets: dict[str, Rows], header: Header, chosen: str | None) -> 
     starts = {
         name: start
         for name, rows in sheets.items()
-        for start in reversed(range(min(len(rows), _TITLE_ROWS)))
+        for start in reversed(list(rows)[:_TITLE_ROWS])
         if header.fits(names_of(rows[start]))
     }
     if not starts:
-        raise _no_header(header, ", ".join(next((rows[0] for rows in sheets.values() if rows), [])))
+        first = next((row for rows in sheets.values() for row in rows.values()), [])
+        raise _no_header(header, ", ".join(filter(None, first)))
     if len(starts) > 1:
         raise InputError(
             f"the sheets {list(starts)} each hold such a table; choose with --sheet (sheet)"
         )
     ((name, start),) = starts.items()
-    rows = sheets[name][start:]
-    rows[0] = rows[0] + [""] * (max(map(len, rows)) - len(rows[0]))
-    return _framed(range(start + 1, start + 1 + len(rows)), rows)
+    table = {line: row for line, row in sheets[name].items() if line >= start}
+    return _framed(list(table), list(table.values()))
 
 
 def column(cells: pd.DataFrame, name: str) -> "pd.Series[str]":
