@@ -7,7 +7,15 @@ from pathlib import Path
 
 from dprime.errors import TooLargeError
 
-__all__ = ["CHANNELS", "CONDITIONS", "IMAGES_PER_CONDITION", "IMAGE_SIDE", "PIECES", "SPEC_BYTES"]
+__all__ = [
+    "CHANNELS",
+    "CONDITIONS",
+    "IMAGES_PER_CONDITION",
+    "IMAGE_SIDE",
+    "KEY_PARTS",
+    "PIECES",
+    "SPEC_BYTES",
+]
 
 IMAGE_SIDE = 32_768
 CHANNELS = 1_024
@@ -15,6 +23,7 @@ CONDITIONS = 10_000
 IMAGES_PER_CONDITION = 10_000_000
 PIECES = 1_000_000
 SPEC_BYTES = 1 << 20
+KEY_PARTS = 32
 
 _CGROUP = Path("/sys/fs/cgroup")
 

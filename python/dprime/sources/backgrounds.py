@@ -6,6 +6,7 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from dprime import limits
 from dprime._support.arguments import Array
 from dprime.cases.backgrounds import Generated
 from dprime.files.cases import CaseSlices
@@ -17,6 +18,9 @@ from dprime.sources.kept import kept
 from dprime.specs.inputs import FromPython
 from dprime.specs.sets import ImageSet
 from dprime.specs.textures import Texture
+
+#: The slices, rows and columns of the smallest default region, and the bytes of a simulated pixel.
+_SMALL_REGION, _PIXEL_BYTES = (3, 32, 32), 8
 
 
 def background_of(given: Texture | FromPython) -> Any:
@@ -43,6 +47,10 @@ def simulated_slices(images: ImageSet) -> CaseSlices:
     source, seed = Generated(background_of(images.background)), images.seed or 0
     *depth, rows, columns = source.shape
     step, total = math.prod(depth), images.images * math.prod(depth)
+    # Regions are sized later, when the lists of their places have already taken much memory.
+    region = math.prod(map(min, reversed(source.shape), reversed(_SMALL_REGION)))
+    what = f"the regions of {images.images:,} simulated images"
+    limits.require_memory(images.images * region * _PIXEL_BYTES, what, "give fewer images")
 
     def slab(start: int, stop: int) -> Array:
         first = start // step
@@ -64,5 +72,5 @@ def simulated_slices(images: ImageSet) -> CaseSlices:
         simulated=True,
         slice_mm=sides[0] if sides and depth else None,
     )
-    runs = [range(start, start + step) for start in range(0, total, step)]
+    runs = [range(start, start + step) for start in range(0, total, step)] if depth else []
     return CaseSlices(volume, runs, runs)

@@ -26,6 +26,14 @@ Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
 _UNIT = re.compile("_(mm|pixels|radii|diameters|area)$")
 # Pydantic names the branch of a union among the keys that lead to a problem.
 _TAGS = ("keys", "object", "hotelling", "own", "texture", "white", "power-law", "lumpy")
+# Closing quotes are optional, so that an open string is passed once. tomllib then reports it.
+_KEY_PART = re.compile(r"""[\w-]++|"(?:[^"\\\n]|\\.)*+"?|'[^'\n]*+'?""")
+_KEY_OR_TEXT = re.compile(
+    r"#.*"
+    r'|"{3}(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}'
+    r"|'{3}(?:[^']|'(?!''))*+'{0,5}"
+    rf"|(?P<key>(?:{_KEY_PART.pattern})(?:[ \t]*+\.[ \t]*+(?:{_KEY_PART.pattern}))*+)"
+)
 
 
 def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:
@@ -93,7 +101,7 @@ def earlier_run(source: Source) -> Record | None:
     if isinstance(source, str | os.PathLike) and source not in kinds.presets():
         path = Path(source)
         if path.suffix == ".json" or (path / RECORD).is_file():
-            return read_record(path / RECORD if path.is_dir() else path)
+            return read_record(path / RECORD if path.is_dir() else path, for_rerun=True)
     return None
 
 
@@ -102,10 +110,24 @@ def parse_change(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise SpecError(f"--set {text} needs the form key=value")
+    if "{" in value or "\n" in value:  # otherwise it holds no key, and may be a path with many dots
+        _require_short_keys(value, "--set")
     try:
         return key.strip(), tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:
+    except (ValueError, RecursionError):
         return key.strip(), value
+
+
+def _require_short_keys(toml: str, origin: str) -> None:
+    """tomllib's time and memory grow with the square of the number of a key's parts."""
+    for match in _KEY_OR_TEXT.finditer(toml):
+        if key := match["key"]:
+            _require_few_parts(key, len(_KEY_PART.findall(key)), origin)
+
+
+def _require_few_parts(key: str, parts: int, origin: str) -> None:
+    what = f"the number of dotted parts in the key {key[:20]}... of {origin}"
+    limits.require_at_most(parts, limits.KEY_PARTS, what)
 
 
 def _read(source: Source) -> tuple[dict[str, Any], Path, str]:
@@ -126,9 +148,12 @@ def _read(source: Source) -> tuple[dict[str, Any], Path, str]:
         )
     limits.require_at_most(path.stat().st_size, limits.SPEC_BYTES, f"the size of {path} in bytes")
     try:
-        return tomllib.loads(path.read_text("utf-8-sig")), path.parent, str(path)
+        text = path.read_text("utf-8-sig")
     except UnicodeError:
         raise SpecError(f"{path} is not in UTF-8; save it with that encoding") from None
+    _require_short_keys(text, str(path))
+    try:
+        return tomllib.loads(text), path.parent, str(path)
     except (ValueError, RecursionError) as error:
         raise SpecError(f"{path} is not valid TOML: {error}") from None
 
@@ -137,6 +162,7 @@ def _change(data: dict[str, Any], key: str, value: Any, defaults: Any) -> None:
     """Copies each level on the way down, so that the caller's dictionary stays as it was."""
     holder: Any = data
     *parents, last = key.split(".")
+    _require_few_parts(key, len(parents) + 1, "the changes")
     try:
         for part in parents:
             place: Any = int(part) if isinstance(holder, list) else part
