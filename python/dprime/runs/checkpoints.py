@@ -22,18 +22,25 @@ class Checkpoints:
     """
 
     def __init__(self, folder: Path, key: str) -> None:
-        self._folder = folder / ".unfinished" / key[:32]
+        self._results, self._folder = folder, folder / ".unfinished" / key[:32]
+        self._seed: int | None = None
 
     def seed(self, proposed: int) -> int:
         """The seed that this run began with, which is `proposed` if it begins now."""
-        if not (self._folder / "seed").is_file():
-            writing.write_files(self._folder, {"seed": str(proposed).encode()})
-        return int((self._folder / "seed").read_text())
+        with writing.alone_in(self._results):
+            if not (self._folder / "seed").is_file():
+                writing.write_files(self._folder, {"seed": str(proposed).encode()})
+            self._seed = int((self._folder / "seed").read_text())
+        return self._seed
+
+    def _name(self, index: int) -> str:
+        """With the seed, whose own file another run of the same study may have discarded."""
+        return f"{self._seed}-{index}.npz"
 
     def load(self, index: int) -> Any:
         """The piece's result, or None if it is missing or spoilt."""
         try:
-            arrays = writing.unpack_arrays((self._folder / f"{index}.npz").read_bytes())
+            arrays = writing.unpack_arrays((self._folder / self._name(index)).read_bytes())
             return json.loads(arrays["tree"].tobytes(), object_hook=lambda o: _decoded(o, arrays))
         except (FileNotFoundError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
             return None
@@ -42,14 +49,15 @@ class Checkpoints:
         arrays: dict[str, Array] = {}
         tree = json.dumps(output, default=lambda value: _encoded(value, arrays))
         arrays["tree"] = np.frombuffer(tree.encode(), np.uint8)
-        writing.write_files(self._folder, {f"{index}.npz": writing.pack_arrays(arrays)})
+        with writing.alone_in(self._results):
+            writing.write_files(self._folder, {self._name(index): writing.pack_arrays(arrays)})
 
     def discard(self, *, only_if_empty: bool = False) -> None:
         if only_if_empty and any(self._folder.glob("*.npz")):
             return
-        shutil.rmtree(self._folder, ignore_errors=True)
-        with contextlib.suppress(OSError):  # another unfinished run may be there
-            self._folder.parent.rmdir()
+        with contextlib.suppress(OSError), writing.alone_in(self._results):
+            shutil.rmtree(self._folder, ignore_errors=True)
+            self._folder.parent.rmdir()  # fails if another unfinished run is there
 
 
 def _encoded(value: Any, arrays: dict[str, Array]) -> Any:

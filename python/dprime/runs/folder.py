@@ -5,17 +5,18 @@ import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from dprime.errors import FileFormatError, FolderInUseError, SpecError
+from dprime.errors import FileFormatError, FolderInUseError, SpecError, StorageError
 from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import stored_spec
 from dprime.specs.sections import Spec
 from dprime.storage import writing
 from dprime.storage.migration import MIGRATION_KEYS
-from dprime.storage.records import RECORD, Record, read_record
+from dprime.storage.records import INCOMING, RECORD, Record, read_record
 
 _REMEDY = "--overwrite (in Python, result.save(folder, overwrite=True))"
 #: The keys that only some records have. Any other that a new record lacks is the user's own note.
-_OF_ONE_RESULT = ("checksums", "function_run", "holds", *MIGRATION_KEYS)
+_OF_ONE_RESULT = ("checksums", "function_run", "holds", INCOMING, *MIGRATION_KEYS)
+_INTERIM_RECORD = ".interim.json"
 
 
 class ResultFolder:
@@ -26,7 +27,7 @@ class ResultFolder:
         self.earlier: Record | None = None
         if (path / RECORD).exists():
             try:
-                self.earlier = read_record(path / RECORD)
+                self.earlier = _with_arrivals(read_record(path / RECORD, for_rerun=True), path)
             except FileFormatError as error:
                 raise FolderInUseError(f"{error}. Move it, or choose another folder") from None
 
@@ -60,7 +61,7 @@ class ResultFolder:
     def require_free(self, record: Record, *, overwrite: bool) -> None:
         if self.earlier is None or overwrite:
             return
-        if not (self.holds(record) or self.superseded_by(record)):
+        if not (INCOMING in self.earlier or self.holds(record) or self.superseded_by(record)):
             raise FolderInUseError(
                 f"{self.path} holds other results; choose another folder, or replace them with "
                 f"{_REMEDY}"
@@ -73,6 +74,7 @@ class ResultFolder:
                 )
 
     def write(self, files: Mapping[str, bytes], record: Record, *, overwrite: bool) -> None:
+        """For a caller that has been `alone_in` the folder since before it made this object."""
         self.require_free(record, overwrite=overwrite)
         ours = self._listed()
         for name, data in files.items():
@@ -86,16 +88,27 @@ class ResultFolder:
                 )
         if not overwrite and "checksums" not in (self.earlier or {}):
             self._require_unchanged(ours, files)
+        digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
         if "files" not in record:  # a loaded result may hold edits, and keeps the checksums it had
-            digests = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
             record = record | {"checksums": digests}
         earlier = {} if overwrite else self.earlier or {}
         notes = {key: earlier[key] for key in earlier.keys() - {*record, *_OF_ONE_RESULT}}
-        text = json.dumps(record | notes | {"files": list(files)}, indent=2)
-        # The record goes last, so that a folder with one is complete.
-        writing.write_files(self.path, {**files, RECORD: text.encode()})
-        for name in set(ours) - set(files):
-            (self.path / name).unlink()
+        interim = (self.earlier or record | {"files": [], "checksums": {}}) | {INCOMING: digests}
+        records = {_INTERIM_RECORD: interim, RECORD: record | notes | {"files": list(files)}}
+        texts = {name: json.dumps(keys, indent=2).encode() for name, keys in records.items()}
+        with writing.written_aside(self.path, {**files, **texts}) as aside:
+            # From here on the folder does not open, and a rerun can tell which files are dprime's.
+            (aside / _INTERIM_RECORD).replace(self.path / RECORD)
+            try:
+                for name in set(ours) - set(files):
+                    (self.path / name).unlink()
+                for name in [*files, RECORD]:
+                    (aside / name).replace(self.path / name)
+            except OSError as error:
+                raise StorageError(
+                    f"cannot replace the files of {self.path}: {error.strerror}. It holds no "
+                    "whole result until you run again"
+                ) from error
 
     def _listed(self) -> list[str]:
         paths = [self.path / name for name in (self.earlier or {}).get("files", ())]
@@ -111,6 +124,20 @@ class ResultFolder:
                     f"{self.path / name} would change, and its folder is too old to show whether "
                     f"you have edited it; choose another folder, or replace it with {_REMEDY}"
                 )
+
+
+def _with_arrivals(record: Record, folder: Path) -> Record:
+    """The record, listing also the files that a stopped run had moved into place."""
+    if INCOMING not in record:
+        return record
+    arrived = {
+        name: digest
+        for name, digest in record[INCOMING].items()
+        if (folder / name).is_file() and writing.checksum([folder / name]) == digest
+    }
+    remaining = [name for name in record["files"] if (folder / name).is_file()]
+    checksums = {"checksums": record["checksums"] | arrived} if "checksums" in record else {}
+    return record | checksums | {"files": sorted({*remaining, *arrived})}
 
 
 def _has(path: Path, data: bytes | None) -> bool:

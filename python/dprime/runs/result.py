@@ -14,7 +14,7 @@ import pandas as pd
 
 from dprime._support.arguments import Array
 from dprime._support.shared import shared_property
-from dprime.errors import MissingFileError
+from dprime.errors import FileFormatError, MissingFileError
 from dprime.files.reading import blaming
 from dprime.runs.folder import ResultFolder
 from dprime.storage import tables, writing
@@ -96,8 +96,9 @@ class Result:
         files = {f"{name}.csv": tables.to_csv(table) for name, table in self.tables.items()}
         files |= self._drawn | ({ARRAYS: writing.pack_arrays(self.arrays)} if self.arrays else {})
         types = {name: tables.column_types(table) for name, table in self.tables.items()}
-        target = ResultFolder(Path(folder), self.inputs)
-        target.write(files, self.record | {"tables": types}, overwrite=overwrite)
+        with writing.alone_in(Path(folder)):
+            target = ResultFolder(Path(folder), self.inputs)
+            target.write(files, self.record | {"tables": types}, overwrite=overwrite)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -134,4 +135,6 @@ def load(folder: str | os.PathLike[str]) -> Result:
                 found[path.stem] = tables.from_csv(path.read_bytes(), record["tables"][path.stem])
             else:
                 documents[name] = path.read_bytes()
+    if read_record(source / RECORD).get("checksums") != record.get("checksums"):
+        raise FileFormatError(f"a run replaced {source} while it was being read; load it again")
     return Result(found, arrays, record, documents)
