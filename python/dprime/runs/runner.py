@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import os
 import uuid
@@ -25,7 +26,7 @@ from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import Source, earlier_run, load_spec
 from dprime.specs.sections import Spec
 from dprime.storage import writing
-from dprime.storage.records import FORMAT, Record
+from dprime.storage.records import FORMAT, RECORD, Record
 from dprime.studies.study import Findings, Study
 
 
@@ -91,16 +92,10 @@ def execute(
     if isinstance(source, str | os.PathLike) and Path(source).suffix == ".toml":
         inputs.append(Path(source).resolve())
     if folder is not None:
-        existing = ResultFolder(folder, inputs)
-        # Without a seed of its own, a study keeps that of its result in the folder.
-        if spec.seed is None and (earlier := existing.earlier):
-            seed = earlier["seed"] if existing.holds(_seeded(record, earlier["seed"])) else seed
-        existing.require_free(_seeded(record, seed), overwrite=overwrite)
-        checkpoints = Checkpoints(folder, writing.fingerprint(record))
-        seed = checkpoints.seed(seed)
+        seed, checkpoints = _begun_in(ResultFolder(folder, inputs), spec, record, seed, overwrite)
     spec, record = spec.model_copy(update={"seed": seed}), _seeded(record, seed)
     try:
-        findings = _findings(spec, threads, executor, checkpoints, progress)
+        findings = _findings(spec, threads, executor, checkpoints, progress, record["inputs"])
         notes = [*spec.notes, *_changes_since(earlier_run(source), record)]
         record["summary"] = findings.summary + notes
         record |= {"conventions": findings.conventions, "premises": findings.premises}
@@ -110,10 +105,11 @@ def execute(
             record |= {"instruction_set": None, "fftw": None}
         documents = functools.partial(_documents, spec, findings, record, found_files)
         result = Result(findings.tables, findings.arrays, record, documents, inputs)
-        if folder is not None and checkpoints is not None:
+        if folder is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
             with default_threads(threads):
                 result.save(folder, overwrite=overwrite)
+        if checkpoints is not None:
             checkpoints.discard()
     except Exception:
         if checkpoints is not None:
@@ -122,12 +118,32 @@ def execute(
     return result
 
 
+def _begun_in(
+    folder: ResultFolder, spec: Spec, record: Record, seed: int, overwrite: bool
+) -> tuple[int, Checkpoints | None]:
+    """The seed to use and the place for finished pieces, if the folder is free for this study."""
+    # Without a seed of its own, a study keeps that of its result in the folder.
+    if spec.seed is None and (earlier := folder.earlier):
+        seed = earlier["seed"] if folder.holds(_seeded(record, earlier["seed"])) else seed
+    folder.require_free(_seeded(record, seed), overwrite=overwrite)
+    if spec.holds_code:  # no later run could use its pieces, or would clear them away
+        writing.write_files(folder.path, {})  # a read-only folder is reported before the work
+        return seed, None
+    checkpoints = Checkpoints(folder.path, writing.fingerprint(record))
+    return checkpoints.seed(seed), checkpoints
+
+
 def _findings(
-    spec: Spec, threads: int, executor: Any, checkpoints: Checkpoints | None, progress: Progress
+    spec: Spec,
+    threads: int,
+    executor: Any,
+    checkpoints: Checkpoints | None,
+    progress: Progress,
+    checksums: dict[str, str],
 ) -> Findings:
     with default_threads(threads):
         study: Study[Any] = kinds.part(spec.kind, "study")(spec)
-        outputs = run_pieces(study, threads, executor, checkpoints, progress)
+        outputs = run_pieces(study, threads, executor, checkpoints, progress, checksums)
         _core.release_freed_memory()
         return study.combine(outputs)
 
@@ -186,4 +202,17 @@ def _documents(
     sheets = kinds.part(spec.kind, "sheets")(spec, findings)
     plots = kinds.part(spec.kind, "figures")(spec, findings)
     title = spec.title or kinds.KINDS[spec.kind].title
-    return render(title, record, findings.tables, sheets, plots) | further
+    shown = record | {"spec": _without_paths(record["spec"], spec)}
+    return render(title, shown, findings.tables, sheets, plots) | further
+
+
+def _without_paths(keys: dict[str, Any], spec: Spec) -> dict[str, Any]:
+    """Reports are passed on, and any part of a resolved path can name a user or a patient."""
+    keys = copy.deepcopy(keys)
+    for name, section, key in spec.inputs():
+        if isinstance(getattr(section, key), Path):
+            holder: Any = keys
+            for part in name.split(".")[:-1]:
+                holder = holder[int(part) if part.isdecimal() else part]
+            holder[key] = f"(the path is in {RECORD})"
+    return keys

@@ -2,14 +2,18 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent import futures
+from pathlib import Path
 from typing import Any
 
-from dprime import limits
+from dprime import _core, limits
 from dprime._support.machine import default_threads
-from dprime.errors import InputTypeError
+from dprime._support.messages import concerning
+from dprime._support.shared import lock_for
+from dprime.errors import InputError, InputTypeError
 from dprime.runs.checkpoints import Checkpoints
+from dprime.sources.provenance import checksum
 from dprime.specs import kinds
 from dprime.specs.sections import Spec
 from dprime.studies.study import Study
@@ -17,6 +21,8 @@ from dprime.studies.study import Study
 Progress = Callable[[int, int], None]
 
 _IN_FLIGHT = 4096
+#: No worker reads these inputs, and a database grows while its readers go on answering.
+_READ_BY_THE_CALLER = ("database", "baseline")
 
 
 def run_pieces(
@@ -25,7 +31,9 @@ def run_pieces(
     executor: Any,
     checkpoints: Checkpoints | None,
     progress: Progress,
+    checksums: Mapping[str, str],
 ) -> list[Any]:
+    """`checksums` are the record's, which an executor's workers must find too."""
     pieces = study.pieces()
     limits.require_at_most(len(pieces), limits.PIECES, "the number of pieces")
     stored = (checkpoints.load(index) if checkpoints else None for index in range(len(pieces)))
@@ -33,7 +41,7 @@ def run_pieces(
     waiting = [index for index in reversed(range(len(pieces))) if index not in outputs]
     running: dict[futures.Future[Any], int] = {}
     progress(len(outputs), len(pieces))
-    with _workers(study, threads, len(waiting), executor) as submit:
+    with _workers(study, threads, len(waiting), executor, checksums) as submit:
         try:
             while waiting or running:
                 while waiting and len(running) < _IN_FLIGHT:
@@ -53,7 +61,7 @@ def run_pieces(
 
 @contextlib.contextmanager
 def _workers(
-    study: Study[Any], threads: int, pieces: int, executor: Any
+    study: Study[Any], threads: int, pieces: int, executor: Any, checksums: Mapping[str, str]
 ) -> Iterator[Callable[[Any], futures.Future[Any]]]:
     if executor is None:
         at_once = max(1, min(threads, pieces, study.pieces_at_once))
@@ -67,8 +75,8 @@ def _workers(
         executor = executor.get_executor(pure=False)
     if not isinstance(executor, futures.Executor):
         raise InputTypeError(f"executor is {executor!r}; give an Executor or a Dask client")
-    run_id = uuid.uuid4().hex
-    yield lambda piece: executor.submit(_run_remotely, study.spec, run_id, piece)
+    run = (uuid.uuid4().hex, _core.VERSION, checksums, study.spec)
+    yield lambda piece: executor.submit(_run_remotely, *run, piece)
 
 
 def _run_piece(study: Study[Any], threads: int, piece: Any) -> Any:
@@ -79,9 +87,30 @@ def _run_piece(study: Study[Any], threads: int, piece: Any) -> Any:
 _remote_studies: dict[str, Study[Any]] = {}
 
 
-def _run_remotely(spec: Spec, run_id: str, piece: Any) -> Any:
+def _run_remotely(
+    run_id: str, version: str, checksums: Mapping[str, str], spec: Spec, piece: Any
+) -> Any:
     """A worker keeps the latest run's study, so that its pieces share their set-up."""
-    if (study := _remote_studies.get(run_id)) is None:
-        _remote_studies.clear()
-        study = _remote_studies.setdefault(run_id, kinds.part(spec.kind, "study")(spec))
+    with lock_for(_remote_studies):
+        if (study := _remote_studies.get(run_id)) is None:
+            _remote_studies.clear()
+            _require_as_recorded(spec, version, checksums)
+            study = _remote_studies[run_id] = kinds.part(spec.kind, "study")(spec)
     return _run_piece(study, 1, piece)
+
+
+def _require_as_recorded(spec: Spec, version: str, checksums: Mapping[str, str]) -> None:
+    if version != _core.VERSION:
+        raise InputError(
+            f"a worker has dprime {_core.VERSION}, and this run has {version}; install the same "
+            "release on every worker"
+        )
+    for name, section, key in spec.inputs():
+        # A value from Python travels with the spec.
+        if isinstance(path := getattr(section, key), Path) and name not in _READ_BY_THE_CALLER:
+            with concerning(f"a worker's copy of the input {name}"):
+                if checksum(section, key) != checksums[name]:
+                    raise InputError(
+                        f"{path} differs from the one with which the run began; give every "
+                        "worker the same files"
+                    )

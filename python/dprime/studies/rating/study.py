@@ -102,11 +102,20 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
         try:
             plain = self.design.unwindowed()
         except PremiseError as error:
-            return Caveats("premise fails", note=f"The results may mislead: {error}.")
+            cause = _with_keys_for_paths(str(error), self.spec)
+            return Caveats("premise fails", note=f"The results may mislead: {cause}.")
         checked = premises({"the images": [plain]})
         if plain.status == "lower bound":
             return Caveats(plain.status, plain.score_inflation, LOWER_BOUND, checked)
         return Caveats(None, plain.score_inflation, None, checked)
+
+
+def _with_keys_for_paths(message: str, spec: RatingSpec) -> str:
+    """An error names files, and a report that is passed on must not."""
+    keys = {str(getattr(section, key)): name for name, section, key in spec.inputs()}
+    for path in sorted(keys, key=len, reverse=True):
+        message = message.replace(path, keys[path])
+    return message
 
 
 def _findings(
