@@ -215,3 +215,8 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
     for call in calls:
         with contextlib.suppress(ValueError, TypeError, MemoryError):
             assert isinstance(call(), np.ndarray | tuple | list)
+
+
+@pytest.mark.parametrize("name", PIVOTS)
+def test_a_pivot_with_next_to_no_degrees_of_freedom_ends(name):
+    assert isinstance(_core.pivot_limit(name, 2e-73, 5e-324, 5e-324, 1, 1, 0.5), float)

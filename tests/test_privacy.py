@@ -4,11 +4,13 @@ import base64
 import re
 import shutil
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import dprime as dp
+from dprime.sources.export import phantom_spec
 from dprime.specs.kinds import KINDS
 from support import ROOT, sit
 
@@ -71,3 +73,9 @@ def test_a_failed_premise_is_told_by_the_key_of_its_images(project):
     summary = " ".join(dp.run(keys_of("rating"), out="out").summary)
     assert "may mislead: the region of images.absent " in summary
     assert_private(project / "out")
+
+
+def test_a_phantoms_scan_is_named_by_the_last_part_that_was_typed(project):
+    paths = [Path(), Path("may"), Path(f"../{SECRET}-2/may")]
+    spec, _ = phantom_spec(paths, [], {"images.raw_dtype": "int16"})
+    assert [scan["name"] for scan in spec["scans"]] == ["scan", "may (2)", "may (3)"]

@@ -3,6 +3,7 @@
 import resource
 import sys
 
+import h5py
 import openpyxl
 import pytest
 
@@ -94,3 +95,23 @@ def test_dots_in_text_and_comments_are_no_key(tmp_path, quote):
 def test_too_many_simulated_images_are_refused(tmp_path):
     (tmp_path / "a.toml").write_text(SIMULATED)
     assert "10,000,000 simulated images would need 81.9 GB" in outcome("dp.run('a.toml')", tmp_path)
+
+
+@capped
+@pytest.mark.parametrize("side", [5, 64])
+@pytest.mark.parametrize("virtual", [False, True])
+def test_an_hdf5_file_that_declares_millions_of_images_is_refused(tmp_path, side, virtual):
+    shape = (9_000_000, side, side)
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        if virtual:
+            file.create_virtual_dataset("scan", h5py.VirtualLayout(shape, "u1"))
+        else:
+            file.create_dataset("scan", shape, "u1", chunks=(1, side, side))
+    cause = "the limit is 100,000" if virtual else "its header claims"
+    assert cause in outcome("dp.read_images('a.h5')", tmp_path)
+
+
+def test_a_mask_that_is_mostly_unwritten_is_read(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file.create_dataset("mask", (300, 256, 256), "u1", chunks=(1, 16, 16))[7, 9, 9] = 1
+    assert dp.read_images(tmp_path / "a.h5").pixels.sum() == 1

@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kNegligible = 1e-15;
 constexpr int kMostTerms = 1'000'000;  // far more than the root of any degrees of freedom
+constexpr double kMostMean = 1e10;     // far past any value observed, and the series is endless
 
 // std::lgamma writes a global, which threads would race for.
 double log_gamma(double x) {
@@ -39,7 +40,7 @@ double beta_fraction(double a, double b, double x) {
 // The sum over j >= 0 of exp(-mean) mean^(j + shift) / (j + shift)! x I(a + j, b), where I is the
 // incomplete beta function at odds / (1 + odds). It is summed outwards from the largest weight.
 double beta_mixture(double mean, double shift, double a, double b, double odds) {
-  if (odds <= 0) return 0;
+  if (odds <= 0 || mean > kMostMean) return 0;
   const double x = odds / (1 + odds), mode = std::floor(mean), first = a + mode;
   // I(a, b) - I(a + 1, b), at the mode.
   const double step = std::exp(log_gamma(first + b) - log_gamma(first + 1) - log_gamma(b) -

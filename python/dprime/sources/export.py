@@ -1,7 +1,6 @@
 """The spec of `dprime phantom`, from the series of a scanner's export."""
 
 import collections
-import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -55,11 +54,7 @@ def phantom_spec(
 
 
 def _labels(paths: Sequence[Path]) -> list[str]:
-    """As much of the end of each path as tells it from the others."""
-    parts = [Path(os.path.abspath(path)).parts for path in paths]  # noqa: PTH100  # keeps links
-    for length in range(1, 4):
-        labels = ["/".join(each[-length:])[-150:] for each in parts]
-        if len(set(labels)) == len(set(parts)):
-            break
+    """Reports are passed on, so a scan goes by no more than the last part that was typed."""
+    labels = ["scan" if path.name in ("", "..") else path.name[-150:] for path in paths]
     repeats = collections.Counter(labels)
     return [f"{each} ({n})" if repeats[each] > 1 else each for n, each in enumerate(labels, 1)]
