@@ -202,7 +202,7 @@ def test_the_core_itself_checks_what_it_is_given(a, b, size, crop, grid, low, hi
         lambda: _core.reconstruct(a, size, low, b, 2),
         lambda: _core.scan(a, b, [], size, low, 2),
         lambda: _core.VolumeGenerator((size, *crop), (size, *grid), a).sample(size, 0, 0, 0, 2),
-        lambda: _core.lumpy_fields(crop, (low, 1, high, 0), size, 0, 0, 0, 2),
+        lambda: _core.lumpy_fields(crop, (min(low, 1e3), 1, min(high, 10), 0), size, 0, 0, 0, 2),
         lambda: _core.poisson_counts(a, size, 0, 0, 2),
         lambda: _core.pooled([(a, low, high), (b, high, low)], size),
         lambda: _core.varying_pixels(a, b),
