@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import fft, ndimage, special, stats
 
 import dprime as dp
 from support import correlated
@@ -25,6 +25,10 @@ SCANS = [
 def real_scan(data, name):
     if name == "water":
         return dp.read_images(data / name, shape=(256, 256), dtype="<i2", spacing=0.664)
+    if name == "quart":
+        return dp.read_images(data / "phantoms/quart", spacing=0.55)
+    if name.startswith("catphan504"):
+        return dp.read_images(data / f"phantoms/{name}.npz", spacing=0.8789)
     if name.startswith("mercury"):
         return dp.read_images(data / name.removesuffix("/nps+ttf"))
     folder, _, series = name.partition("/series")
@@ -37,7 +41,7 @@ def expected(data, name):
     return rods[rods["scan"] == name], runs[runs["scan"] == name]
 
 
-def misses(found, rods, runs, extra_faint=0, contrast_hu=2):
+def misses(found, rods, runs, contrast_hu=2):
     """How a survey departs from what is expected, beyond the tolerances."""
     problems, matched = [], set()
     for rod in rods.itertuples():
@@ -59,7 +63,17 @@ def misses(found, rods, runs, extra_faint=0, contrast_hu=2):
         )
         problems += [f"{own.to_dict()} is not {rod}"] * (not right and rod.required == "yes")
     others = found.inserts.drop(index=list(matched))
-    if len(others) > extra_faint or (others["contrast"].abs() > 20).any():
+    # The Catphan 604 has more faint rods than are listed, all on one circle in one module.
+    faint = rods[rods["contrast"].between(0, 20)]
+    if len(faint):
+        axis = found.outline[["row", "column"]].median()
+        on_circle = np.hypot(*(others[["row", "column"]] - axis).to_numpy().T).round()
+        within = (others["first_slice"] >= faint["first_slice"].min() - 2) & (
+            others["last_slice"] <= faint["last_slice"].max() + 2
+        )
+        listed = (on_circle >= 50) & (on_circle <= 58) & others["contrast"].between(2, 20) & within
+        others = others[~listed]
+    if len(others):
         problems.append(f"invented {others.to_dict('records')}")
     wanted = [[*map(int, run.split("-"))] for run in runs["uniform_slices"] if run != "none"]
     ends = [[run[0], run[-1]] for run in found.uniform]
@@ -169,3 +183,55 @@ def random_phantom(rng):
     table = table.assign(radius=table["radius"] / pixel, required="yes")
     table = table.assign(first_slice=count // 2, last_slice=count - 2)
     return images, table, pd.DataFrame({"uniform_slices": [f"0-{count // 2 - 1}"]})
+
+
+def bar_patterns(rng, shape=(256, 256), pixel=0.8, blur=0.6):
+    """Eight groups of bars or line pairs on a circle, from coarse to unresolved, at any angle."""
+    fine = 4
+    y, x = (np.indices(np.multiply(shape, fine)) + 0.5) / fine - 0.5
+    image, side, turn = np.zeros(y.shape), rng.uniform(4, 15), rng.uniform(0, 7)
+    for number, pitch in enumerate(np.geomspace(rng.uniform(2.5, 5), 0.6, 8)):
+        angle = turn + number * np.pi / 4
+        down = (y - shape[0] / 2) * pixel - 50 * np.sin(angle)
+        across = (x - shape[1] / 2) * pixel - 50 * np.cos(angle)
+        along = down * np.sin(angle) + across * np.cos(angle)
+        over = down * np.cos(angle) - across * np.sin(angle)
+        image += (np.maximum(np.abs(along), np.abs(over)) < side / 2) & (over / pitch % 1 < 0.5)
+    blurred = ndimage.gaussian_filter(image, fine * blur / pixel)
+    return rng.choice([100, 300, 1000, 2000]) * blurred[fine // 2 :: fine, fine // 2 :: fine]
+
+
+def oval_phantom(rng, count=12, pixel=1.0, half_axes=(150, 200), turn=0.0, rounded=2.0):
+    """A density phantom with eight rods in every slice, and those rods' (row, column, contrast)."""
+    y, x = (np.indices((512, 512)) - 255.5) * pixel
+    down, across = y * np.cos(turn) - x * np.sin(turn), y * np.sin(turn) + x * np.cos(turn)
+    reach = np.abs(down / half_axes[0]) ** rounded + np.abs(across / half_axes[1]) ** rounded
+    body = ndimage.gaussian_filter(1.0 * (reach < 1), 0.8 / pixel)
+    image, rods = 1000 * (body - 1), []
+    for number, contrast in enumerate([-700, -500, -90, -45, 60, 220, 800, 1300]):
+        angle = number * np.pi / 4
+        u, v = 0.7 * np.multiply(half_axes, (np.sin(angle), np.cos(angle))) / pixel
+        place = 255.5 + np.array(
+            [u * np.cos(turn) + v * np.sin(turn), v * np.cos(turn) - u * np.sin(turn)]
+        )
+        image += contrast * blurred_disk(y.shape, place, 14, 0.8, (pixel, pixel))
+        rods.append((*place, contrast))
+    return dp.Images(
+        (image + ct_noise(rng, count, y.shape, 12)).astype(np.float32), (pixel,) * 2
+    ), rods
+
+
+def moved(pixels, rng, how):
+    """A copy of the scan, as if the phantom had been set up again."""
+    if how == "shifted":  # by whole pixels, and a slice if there are many
+        pixels = pixels[len(pixels) > 8 :]
+        return ndimage.shift(pixels, (0, *rng.integers(-5, 6, 2)), order=0, mode="nearest")
+    if how == "nudged":  # by under two pixels, which leaves the noise's spectrum as it is
+        padded = np.pad(pixels.astype(np.float32), [(0, 0), (16, 16), (16, 16)], "edge")
+        spectra = ndimage.fourier_shift(
+            fft.rfft2(padded), (0, *rng.uniform(-2, 2, 2)), padded.shape[2]
+        )
+        return fft.irfft2(spectra, padded.shape[1:])[:, 16:-16, 16:-16]
+    if how == "turned":
+        return np.rot90(pixels, rng.integers(1, 4), (1, 2))
+    return np.flip(pixels, [(0, 2), (0, 1), (1,), (2,), (0,)][rng.integers(5)])

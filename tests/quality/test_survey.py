@@ -15,8 +15,7 @@ CHANGES = ["flipped", "transposed", "shifted", "noisier"]
 def test_the_rods_and_uniform_runs_of_real_phantoms(data, rng, name, change):
     images, rods, runs = scans.changed(real_scan(data, name), *expected(data, name), change, rng)
     found = dp.quality.survey(images)
-    # The Catphan has about ten more faint rods than are listed.
-    assert misses(found, rods, runs, extra_faint=10 * (name == "catphan604")) == []
+    assert misses(found, rods, runs) == []
     if change == "none":
         listed = runs.iloc[0][["outline_row", "outline_column", "outline_radius"]].astype(float)
         outline = found.outline[["row", "column", "radius"]].median()
@@ -79,3 +78,47 @@ def test_air_in_other_units_is_not_taken_for_the_phantom(rng):
     stored = simulated_phantom(rng, [], count=3, radius=65).pixels + 1024
     for pixels in (stored, np.where(dp.signals.disk(256, 250), stored, -3000)):
         assert dp.quality.survey(pixels, spacing=0.8).outline.empty
+
+
+@pytest.mark.parametrize("change", ["none", "shifted", "nudged", "turned", "flipped", "noisier"])
+def test_the_quart_has_four_rods_and_its_fasteners_are_none(data, rng, change):
+    images = real_scan(data, "quart")
+    pixels = images.pixels + rng.normal(0, 10 * (change == "noisier"), images.pixels.shape)
+    pixels = pixels if change in ("none", "noisier") else scans.moved(pixels, rng, change)
+    found = dp.quality.survey(pixels, spacing=images.spacing).inserts
+    assert sorted(found["contrast"]) == pytest.approx([-1098, -1096, -160, 846], abs=10)
+
+
+@pytest.mark.parametrize(("count", "holder"), [(1, 0), (3, 1), (24, 12)])
+@pytest.mark.parametrize(
+    "seed", [0, 1, 6, *(pytest.param(n, marks=pytest.mark.long) for n in range(200, 215))]
+)
+def test_bar_patterns_are_no_rods(seed, count, holder):
+    rng = np.random.default_rng(seed)
+    images = simulated_phantom(rng, [], count=count, sd=rng.uniform(4, 25))
+    images.pixels[holder] += scans.bar_patterns(rng)
+    assert dp.quality.survey(images).inserts.empty
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 6])
+@pytest.mark.parametrize("contrast", [-1000, 40])
+def test_a_rod_in_a_long_scan_spans_three_slices(rng, length, contrast):
+    images = simulated_phantom(rng, [(70, 128, 7, contrast, slice(9, 9 + length))])
+    assert len(dp.quality.survey(images).inserts) == (length >= 3)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("power", [scans.ct_power, lambda f: 1 / (f + 0.02)])
+def test_880_slices_of_noise_hold_no_rod(rng, power):
+    images = simulated_phantom(rng, [], count=880, side=160, pixel=1.2, sd=0)
+    images.pixels[:] += scans.ct_noise(rng, 880, (160, 160), 10, 0.3, power)
+    assert dp.quality.survey(images).inserts.empty
+
+
+@pytest.mark.parametrize("shape", [{}, {"turn": 0.4}, {"rounded": 3}])
+def test_an_oval_phantom(rng, shape):
+    images, rods = scans.oval_phantom(rng, count=4, **shape)
+    result = dp.run({"kind": "noise-resolution", "images": {"path": images}})
+    found = result.tables["inserts"].sort_values("contrast")[["row", "column", "contrast"]]
+    np.testing.assert_allclose(found, rods, atol=2)
+    assert result.tables["noise"]["noise_sd"][0] == pytest.approx(12, rel=0.02)

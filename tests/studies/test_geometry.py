@@ -285,7 +285,7 @@ def test_a_phantom_has_one_magnification_in_every_scan_and_its_baseline(tmp_path
     dp.run(spec | scan("a", 1), out=tmp_path / "new")
     # Format 2 has no magnification.
     stored = dp.run(spec | scan("a", 1))
-    del stored.tables["detectability"]["magnification"]
+    del stored.tables["detectability"]["magnification"], stored.tables["scans"]
     stored.save(tmp_path / "old")
     for baseline in ("new", "old"):
         later = dp.run(spec | scan("b", 2) | {"baseline": tmp_path / baseline})

@@ -68,7 +68,7 @@ def test_an_export_with_several_series_is_compared_with_its_first(tmp_path, rng)
     write_scan(tmp_path / "export", rng, turned, series=3, sd=6, blur=0.75)
     done = command("phantom", tmp_path / "export", "--out", tmp_path / "out")
     assert (done.returncode, done.stderr) == (0, "")
-    assert "'series 1' is left out, since it shows no round phantom" in done.stdout
+    assert "'series 1' is left out, since it shows no round or oval phantom" in done.stdout
     result = dp.load(tmp_path / "out")
     rows = result.tables["differences"].drop_duplicates("measure").set_index("measure")
     assert set(zip(rows["reference"], rows["scan"], strict=True)) == {("series 2", "series 3")}
@@ -110,7 +110,7 @@ def test_slips_are_explained(tmp_path, rng):
     np.save(tmp_path / "air.npy", rng.normal(-1000, 5, (3, 99, 99)))
     for arguments, message in (
         ([], "does not give its pixel size"),
-        (["--spacing", 1], "no round phantom in Hounsfield units"),
+        (["--spacing", 1], "no round or oval phantom in Hounsfield units"),
         (["--spacing", 1, "--baseline", tmp_path], "not a finished result folder"),
         (["--spacing", 1, "--series", 4], "no series '4'"),
     ):
@@ -138,7 +138,7 @@ def test_real_phantoms_have_their_reference_values(data, tmp_path, folder, name)
         faint = tables["low_contrast"].query("contrast > 9")
         for size, d_prime in ((15, 10.7), (9, 7.9), (7, 5.8)):
             own = faint.loc[(faint["diameter_mm"] - size).abs().idxmin()]
-            # The choice of absent places moves these by up to a quarter.
+            # The reference took a few of the clean places, which moves a d' by up to a third.
             assert own["d_prime"] == pytest.approx(d_prime, rel=0.3)
         assert faint["empty_most"].max() < 1.5
 
@@ -154,4 +154,4 @@ def test_a_series_that_shows_no_phantom_now_fails_the_monthly_test(tmp_path, rng
         tmp_path / "june", "--baseline", tmp_path / "baseline", "--out", tmp_path / "out"
     )
     assert done.exit_code == 3
-    assert "In series 3, the noise SD is in the baseline, and could not" in done.stdout
+    assert "in series 3, the noise SD is in the baseline, and could not" in done.stdout

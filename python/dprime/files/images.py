@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Point
 from dprime.errors import InputError, InputTypeError
+from dprime.files.acquisition import Acquisition
 from dprime.files.finding import find_series, raw_series
 from dprime.files.placement import Placement
 from dprime.files.reading import in_slabs, rescaled
@@ -49,6 +50,8 @@ class Images:
         Where the files put the images in the object. `read_images` gives it, and a study uses it.
     scan_starts : frozenset of int
         The numbers of the images with which a series or a pass begins.
+    acquisition : Acquisition
+        The `modality`, a digest of the `scanner` and the `date`, as far as they are known.
 
     Examples
     --------
@@ -66,6 +69,7 @@ class Images:
     annotated: bool = False
     placement: Placement | None = field(default=None, repr=False)
     scan_starts: frozenset[int] = field(default=frozenset(), repr=False)
+    acquisition: Acquisition = field(default=Acquisition(), repr=False)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.pixels, dtype=dtype, copy=copy)
@@ -141,7 +145,7 @@ def loaded(volume: Volume) -> Images:
     (pixels,), _ = read_pixels(volume, [Cut.whole(volume)], with_mean=False)
     starts = frozenset(volume.numbers.searchsorted(sorted(volume.scan_starts)).tolist())
     stated = volume.spacing, volume.inverted, volume.padding, volume.technique, volume.annotated
-    return Images(pixels, *stated, volume.placement, starts)
+    return Images(pixels, *stated, volume.placement, starts, volume.acquisition)
 
 
 def list_series(path: str | os.PathLike[str]) -> pd.DataFrame:
@@ -258,4 +262,5 @@ def _in_memory(images: Images) -> Volume:
         placement=images.placement,
         scan_starts=frozenset(start for start in images.scan_starts if start < len(stack)),
         annotated=images.annotated,
+        acquisition=images.acquisition,
     )

@@ -12,6 +12,7 @@ import numpy as np
 from dprime import limits
 from dprime._support.arguments import Array, Point, Shape, is_padding
 from dprime.errors import FileFormatError
+from dprime.files.acquisition import Acquisition
 from dprime.files.placement import Placement, common
 from dprime.files.technique import Technique
 
@@ -54,6 +55,7 @@ class Volume:
     scan_starts: frozenset[int] = frozenset()
     #: Whether text may be burned into the pixels.
     annotated: bool = False
+    acquisition: Acquisition = Acquisition()  # noqa: RUF009  # a tuple
 
     def __post_init__(self) -> None:
         if min(self.total, *self.shape) < 1:
@@ -136,6 +138,7 @@ def joined(parts: Sequence[Volume], spacing: Point | None = None) -> Volume:
         placement=placement,
         scan_starts=frozenset(scan_starts),
         annotated=any(part.annotated for part in parts),
+        acquisition=first.acquisition,
     )
 
 

@@ -35,12 +35,15 @@ _LEAST_RESIZE, _MOST_RESIZE = 0.4, 2.5  # a fit that changes the radius more is 
 _SECTORS = 8
 _FEWEST_CLEAR_PIXELS = 17  # for a median deviation of their own
 _MOST_BLUR_RADII = 0.4  # a softer edge leaves no flat core
+_SHARP_MM = 0.7  # unless the rod is so narrow that any scanner's edge does
 _LEAST_SIGNIFICANCE = 7  # high, since CT noise is not white, and many places are tried
 # A sector may fall short by so many of its errors, and the surroundings vary by a share of that.
 _SECTOR_ERRORS, _SLACK_AROUND = 1.5, 0.25
 _MOST_UNEVEN = 0.25  # the SD of the surroundings' sectors, over the contrast
 _HARMONICS = (2, 3, 4)  # an oval, a triangle and a square; the first is only a shift
 _MOST_MISSHAPEN_RADII, _MISSHAPEN_ERRORS = 0.04, 2.5  # a square's edge has a tenth of a radius
+_SQUARE_RADII, _DOUBT_ERRORS = 0.075, 1.5  # the least of a square's, and the margin to keep from it
+_MOST_CORNERED, _CORNER_ERRORS = 0.7, 2  # a share of that, which noise must not explain
 
 
 @dataclass(frozen=True)
@@ -168,7 +171,7 @@ class Roundness:
         disk = self._disk
         if not self._window.complete:
             return "it is too near the image's border"
-        if disk.blur > _MOST_BLUR_RADII * disk.radius:
+        if disk.blur > max(_MOST_BLUR_RADII * disk.radius, _SHARP_MM):
             return "it has no sharp edge"
         if self.significance < _LEAST_SIGNIFICANCE:
             return "it is lost in the noise"
@@ -190,10 +193,27 @@ class Roundness:
         counts = np.bincount(sector, minlength=_SECTORS)
         return np.asarray(sums / np.where(counts, counts, np.nan))
 
+    def rules_out_a_square(self) -> bool:
+        """Bars that are too fine to resolve make one."""
+        sizes, of_noise = self._harmonics
+        return math.hypot(*sizes) + _DOUBT_ERRORS * of_noise < self._of_a_square()
+
     def _is_misshapen(self) -> bool:
-        """By the harmonics of its edge, beyond what noise explains."""
+        """Beyond what noise explains. Corners alone show sooner than all the harmonics together."""
+        sizes, of_noise = self._harmonics
+        most = _MOST_MISSHAPEN_RADII * self._disk.radius + _MISSHAPEN_ERRORS * of_noise
+        cornered = sizes[-1] > max(self._of_a_square() * _MOST_CORNERED, _CORNER_ERRORS * of_noise)
+        return bool(cornered or math.hypot(*sizes) > most)
+
+    def _of_a_square(self) -> float:
+        """Its last harmonic, under this blur."""
+        turns = _HARMONICS[-1] * self._disk.blur / self._disk.radius
+        return _SQUARE_RADII * self._disk.radius * math.exp(-(turns**2) / 2)
+
+    @shared_property
+    def _harmonics(self) -> tuple[Floats, float]:
+        """How far each takes the edge from a circle, and how far white noise would in all."""
         edge = self._disk.contrast * self._terms[_BY_RADIUS]
         waves = np.array([wave(k * self._angle) for k in _HARMONICS for wave in (np.sin, np.cos)])
-        size = math.sqrt(float(np.sum(solved(edge * waves, self._residuals) ** 2)) / 2)
-        of_noise = math.sqrt(len(waves)) * self.noise / float(np.linalg.norm(edge))
-        return size > _MOST_MISSHAPEN_RADII * self._disk.radius + _MISSHAPEN_ERRORS * of_noise
+        sizes = np.sqrt((solved(edge * waves, self._residuals).reshape(-1, 2) ** 2).mean(axis=1))
+        return sizes, math.sqrt(len(waves)) * self.noise / float(np.linalg.norm(edge))

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from dprime._statistics.student import StandardError
@@ -20,82 +22,99 @@ FEWEST_PLACES = 6
 
 _CHANNELS = 5
 WINDOW = 1.5  # radii
-_MOST_PLACES = 24
-_ENOUGH_APART = 10  # fewer windows than this are worth less than more that overlap
+_MOST_APART = 24  # windows that are drawn, and that count as independent
+_BAND_MM = 10  # how much farther from the rod's circle than the nearest a place may lie
+_LEAST_STEP_MM = 2  # between places, which are otherwise half a radius apart
+_SECTORS = 12  # of the phantom, which are left out in turn
 _ROD_CLEARANCE = 1.2  # radii, which holds the blur of its edge
 _LEAST_CHANNEL = 1e-6  # of the strongest; a weaker one is only rounding
 
 
 class Detection(NamedTuple):
-    """`empty` has the d' that each absent place scores, when it is taken for the rod."""
+    """`empty` has the d' that each place apart scores, when it is taken for the rod."""
 
     d_prime: float
     error: StandardError
     empty: Floats
 
 
-def absent_places(clean: Grid, axis: Point, rod: Disk, others: Sequence[Disk]) -> list[Point]:
-    """Clean places, as far from the axis as the rod is or nearly, but off any circle of rods.
+class AbsentPlaces(NamedTuple):
+    """`every` place, with its `sector` of the phantom, and some whose disks lie `apart`."""
 
-    Phantoms put rods on circles, where some may be too faint to have been found.
+    every: Floats
+    sector: Array
+    apart: list[Point]
+
+
+def absent_places(clean: Grid, axis: Point, rod: Disk, others: Sequence[Disk]) -> AbsentPlaces:
+    """All the clean places about as far from the axis as the rod is, so that none is chosen.
+
+    Phantoms put rods on circles, where some may be too faint to have been found. Places lie on such
+    a circle only if there is no other room.
     """
     window, from_axis = WINDOW * rod.radius, clean.distance(axis)
-    free = np.pad(clean.pixels, 1)
-    allowed = ndimage.distance_transform_edt(free, clean.pitch)[1:-1, 1:-1] > window + max(
-        clean.pitch
-    )
+    depth = ndimage.distance_transform_edt(np.pad(clean.pixels, 1), clean.pitch)[1:-1, 1:-1]
+    allowed = depth > window + max(clean.pitch)
     off_circles = allowed.copy()
     for each in (rod, *others):
         allowed &= clean.distance(each.center) > _ROD_CLEARANCE * each.radius + window
         off_circles &= np.abs(from_axis - math.dist(each.center, axis)) > each.radius + window
     cost = np.abs(from_axis - math.dist(rod.center, axis))
-    # Windows overlap only if they must, and lie on a circle of rods only if there is no other room.
-    for where, apart, enough in (
-        (off_circles, 2 * window, _ENOUGH_APART),
-        (off_circles, 2 * rod.radius, FEWEST_PLACES),
-        (allowed, 2 * rod.radius, 0),
-    ):
-        if len(places := _spread(clean, np.where(where, cost, np.inf), apart)) >= enough:
+    for where in (off_circles, allowed):
+        band = where & (cost <= cost.min(initial=np.inf, where=where) + max(_BAND_MM, 2 * window))
+        if (
+            len(apart := _spread(clean, np.where(band, cost, np.inf), 2 * rod.radius))
+            >= FEWEST_PLACES
+        ):
             break
-    return places
+    step = max(1, round(max(rod.radius / 2, _LEAST_STEP_MM) / max(clean.pitch)))
+    y, x = clean.place(*step * np.argwhere(band[::step, ::step]).T)
+    # Sectors hold as many places each, since the room may be all to one side.
+    ranks = np.argsort(np.argsort(np.arctan2(y - axis[0], x - axis[1])))
+    return AbsentPlaces(
+        np.column_stack([y, x]), ranks * min(_SECTORS, len(apart)) // max(1, len(y)), apart
+    )
 
 
 def _spread(grid: Grid, cost: Floats, apart: float) -> list[Point]:
     places: list[Point] = []
-    while len(places) < _MOST_PLACES and np.isfinite(cost.min()):
+    while len(places) < _MOST_APART and np.isfinite(cost.min()):
         y, x = grid.place(*divmod(int(cost.argmin()), cost.shape[1]))
         places.append((float(y), float(x)))
         cost[grid.distance(places[-1]) < apart] = np.inf
     return places
 
 
-def detection(scan: Grid, rod: Disk, places: Sequence[Point]) -> Detection:
+def detection(scan: Grid, rod: Disk, places: AbsentPlaces) -> Detection:
     """Of a channelized Hotelling observer that knows the disk, and ignores level and slope."""
     center = scan.index(*rod.center)
     half = np.ceil(WINDOW * rod.radius / np.array(scan.pitch)).astype(int)
     channels, disk = _channels(rod, scan.pitch, half, center - np.rint(center) + half)
 
-    def responses(place: Point) -> Floats:
-        top, left = np.rint(scan.index(*place)).astype(int) - half
-        return correlate(
-            scan.pixels[:, top : top + disk.shape[0], left : left + disk.shape[1]], channels
-        )
+    windows = sliding_window_view(scan.pixels, disk.shape, axis=(1, 2))
 
-    present, absent = responses(rod.center), np.array([responses(each) for each in places])
+    def responses(centers: ArrayLike) -> Floats:
+        """By place, slice and channel."""
+        top, left = np.rint(scan.index(*np.transpose(centers))).astype(int) - half[:, None]
+        return np.stack([correlate(own[top, left], channels) for own in windows], axis=1)
+
+    present, absent = responses([rod.center]), responses(places.every)
     signal = correlate(disk, channels) * math.copysign(1, rod.contrast)
     # Each place is scored by a template that was not fitted to it, as the rod is.
-    rest = [np.delete(absent, index, axis=0) for index in range(len(absent))]
-    scores = np.array(
-        [own @ _template(others, signal) for own, others in zip(absent, rest, strict=True)]
+    sectors = [places.sector == each for each in np.unique(places.sector)]
+    scores = np.empty(absent.shape[:2])
+    for own in sectors:
+        scores[own] = absent[own] @ _template(absent[~own], signal)
+    sd, means, template = scores.std(), scores.mean(axis=1), _template(absent, signal)
+    d_prime = float(((present @ template).mean() - means.mean()) / sd)
+    of_sd = StandardError.jackknife([np.log(scores[~own].std()) for own in sectors])
+    count = len(places.apart)
+    of_place = StandardError(
+        float(means.std() / sd) * math.sqrt((count + 1) / (count - 1)), count - 1
     )
-    sd, means, count = scores.std(), scores.mean(axis=1), len(places)
-    d_prime = float(((present @ _template(absent, signal)).mean() - means.mean()) / sd)
-    of_sd = StandardError.jackknife(
-        [np.log(np.delete(scores, i, axis=0).std()) for i in range(count)]
-    )
-    of_place = StandardError(float(means.std(ddof=1) / sd) * math.sqrt(1 + 1 / count), count - 1)
     error = of_place.joined(of_sd._replace(size=abs(d_prime) * of_sd.size))
-    return Detection(d_prime, error, (means - means.mean()) * count / (count - 1) / sd)
+    empty = (responses(places.apart) @ template).mean(axis=1) - means.mean()
+    return Detection(d_prime, error, empty / sd)
 
 
 def _channels(rod: Disk, pitch: Point, half: Array, center: Floats) -> tuple[Floats, Floats]:

@@ -57,13 +57,25 @@ class Places:
         return low, high / math.sqrt(1 - taken)
 
     def log_error(self, values: Sequence[float], reach: float = 0) -> StandardError:
-        """Of a measure that draws on pixels `reach` mm apart.
+        return log_error(values, self.widening(reach))
+
+    def centers(self, squares: Sequence[Point]) -> tuple[Floats, float]:
+        """Of the places, from those of the squares, and their side. All are in pixels."""
+        side = len(self.spectrum.power)
+        centers = np.floor(np.subtract(squares, side / 2 - 1)) + (side - 1) / 2  # on whole pixels
+        if not self.quartered:
+            return centers, side
+        corners = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]) * side / 4
+        return (centers[:, None] + corners).reshape(-1, 2), side / 2
+
+    def widening(self, reach: float) -> float:
+        """Of the error of a measure that draws on pixels `reach` mm apart.
 
         Quarters then share their noise, and the few lowest frequencies make the error lopsided.
         """
         side = min(np.multiply(self.spectrum.power.shape, self.spectrum.spacing))
         sharing = _QUARTERS_SHARING if self.quartered else 1
-        return log_error(values, 1 + sharing * reach / side)
+        return float(1 + sharing * reach / side)
 
 
 def _quarters(image: Array) -> list[tuple[slice, slice]]:

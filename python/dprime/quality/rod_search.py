@@ -11,15 +11,15 @@ from dprime._support.arguments import Array, Floats, Point
 from dprime.pixels.stacks import filter_images
 from dprime.quality.coarse import Grid
 from dprime.quality.disks import Disk
-from dprime.quality.rods import FEWEST_FOR_SLABS, Rod, rod_from, same_size, slabs
+from dprime.quality.outline import rounded_distance, widest
+from dprime.quality.rods import SHORTEST_ROD, Rod, is_cylinder, rod_from, same_size, slabs
 
 _RADII = 1.5 * 1.25 ** np.arange(12)
 _BAND = 3.0
-_LEAST_Z = 6.0
+_LEAST_Z, _USUAL_SLICES = 6.0, 100  # a longer scan has more peaks of noise, and needs more
 _LEAST_RADIUS = 1.25
 _AXIS = 0.08  # of the phantom's radius
 _SAME_PLACE_RADII = 0.4  # candidates so near lead to the same fit
-_SHORTEST_ROD = 3  # slices; anything shorter is a bead
 _LEAST_SOLID = 0.75  # the share of a slab's slices that must show the phantom
 _SLABS_AT_ONCE = 16  # which bounds the memory
 _LEAST_BINNED_RADIUS = 3.5  # such a disk shows as well in pixels of 2 mm, which are quicker
@@ -57,7 +57,7 @@ def find_rods(scan: Grid, grid: Grid, outlines: Floats) -> list[Rod]:
         if sum(_alike(each, other) for other in failed) >= 2:
             continue
         found = rod_from(scan, each.slab, Disk.guess(each.center, each.radius, scan.pitch))
-        if isinstance(found, Rod) and _is_new(found, rods, outlines):
+        if isinstance(found, Rod) and _is_new(found, rods, outlines) and is_cylinder(scan, found):
             rods.append(found)
         else:
             failed.append(each)
@@ -83,10 +83,9 @@ def _is_new(rod: Rod, others: Sequence[Rod], outlines: Floats) -> bool:
     disk, circles = rod.disk, outlines[rod.whole]
     if disk.radius < _LEAST_RADIUS or np.isnan(circles).all():
         return False
-    short, small = len(rod.span) < _SHORTEST_ROD, disk.radius < 2 * _LEAST_RADIUS
-    if short and (small or len(outlines) >= FEWEST_FOR_SLABS):
-        return False
-    y, x, radius = np.nanmedian(circles, axis=0)
+    if len(rod.span) < SHORTEST_ROD and disk.radius < 2 * _LEAST_RADIUS:
+        return False  # a bead
+    y, x, radius = np.nanmedian(circles, axis=0)[:3]
     # Cone-beam artefacts make convincing disks on the axis.
     if math.dist(disk.center, (y, x)) < max(disk.radius, _AXIS * radius):
         return False
@@ -96,28 +95,29 @@ def _is_new(rod: Rod, others: Sequence[Rod], outlines: Floats) -> bool:
 def _candidates(grid: Grid, outlines: Floats) -> Iterator[_Candidate]:
     solid = ~np.isnan(outlines[:, 0])
     wanted = [slab for slab in slabs(len(outlines)) if solid[slab].mean() >= _LEAST_SOLID]
+    least_z = math.sqrt(_LEAST_Z**2 + 2 * math.log(max(1, len(outlines) / _USUAL_SLICES)))
     for start in range(0, len(wanted), _SLABS_AT_ONCE):
         batch = wanted[start : start + _SLABS_AT_ONCE]
         circles = np.array([np.nanmedian(outlines[slab], axis=0) for slab in batch])
-        part = grid.around(tuple(np.median(circles[:, :2], axis=0)), circles[:, 2].max())
+        part = grid.around(tuple(np.median(circles[:, :2], axis=0)), max(map(widest, circles)))
         images = np.array([part.pixels[slab.start : slab.stop].mean(axis=0) for slab in batch])
         means = Grid(images, part.pitch, part.origin)
         smooth = Grid(means.blurred(_RING_BLUR), means.pitch, means.origin)
         large = _RADII >= _LEAST_BINNED_RADIUS
         for own, radii in ((means, _RADII[~large]), (means.binned(2), _RADII[large])):
-            for radius, response, z, (index, y, x) in _peaks(own, circles, radii):
+            for radius, response, z, (index, y, x) in _peaks(own, circles, radii, least_z):
                 for i in np.flatnonzero(_is_ringed(smooth, (index, y, x), radius, response)):
                     yield _Candidate(abs(z[i]), batch[index[i]], (y[i], x[i]), radius)
 
 
 def _peaks(
-    means: Grid, circles: Floats, radii: Floats
+    means: Grid, circles: Floats, radii: Floats, least_z: float
 ) -> Iterator[tuple[float, Floats, Floats, tuple[Array, Array, Array]]]:
     """For each radius, where the band inside an edge differs most from the band outside it."""
     sides = [fft.next_fast_len(side, real=True) for side in means.shape]
     ends = [(0, new - old) for new, old in zip(sides, means.shape, strict=True)]
     images = Grid(np.pad(means.pixels, [(0, 0), *ends], "edge"), means.pitch, means.origin)
-    distance = np.array([images.distance(each[:2]) for each in circles], np.float32)
+    distance = np.array([rounded_distance(images, each) for each in circles], np.float32)
     depth = circles[:, 2, None, None].astype(np.float32) - distance
     depth[:, [0, -1]] = depth[:, :, [0, -1]] = 0
     inner = [
@@ -132,7 +132,7 @@ def _peaks(
             [_low(image.ravel()[at]) / _LOW_IN_SDS for image, at in zip(size, inner, strict=True)]
         )
         spread = np.maximum(spread, _LEAST_SPREAD)
-        least = (_LEAST_Z * spread).astype(np.float32)[:, None, None]
+        least = (least_z * spread).astype(np.float32)[:, None, None]
         deep = depth > max(_LEAST_DEPTH_RADII * radius, radius + _BAND)
         at = np.flatnonzero((size > least) & deep)
         for step in (1, sides[1], sides[1] - 1, sides[1] + 1):

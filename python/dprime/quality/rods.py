@@ -21,6 +21,12 @@ FEWEST_FOR_SLABS = 8
 _THIN_SLAB, _THICK_SLAB, _SHORT_SCAN = 4, 12, 16
 _THICKEST_SLAB, _LONG_SCAN = 36, 120  # for the thin slices of a long scan
 
+SHORTEST_ROD = 3  # slices
+_PLAINLY_LONG = 7  # so many slices have a middle that is clear of both ends
+_OFF_CONTRAST, _FLAT_SHARE = 0.15, 0.05  # shares of the contrast that a short rod is allowed
+_OFF_ERRORS = 3
+_BUSY_PERCENTILE = 75  # of a place's misfits through the scan, which passes over any air
+
 _ROOM_RADII, _ROOM_PIXELS = 4.8, 3  # for the window of a fit that moves and grows
 _REFITS = 2  # on the slices that the last fit found whole
 
@@ -101,6 +107,21 @@ def rod_from(scan: Grid, slab: range, start: Disk) -> Rod | str:
     return Rod(disk, span, whole, float(np.median(course.misfit[whole])))
 
 
+def is_cylinder(scan: Grid, rod: Rod) -> bool:
+    """What tells a rod from a fastener, a sphere, a patch of bars or a peak of the noise.
+
+    It is the same flat disk in three slices or more. A scan too short to show that must show it to
+    be round beyond doubt.
+    """
+    if len(rod.span) >= _PLAINLY_LONG:
+        return True
+    if len(rod.span) >= SHORTEST_ROD:
+        return _Course(scan, rod.disk).is_even(rod.span)
+    around = scan.around(rod.disk.center, _ROOM_RADII * rod.disk.radius)
+    short_scan = len(scan.pixels) < FEWEST_FOR_SLABS
+    return short_scan and Roundness(around.mean(rod.whole), rod.disk).rules_out_a_square()
+
+
 def rod_near(scan: Grid, center: Point, radius: float) -> Rod | str:
     """The same for a rough position in any slices. The radius may be wrong by a factor of two."""
     faults = []
@@ -164,6 +185,23 @@ class _Course:
         before, after = (_reach(side) for side in (gain[:middle][::-1], gain[middle + 1 :]))
         return range(middle - before, middle + after + 1)
 
+    def is_even(self, span: range) -> bool:
+        """Flat and of one contrast, but for ends that it only partly fills, with nothing beyond."""
+        size, noise = abs(self._disk.contrast), float(np.percentile(self.misfit, _BUSY_PERCENTILE))
+        shares = self._level[:, 0] / self._disk.contrast
+        full = max(_full_runs(span), key=lambda run: shares[run].min())
+        shares = shares / np.median(shares[full])
+        # The least and the most that a slice may have, by its distance from the full ones.
+        away = np.maximum(full.start - np.arange(len(shares)), np.arange(len(shares)) - full[-1])
+        beyond = np.maximum(span.start - np.arange(len(shares)), np.arange(len(shares)) - span[-1])
+        least, most = (away <= 0) * 1.0, np.select([beyond <= 0, beyond == 1], [1, _LEAST_SHARE], 0)
+        error = _MOST_OVER_WHITE * noise * self._level_errors[0] / size
+        off = np.maximum(least - shares, shares - most)[beyond <= 2]
+        flat = self.misfit[full] <= max(_MISFIT_ABOVE * noise, _FLAT_SHARE * size)
+        # What ends within the scan must be plain enough for one slice to show whether it is there.
+        plain = error <= _LEAST_SHARE / 2 or len(span) == len(shares)
+        return bool(plain and flat.all() and off.max() <= max(_OFF_CONTRAST, _OFF_ERRORS * error))
+
     def whole(self, span: range) -> range:
         """The longest run in which the rod is as it usually is: no end, taper, gap or drift."""
         disk, size = self._disk, abs(self._disk.contrast)
@@ -190,6 +228,12 @@ class _Course:
         if tolerance > _MOST_TOLERANCE_SHARE * size and len(run) >= _SHORTEST_TRIMMED:
             start, stop = start + (start > 0), stop - (stop < len(self.misfit))
         return range(start, stop)
+
+
+def _full_runs(span: range) -> list[range]:
+    """The slices that a rod must fill: all but its ends, and three at least."""
+    length = max(SHORTEST_ROD, len(span) - 2)
+    return [span[at : at + length] for at in range(len(span) - length + 1)]
 
 
 def _reach(gains: Floats) -> int:

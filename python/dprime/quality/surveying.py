@@ -1,4 +1,4 @@
-"""What a cylindrical CT phantom holds, found with no model of it."""
+"""What a round or oval CT phantom holds, found with no model of it."""
 
 from __future__ import annotations
 
@@ -26,6 +26,11 @@ _BYTES_PER_COARSE_PIXEL = 24  # the coarse grid and its blurred copies, in float
 _RODS_TRIED = 3  # for squares beside them, from the strongest
 _OTHER_WIDTH = 0.05  # a section whose radius differs by more has another noise
 _INSERT_COLUMNS = ["row", "column", "radius", "contrast", "first_slice", "last_slice", "noise_sd"]
+_NOT_CT = ("PT", "NM", "MR", "US", "MG", "DX", "CR", "RF", "RTIMAGE", "RTDOSE")
+
+
+class NoPhantomError(InputError):
+    """A survey finds nothing to measure."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class Survey:
     Attributes
     ----------
     outline : DataFrame
-        The phantom's row, column and radius in each slice that shows it.
+        The phantom's row, column and mean radius in each slice that shows it.
     inserts : DataFrame
         Each rod's row, column, radius and contrast, the first and last slice in which it is whole,
         and the SD of a slice around it. The rods come by falling contrast times area.
@@ -60,7 +65,7 @@ class Survey:
 def survey(
     images: ArrayLike, *, spacing: float | Point | None = None, square_size: int | None = None
 ) -> Survey:
-    """Finds the outline, rods, uniform slices and noise squares of a cylindrical CT phantom.
+    """Finds the outline, rods, uniform slices and noise squares of a round or oval CT phantom.
 
     Parameters
     ----------
@@ -87,6 +92,7 @@ def survey(
     """
     import pandas as pd
 
+    require_ct(getattr(getattr(images, "acquisition", None), "modality", ""))
     given = getattr(images, "spacing", None) if spacing is None else spacing
     if given is None:
         raise InputError("the images do not give their pixel size; give their spacing in mm")
@@ -111,7 +117,7 @@ def survey(
     run, size, squares = next((each for each in tried if each[2]), (range(0), sizes[0], []))
 
     scale = np.array([*scan.pitch, scan.pitch[1]])
-    outline = pd.DataFrame(circles / scale, columns=_INSERT_COLUMNS[:3]).rename_axis("slice")
+    outline = pd.DataFrame(circles[:, :3] / scale, columns=_INSERT_COLUMNS[:3]).rename_axis("slice")
     inserts = [
         (
             *[*disk.center, disk.radius] / scale,
@@ -124,6 +130,15 @@ def survey(
     ]
     table = pd.DataFrame(inserts, columns=_INSERT_COLUMNS)
     return Survey(outline.dropna().reset_index(), table, uniform, run, squares, size)
+
+
+def require_ct(modality: str) -> None:
+    """Cone-beam scanners and converters give CT under other names, so only these are refused."""
+    if modality in _NOT_CT:
+        raise NoPhantomError(
+            f"its modality is {modality}, and a survey needs CT in Hounsfield units; give the "
+            "squares and the inserts in a noise-resolution spec"
+        )
 
 
 def _places_for_noise(slices: Slices, uniform: list[range]) -> list[range]:

@@ -193,6 +193,10 @@ def faint_transfer(
     scan: Grid, center: Point, radius: float, *, choose_slices: bool
 ) -> TaskTransferFunction:
     """Only the contrast, of an insert that is taken to be where it is said to be."""
+    if radius < max(scan.pitch):
+        raise InputError(
+            "its radius is under a pixel, which leaves it no background; check its unit"
+        )
     _require_room(scan, center, radius, "({:g}, {:g})".format(*np.divide(center, scan.pitch)))
     rod = rod_near(scan, center, radius) if choose_slices else None
     shows = isinstance(rod, Rod) and same_size(rod.disk.radius, radius)

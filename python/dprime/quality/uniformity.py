@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from dprime._support.arguments import Array, Floats, Point
 from dprime.quality.coarse import Grid, runs_of, slice_sds
+from dprime.quality.outline import rounded_distance
 from dprime.quality.rods import Rod
 
 # Structure stands out by so many SDs: in one image; in any of many slices, where noise alone would
@@ -67,8 +68,8 @@ class Slices:
 
     def band(self, slices: range, inner: float, outer: float) -> Array:
         """The coarse pixels between these shares of the phantom's radius."""
-        y, x, radius = np.median(self.outlines[slices], axis=0)
-        distance = self.grid.distance((y, x))
+        outline = np.median(self.outlines[slices], axis=0)
+        distance, radius = rounded_distance(self.grid, outline), outline[2]
         return np.asarray((distance > inner * radius) & (distance < outer * radius))
 
     def body(self, slices: range) -> Array:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:  # no other kind of study loads the phantom's measures
     from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 
 #: The tables of a baseline that are compared.
-_COMPARED = ("noise", "inserts", "detectability", "low_contrast")
+_COMPARED = ("noise", "inserts", "detectability", "low_contrast", "scans", "places")
 
 
 def measured_volumes(spec: Spec) -> dict[str, Volume]:

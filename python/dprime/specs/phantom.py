@@ -1,5 +1,6 @@
 """One scan of a phantom in a spec, with the positions that are given or found."""
 
+import datetime
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -44,7 +45,10 @@ class NoiseRegions(Section):
 
 
 class Insert(Section):
-    """A `low_contrast` one is taken where it is said to be, and gets a model observer's d'."""
+    """A `low_contrast` one is taken where it is said to be, and gets a model observer's d'.
+
+    An `optional` one is left out if it cannot be measured.
+    """
 
     name: Name
     center: tuple[float, float] | None = None
@@ -54,6 +58,7 @@ class Insert(Section):
     slices: Slices | None = None
     contrast: float | None = None
     low_contrast: bool = False
+    optional: bool = False
 
     @model_validator(mode="after")
     def _placed_once(self) -> Self:
@@ -71,6 +76,7 @@ class Insert(Section):
 
 class ScanKeys(Section):
     name: Name | None = None
+    date: datetime.date | None = None
     images: Scan | None = None
     noise: NoiseRegions = NoiseRegions()
     inserts: tuple[Insert, ...] | None = None

@@ -64,6 +64,7 @@ def volume_of(passes: Sequence[Sequence[Frame]]) -> Volume:
         placement=_placement(frames, passes[0]),
         scan_starts=_scan_starts(passes, files),
         annotated=any(file.annotated for file in files),
+        acquisition=frames[0].file.acquisition,
     )
 
 

@@ -1,6 +1,8 @@
 """What a DICOM header says of each of its frames."""
 
+import datetime
 import functools
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,12 +23,18 @@ from pydicom.uid import (
 from dprime._support.arguments import Array, Point, Shape
 from dprime._support.messages import tidy
 from dprime.errors import FileFormatError
+from dprime.files.acquisition import Acquisition
 from dprime.files.dicom.header import Header
 from dprime.files.reading import MOST_COMPRESSION, blaming, require_bytes
 from dprime.files.series import Earlier
 from dprime.files.technique import Technique
 
 _MOST_FRAMES = 1 << 20
+_OF_ACQUISITION = (
+    *("Modality", "Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "StationName"),
+    *("AcquisitionDate", "SeriesDate", "StudyDate"),
+)
+_DIGEST_LENGTH = 12
 _ALWAYS_LOSSY = (JPEGBaseline8Bit, JPEGExtended12Bit)
 
 
@@ -42,6 +50,7 @@ class File:
     instance: str
     frame_of_reference: str
     annotated: bool
+    acquisition: Acquisition
 
     @property
     def in_colour(self) -> bool:
@@ -127,7 +136,22 @@ def _file(path: Path, header: Header, offset: int) -> File:
         instance=str(header.get("SOPInstanceUID") or ""),
         frame_of_reference=str(header.get("FrameOfReferenceUID") or ""),
         annotated=_is_annotated(header),
+        acquisition=_acquisition(*(_text(header.get(keyword)) for keyword in _OF_ACQUISITION)),
     )
+
+
+@functools.lru_cache(maxsize=1)
+def _acquisition(
+    modality: str, maker: str, model: str, serial: str, station: str, *dates: str
+) -> Acquisition:
+    """A station can be renamed, and so counts only where there is no serial number."""
+    names = [maker, model, serial or station]
+    digest = hashlib.sha256("\n".join(names).encode()).hexdigest()[:_DIGEST_LENGTH]
+    try:
+        date = datetime.date.fromisoformat(next(filter(None, dates), ""))
+    except ValueError:
+        date = None
+    return Acquisition(modality.upper(), digest if any(names) else "", date)
 
 
 def _is_annotated(header: Header) -> bool:

@@ -14,7 +14,7 @@ from pydicom.dataelem import RawDataElement, convert_raw_data_element
 from pydicom.tag import Tag
 
 # These mean the same in any file, whatever its character set and pixel representation.
-_CONTEXT_FREE = {"CS", "DS", "FD", "FL", "IS", "UI", "UL", "US"}
+_CONTEXT_FREE = {"CS", "DA", "DS", "FD", "FL", "IS", "UI", "UL", "US"}
 _TEXT, _PLAIN = {"LO", "SH"}, re.compile(b"[ -~]*")
 _LONGEST_SHARED = 256  # in bytes
 _PIXEL_GROUPS = (0x0028, 0x7FE0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dprime._statistics.student import StandardError, log_error
+from dprime._statistics.student import log_error
 from dprime._support.arguments import Array, Point, require_finite
 from dprime._support.messages import concerning
 from dprime.cases.backgrounds import Generated
@@ -34,6 +34,8 @@ from dprime.studies.study import Row
 
 _REACH = 5  # radii, which leaves room for a radius that was given too small
 _SIMULATED_FIELDS = 2000
+#: The key, in a row of `Disks`, of its d' without each place of the noise.
+WITHOUT_EACH = "without each"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +58,10 @@ class Module:
     absent: Array
 
 
-def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
+def measure_inserts(scan: PhantomScan) -> tuple[list[MeasuredInsert], list[str]]:
+    """With a sentence on each optional one that is left out."""
     if not scan.inserts:
-        return []
+        return [], []
     spacing, cuts = scan_spacing(scan.images), []
     for insert in scan.inserts:
         with concerning(f"insert {insert.name!r}"):
@@ -66,19 +69,27 @@ def measure_inserts(scan: PhantomScan) -> list[MeasuredInsert]:
             cuts.append(_cut(volume, spacing, *insert.in_mm(spacing)))
     needed = np.concatenate([cut.numbers for cut in cuts]).tolist()
     stacks, _ = read_pixels(scan_volume(scan.images).only(needed), cuts, with_mean=False)
-    measured = []
+    measured, dropped = [], []
     for insert, cut, stack in zip(scan.inserts, cuts, stacks, strict=True):
-        top, left = cut.corners[0] * spacing
-        part, place = Grid(stack, spacing, (top, left)), insert.in_mm(spacing)
         with concerning(f"insert {insert.name!r}"):
             require_finite("its region", stack)
-            if insert.low_contrast:
-                transfer = faint_transfer(part, *place, choose_slices=not insert.slices)
-            else:
-                transfer = insert_transfer(part, *place)
-        transfer = corrected(transfer, spacing)
+            try:
+                transfer = _transfer(insert, Grid(stack, spacing, tuple(cut.corners[0] * spacing)))
+            except InputError as error:
+                if not insert.optional:
+                    raise
+                cause = str(error).partition(";")[0]
+                dropped.append(f"The insert {insert.name!r} is left out, since {cause}.")
+                continue
         measured.append(MeasuredInsert(insert, transfer, cut.numbers[transfer.slices], len(stack)))
-    return measured
+    return measured, dropped
+
+
+def _transfer(insert: Insert, part: Grid) -> TaskTransferFunction:
+    place = insert.in_mm(part.pitch)
+    if insert.low_contrast:
+        return corrected(faint_transfer(part, *place, choose_slices=not insert.slices), part.pitch)
+    return corrected(insert_transfer(part, *place), part.pitch)
 
 
 def _cut(volume: Volume, spacing: Point, center: Point, radius: float) -> Cut:
@@ -124,11 +135,11 @@ def _module(scan: PhantomScan, inserts: list[MeasuredInsert], confidence: float)
             Grid(stacks[0][np.isin(numbers, insert.slices)], spacing),
             _disk(insert, spacing),
         )
-        places = low_contrast.absent_places(*room, rod, disks) if room else []
+        places = low_contrast.absent_places(*room, rod, disks) if room else None
         rows.append({"insert": insert.spec.name} | _detection(slices, rod, places, confidence))
-        if not windows:
+        if places and not windows:
             radius = low_contrast.WINDOW * insert.transfer.radius
-            windows = [(y / spacing[0], x / spacing[1], radius) for y, x in places]
+            windows = [(y / spacing[0], x / spacing[1], radius) for y, x in places.apart]
     return Module(inserts, picture.astype(np.float32), rows, np.reshape(windows, (-1, 3)))
 
 
@@ -151,11 +162,13 @@ def _room(slices: Grid) -> tuple[Grid, Point] | None:
     return Grid(clean, grid.pitch, grid.origin), (circle[0, 0], circle[0, 1])
 
 
-def _detection(slices: Grid, rod: Disk, places: Sequence[Point], confidence: float) -> Row:
+def _detection(
+    slices: Grid, rod: Disk, places: low_contrast.AbsentPlaces | None, confidence: float
+) -> Row:
     row: Row = {"diameter_mm": 2 * rod.radius, "contrast": rod.contrast}
     row |= dict.fromkeys(("d_prime", "low", "high", "df", "empty_sd", "empty_most"), math.nan)
-    row |= {"places": len(places), "status": "too few clean places"}
-    if len(places) < low_contrast.FEWEST_PLACES:
+    row |= {"places": len(places.apart) if places else 0, "status": "too few clean places"}
+    if not places or min(len(places.apart), len(places.every)) < low_contrast.FEWEST_PLACES:
         return row
     d_prime, error, empty = low_contrast.detection(slices, rod, places)
     low, high = error.about(d_prime, confidence)
@@ -202,7 +215,9 @@ class Disks:
     def _measured(
         self, observer: ObserverSpec | str, size: float, ttf: TaskTransferFunction
     ) -> Row:
-        row = dict.fromkeys(("d_prime", "low", "high", "df"), math.nan)
+        row: Row = dict.fromkeys(
+            ("d_prime", "low", "high", "df", "widening", "ttf_error", "ttf_df"), math.nan
+        )
         if ttf.status != "ok":
             return row | {"status": "no TTF"}
         if not resolves(self._places.spectrum, size):
@@ -211,15 +226,17 @@ class Disks:
         if isinstance(observer, str) or self._is_linear(observer, size, ttf):
             by_place = [self._d_prime(observer, size, i, ttf) for i in range(1, len(self._spectra))]
             by_sector = [self._d_prime(observer, size, 0, partial) for partial in ttf.without_each]
-            error = self._error(by_place, by_sector, size)
+            of_ttf = log_error(by_sector, SECTOR_WIDENING)
+            error = self._places.log_error(by_place, size).joined(of_ttf)
             low, high = error.about_log(d_prime, self._spec.confidence)
-            row |= {"low": low, "high": high, "df": error.df}
+            row |= {
+                "low": low,
+                "high": high,
+                "df": error.df,
+                "widening": self._places.widening(size),
+            }
+            row |= {"ttf_error": of_ttf.size, "ttf_df": of_ttf.df, WITHOUT_EACH: by_place}
         return row | {"d_prime": d_prime, "status": "ok"}
-
-    def _error(
-        self, by_place: Sequence[float], by_sector: Sequence[float], size: float
-    ) -> StandardError:
-        return self._places.log_error(by_place, size).joined(log_error(by_sector, SECTOR_WIDENING))
 
     def _is_linear(self, observer: ObserverSpec, size: float, ttf: TaskTransferFunction) -> bool:
         return build_observer(observer, self._target(size, self._places.spectrum, ttf)).linear

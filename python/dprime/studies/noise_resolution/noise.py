@@ -21,17 +21,18 @@ from dprime.studies.noise_resolution.inserts import MeasuredInsert
 from dprime.studies.study import Row
 
 _REMEDY = "Move it, or choose other slices. For a texture that is meant, give checks = false"
+_AIR_HU, _LEAST_AIR = 100, 0.02  # how near to air's value, and in what share of the pixels
 
 
 @dataclass(frozen=True, eq=False)
 class MeasuredNoise:
-    """`means` has one value for each of `slices`. `chosen` says that some slices were left out."""
+    """`means` has one value for each of `slices`. They are those used, of the `offered`."""
 
     places: Places
     centers: list[Point]
     beta: float
     slices: Array
-    chosen: bool
+    offered: int
     means: Floats
     outliers: list[Row]
     picture: Array
@@ -49,7 +50,9 @@ def measure_noise(
     for square in squares:
         square.require_unpadded()
     if checks:
-        kept = _sound_slices(squares, spec, spacing, picture, () if spec.images else inserts)
+        along_phantom = volume.acquisition.modality == "CT" or shows_air(picture)
+        own_inserts = () if spec.images else inserts
+        kept = _sound_slices(squares, spec, spacing, picture, own_inserts, along_phantom)
         if len(kept) < volume.count:
             squares, picture = [square[kept] for square in squares], _mean(volume, kept)
     for square in squares:
@@ -63,13 +66,18 @@ def measure_noise(
         centers=centers,
         beta=quality.power_law_exponent(np.concatenate(stacks), spacing, band=spec.fit_band),
         slices=squares[0].numbers,
-        chosen=len(squares[0]) < volume.count,
+        offered=volume.count,
         means=np.mean([square.summary.means for square in squares], axis=0),
         outliers=[
             {"region": i} | row for i, square in enumerate(squares) for row in square.outliers()
         ],
         picture=picture.astype(np.float32),
     )
+
+
+def shows_air(picture: Array) -> bool:
+    """At its value in Hounsfield units."""
+    return bool(np.mean(np.abs(picture - 2 * SOLID) < _AIR_HU) > _LEAST_AIR)
 
 
 def _mean(volume: Volume, kept: Array) -> Floats:
@@ -90,10 +98,12 @@ def _sound_slices(
     spacing: Point,
     picture: Floats,
     inserts: Sequence[MeasuredInsert],
+    along_phantom: bool,
 ) -> Array:
     """All the slices if they are sound, and otherwise the longest run of like ones that are.
 
-    Slices that were stated are used or refused. "Ensemble" takes off what all the slices share.
+    Slices that were stated are used or refused, and so are images that are not known to be slices
+    along a phantom. "Ensemble" takes off what all the slices share.
     """
     squares = [Square(each.pixels, spacing) for each in regions]
     levels = np.transpose([each.summary.means for each in regions])
@@ -106,7 +116,7 @@ def _sound_slices(
         "holds an edge or other structure": np.transpose([each.busy for each in squares]),
     }
     unsound, kept = np.any([*faults.values()], axis=(0, 2)), everything
-    if unsound.any() and spec.slices is None:
+    if unsound.any() and spec.slices is None and along_phantom:
         noise = np.mean([each.noise for each in squares], axis=0)
         clean = np.flatnonzero(~ndimage.binary_dilation(unsound) & (noise > 0))
         runs = steady_runs(np.ones(len(clean), bool), levels[clean], noise[clean])

@@ -1,15 +1,17 @@
 """The sheets, the NPS, the TTF and d', and pictures of what was measured."""
 
+import datetime
 import itertools
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Circle, Rectangle
+from matplotlib.patches import Circle, Polygon, Rectangle
 
 from dprime._support.arguments import Array
 from dprime.pixels.geometry import region_box
+from dprime.quality.outline import radii_at
 from dprime.quality.transfer import LEAST_CNR
 from dprime.report import figures, words
 from dprime.report.charts import Chart, Series, X, Y
@@ -23,10 +25,10 @@ from dprime.report.sheets import (
     Sheet,
     limits_of,
 )
+from dprime.sources.baseline import array_name
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
-from dprime.studies.noise_resolution.sentences import name_of
-from dprime.studies.noise_resolution.study import array_name
+from dprime.studies.noise_resolution.sentences import name_of, unit_of
 from dprime.studies.study import Findings, Row, records
 
 _INSERT, _DIAMETER = Label("Insert", "insert"), Column("Diameter (mm)", "diameter_mm")
@@ -36,6 +38,15 @@ _MOST_MODULES = 5
 
 def sheets(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Sheet]:
     scan, unit = [Label("Scan", "scan")] if spec.scans else [], findings.unit
+    yield Sheet(
+        "scans",
+        "Scans",
+        [
+            *(Label("Scan", "scan", in_every_row=True), Label("Date", "date")),
+            *(Label("Scanner (a digest)", "scanner"), Label("Kernel", "kernel")),
+            *(Label("kVp", "kvp"), Label("Unit", "unit")),
+        ],
+    )
     yield from _differences(findings, scan, unit)
     yield Sheet(
         "noise",
@@ -81,6 +92,8 @@ def sheets(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Sheet]:
     )
     yield Sheet("ttf", "The task transfer functions")
     yield Sheet("nps", "The radial noise power spectrum")
+    yield Sheet("history", "The main measures by date")
+    yield Sheet("places", "What each place of the noise adds to each measure")
     yield Sheet("slices", "Each slice's mean")
 
 
@@ -126,6 +139,9 @@ def _disks(findings: Findings, scan: list[Label], unit: str) -> Iterator[Sheet]:
 def draw(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Plot | Chart]:
     scans = spec.all_scans
     names = [str(scan.name) for scan in scans]
+    if "history" in findings.tables:
+        yield _history(findings)
+        scans = scans[:1]  # whose places the others share
     if "nps" in findings.tables:
         yield _spectrum(findings, names)
     if "ttf" in findings.tables:
@@ -135,6 +151,31 @@ def draw(spec: NoiseResolutionSpec, findings: Findings) -> Iterator[Plot | Chart
     for index, scan in enumerate(scans[:MOST_PANELS]):
         if array_name("nps", index) in findings.arrays or scan.inserts:
             yield _regions(findings, scan, index)
+
+
+def _history(findings: Findings) -> Plot:
+    table = findings.tables["history"]
+    rows = records(findings.tables, "history")
+    titles = pd.Series([words.capital(name_of(row).removeprefix("the ")) for row in rows])
+    figure, panels = figures.panel_each(table, titles.str.replace("F50", "f50"), size=(3.2, 2.4))
+    for axes, own in panels:
+        first, days = (
+            own.iloc[0],
+            np.array([datetime.date.fromisoformat(date).toordinal() for date in own["date"]]),
+        )
+        axes.axhspan(first["least"], first["most"], color="0.92")
+        axes.axhline(first["reference_value"], color="0.6", linewidth=0.8)
+        figures.error_bars(
+            axes, days, *own[["value", *INTERVAL]].to_numpy().T, color=figures.colour(0)
+        )
+        ticks = np.unique(np.linspace(days.min(), days.max(), 3).round().astype(int))
+        axes.set_xticks(ticks, [str(datetime.date.fromordinal(day)) for day in ticks])
+        axes.set_ylabel(unit_of(first["measure"], findings.unit).strip())
+    caption = (
+        f"The main measures by date. The line is the value in {rows[0]['reference']}, and the band "
+        "is the tolerance. Each bar is the interval of the difference from that."
+    )
+    return Plot("history", caption, figure)
 
 
 def _spectrum(findings: Findings, names: list[str]) -> Plot:
@@ -228,7 +269,10 @@ def _regions(findings: Findings, scan: PhantomScan, index: int) -> Plot:
             axes, picture, row["mean"], 5 * row["noise_sd"], f"Noise, slices {row['slices']}"[:40]
         )
         if np.isfinite(circle).all():
-            axes.add_patch(Circle((circle[1], circle[0]), circle[2], **look | {"linestyle": ":"}))
+            angles = np.linspace(0, 2 * np.pi, 200)
+            radii = radii_at(np.append(circle, np.asarray(own("harmonics"))), angles)
+            edge = np.transpose([np.cos(angles), np.sin(angles)]) * radii[:, None] + circle[1::-1]
+            axes.add_patch(Polygon(edge, linestyle=":", **look))
         for center in squares:
             rows, columns = region_box(picture.shape, center, side := scan.noise.size)
             axes.add_patch(Rectangle((columns.start - 0.5, rows.start - 0.5), side, side, **look))

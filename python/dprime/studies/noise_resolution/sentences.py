@@ -1,16 +1,18 @@
 """The findings and conventions, in words."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pandas as pd
 
 from dprime._support.arguments import Point
 from dprime.quality.transfer import LEAST_CNR
 from dprime.report.words import listed, observer_label, with_limits
+from dprime.sources.baseline import MeasuredScan
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
-from dprime.studies.noise_resolution.comparison import FAILING, Tables, holds
 from dprime.studies.study import Row, records
+
+Tables = Mapping[str, pd.DataFrame]
 
 _HEADLINE_MM = 5
 _WITHHELD = {
@@ -22,7 +24,7 @@ _MEASURES = {
     "mean": "the mean value",
     "mean_frequency": "the noise's mean frequency",
     "contrast": "the contrast of {insert}",
-    "f50": "f50 at {insert}",
+    "f50": "the f50 of {insert}",
     "d_prime": "the {observer} d' of a {diameter_mm:g} mm disk at {insert}",
     "low_contrast_d_prime": "the d' of {insert}",
 }
@@ -34,14 +36,32 @@ def headline_disk(rows: list[Row]) -> Row | None:
     return min(found, key=lambda row: abs(row["diameter_mm"] - _HEADLINE_MM), default=None)
 
 
-def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
-    names = [str(scan.name) for scan in spec.all_scans]
-    for name in names:
-        yield _headline(tables, name, f"In {name}, the" if spec.scans else "The")
-    if spec.baseline:
-        yield from _verdict(tables)
-    for name in () if spec.baseline else names[1:]:
-        yield from _changes(tables, name, names[0])
+def unit_of(measure: str, unit: str) -> str:
+    """What follows a measure's value in a sentence."""
+    if measure in ("mean_frequency", "f50"):
+        return " per mm"
+    return " HU" if unit == "HU" and measure in ("noise_sd", "mean", "contrast") else ""
+
+
+def baseline_dates(pairs: Sequence[tuple[MeasuredScan, MeasuredScan]]) -> list[str]:
+    dates = sorted({date for earlier, _ in pairs if (date := earlier.facts.get("date"))})
+    return [f"The baseline is of {listed(dates)}."] if dates else []
+
+
+def summary(spec: NoiseResolutionSpec, tables: Tables, unit: str) -> Iterator[str]:
+    """Of a history, only the first and the last scan are described."""
+    scans, drifts = records(tables, "scans"), list(_drifts(tables, unit))
+    if "history" in tables:
+        scans = [pick(scans, key=lambda row: row["date"]) for pick in (min, max)]
+    yield from drifts
+    names = [row["scan"] for row in scans]
+    for row in scans:
+        named = spec.scans or spec.name or row["date"]
+        when = f" of {row['date']}" if row["date"] else ""
+        opening = f"In the scan “{row['scan']}”{when}, the" if named else "The"
+        yield _headline(tables, row["scan"], opening, unit)
+    for name in () if spec.baseline or drifts else names[1:]:
+        yield from _changes(tables, name, names[0], unit)
     for name in names:
         details = list(_details(tables, name))
         yield from [f"{name}: {' '.join(details)}"] if spec.scans else details
@@ -53,9 +73,24 @@ def summary(spec: NoiseResolutionSpec, tables: Tables) -> Iterator[str]:
         )
 
 
-def _headline(tables: Tables, scan: str, opening: str) -> str:
+def _drifts(tables: Tables, unit: str) -> Iterator[str]:
+    if "history" not in tables:
+        return
+    rows = [row for row in records(tables, "history") if row["scan"] != row["reference"]]
+    last, parts = max(rows, key=lambda row: row["date"]), []
+    for row in (row for row in rows if row["scan"] == last["scan"]):
+        change, low, high = (row[key] - row["reference_value"] for key in ("value", "low", "high"))
+        if not low <= 0 <= high:
+            size = with_limits(change, low, high, sign="+") + unit_of(row["measure"], unit)
+            parts.append(f"{name_of(row)} by {size}")
+    what = f"changes {listed(parts)}" if parts else "shows no change in the main measures"
+    yield f"Against {last['reference']}, the scan of {last['date']} {what}."
+
+
+def _headline(tables: Tables, scan: str, opening: str, unit: str) -> str:
     parts = [
         f"noise SD is {with_limits(row['noise_sd'], row['sd_low'], row['sd_high'])}"
+        + unit_of("noise_sd", unit)
         for row in records(tables, "noise", scan=scan)
     ]
     for row in records(tables, "inserts", scan=scan, status="ok")[:1]:
@@ -63,7 +98,8 @@ def _headline(tables: Tables, scan: str, opening: str) -> str:
         parts.append(f"TTF of {row['insert']} falls to 50% at {f50} cycles per mm")
     if disk := headline_disk(records(tables, "detectability", scan=scan)):
         parts.append(
-            f"NPWE d' of a {disk['diameter_mm']:g} mm disk of contrast {disk['contrast']:.3g} is "
+            f"NPWE d' of a {disk['diameter_mm']:g} mm disk of contrast "
+            f"{disk['contrast']:.3g}{unit_of('contrast', unit)} is "
             + with_limits(disk["d_prime"], disk["low"], disk["high"])
         )
     first, *rest = parts or ["noise and the resolution cannot be measured"]
@@ -74,33 +110,19 @@ def name_of(row: Row) -> str:
     return _MEASURES[row["measure"]].format(**row | {"observer": observer_label(row["observer"])})
 
 
-def _changes(tables: Tables, scan: str, first: str) -> Iterator[str]:
+def _changes(tables: Tables, scan: str, first: str, unit: str) -> Iterator[str]:
     noise, f50, disks = (
         records(tables, "differences", scan=scan, measure=each)
         for each in ("noise_sd", "f50", "d_prime")
     )
     parts = [
         f"{name_of(row)} by {with_limits(row['difference'], row['low'], row['high'], sign='+')}"
+        + unit_of(row["measure"], unit)
         for row in (*noise, *f50[:1], headline_disk(disks))
         if row
     ]
     if parts:
         yield f"Against {first}, {scan} changes {listed(parts)}."
-
-
-def _verdict(tables: Tables) -> Iterator[str]:
-    failing = [row for row in records(tables, "differences") if row["verdict"] in FAILING]
-    if holds(tables.get("differences")):
-        yield "Against the baseline, the tolerances hold for every measure."
-        return
-    yield "Against the baseline, the tolerances fail."
-    for row in list({(row["scan"], row["measure"]): row for row in failing[::-1]}.values())[::-1]:
-        subject = f"In {row['scan']}, {name_of(row)}"
-        if row["verdict"] == "missing":
-            yield f"{subject} is in the baseline, and could not be measured now."
-        else:
-            change = with_limits(row["difference"], row["low"], row["high"], sign="+")
-            yield f"{subject} has changed by {change}, where {row['tolerance']:.3g} is allowed."
 
 
 def _details(tables: Tables, scan: str) -> Iterator[str]:

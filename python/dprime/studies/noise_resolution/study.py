@@ -9,29 +9,35 @@ import numpy as np
 from dprime._statistics.student import StandardError
 from dprime._support.arguments import Array, Point
 from dprime._support.messages import concerning
-from dprime._support.shared import shared
 from dprime.errors import PremiseError
 from dprime.quality.coarse import Grid
 from dprime.quality.outline import outlines, search_grid
 from dprime.quality.transfer import RADIUS_TOLERANCE
-from dprime.sources.provenance import measured_volumes
+from dprime.sources.baseline import array_name, baseline_of, measured_scans
 from dprime.sources.volumes import scan_spacing, scan_volume
 from dprime.specs.kinds.noise_resolution import NoiseResolutionSpec
 from dprime.specs.phantom import PhantomScan
 from dprime.specs.values import slice_text
 from dprime.studies.noise_resolution import comparison, sentences
+from dprime.studies.noise_resolution.history import history
 from dprime.studies.noise_resolution.inserts import (
+    WITHOUT_EACH,
     Disks,
     MeasuredInsert,
     Module,
     measure_inserts,
     modules_of,
 )
-from dprime.studies.noise_resolution.noise import MeasuredNoise, measure_noise
+from dprime.studies.noise_resolution.noise import MeasuredNoise, measure_noise, shows_air
+from dprime.studies.noise_resolution.verdict import verdict
 from dprime.studies.privacy import only_regions
 from dprime.studies.study import Findings, Row, Study, tables_of
 
-_TABLES = ("noise", "inserts", "detectability", "low_contrast", "ttf", "outliers", "nps", "slices")
+_TABLES = (
+    *("noise", "inserts", "detectability", "low_contrast", "ttf", "outliers", "nps", "slices"),
+    *("scans", "places"),
+)
+_NO_UNIT = "pixel value"
 _SHOWN_RADII = 4  # the side of the square about an insert that its edge is measured in
 
 
@@ -45,28 +51,28 @@ class ScanOutput:
 
 
 class NoiseResolution(Study[NoiseResolutionSpec]):
-    def pieces(self) -> range:
+    def pieces(self) -> list[tuple[int, float]]:
+        """Each has the magnification, so that a worker needs no baseline."""
         for scan in self.spec.all_scans:
             _require_one_kernel(scan)
-        return range(len(self.spec.all_scans))
+        return [(index, self._magnification()) for index in range(len(self.spec.all_scans))]
 
-    @shared()
     def _magnification(self) -> float:
         """Of the object on the screen. It is the baseline's, or else that of the first scan."""
-        first = self.spec.all_scans[0]
-        own = self.spec.task.eye.pixel_mm / scan_spacing(first.noise.images or first.images)[1]
-        return (self.spec.baseline and comparison.baseline_magnification(self.spec)) or own
+        spec, first = self.spec, self.spec.all_scans[0]
+        own = spec.task.eye.pixel_mm / scan_spacing(first.noise.images or first.images)[1]
+        return (baseline_of(spec).magnification if spec.baseline else None) or own
 
-    def run_piece(self, piece: int) -> ScanOutput:
-        scan = self.spec.all_scans[piece]
+    def run_piece(self, piece: tuple[int, float]) -> ScanOutput:
+        scan, magnification = self.spec.all_scans[piece[0]], piece[1]
         if not self.spec.scans:
-            return self._measured(scan)
+            return self._measured(scan, magnification)
         with concerning(str(scan.name)):
-            return self._measured(scan)
+            return self._measured(scan, magnification)
 
-    def _measured(self, scan: PhantomScan) -> ScanOutput:
+    def _measured(self, scan: PhantomScan, magnification: float) -> ScanOutput:
         spec, output = self.spec, ScanOutput({name: [] for name in _TABLES})
-        rows, inserts = output.rows, measure_inserts(scan)
+        rows, (inserts, dropped) = output.rows, measure_inserts(scan)
         with concerning("noise"):
             noise = measure_noise(scan, inserts, spec.checks)
         if noise:
@@ -76,9 +82,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
                 squares = [(center, scan.noise.size) for center in noise.centers]
                 output.arrays["noise_picture"] = only_regions(noise.picture, squares)
         edges = [insert for insert in inserts if not insert.spec.low_contrast]
-        disks = (
-            Disks(spec, self.seed, noise.places, self._magnification()) if noise and edges else None
-        )
+        disks = Disks(spec, self.seed, noise.places, magnification) if noise and edges else None
         for insert in inserts:
             rows["inserts"].append(_insert_row(insert, scan_spacing(scan.images), spec.confidence))
             rows["ttf"] += _curve_rows(insert)
@@ -86,7 +90,12 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
                 rows["detectability"] += [
                     {"insert": insert.spec.name} | row for row in disks.rows(insert.transfer)
                 ]
-        for index, module in enumerate(modules_of(scan, inserts, spec.confidence)):
+        if noise:
+            rows["places"] = list(_place_rows(noise, rows["detectability"]))
+        modules = modules_of(scan, inserts, spec.confidence)
+        pictures = [*([noise.picture] if noise else []), *(each.picture for each in modules)]
+        rows["scans"] = [_scan_row(scan, pictures)]
+        for index, module in enumerate(modules):
             rows["low_contrast"] += module.rows
             end = f"_{index}" if index else ""
             output.arrays[f"insert_picture{end}"] = _shown_picture(scan, module)
@@ -94,7 +103,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
                 list(map(inserts.index, module.inserts))
             )
             output.arrays[f"absent_places{end}"] = module.absent
-        output.notes.extend(_notes(scan, noise, inserts))
+        output.notes.extend([*dropped, *_notes(scan, noise, inserts)])
         return output
 
     def combine(self, outputs: Sequence[ScanOutput]) -> Findings:
@@ -104,33 +113,91 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
                 rows.setdefault(name, []).extend({"scan": scan.name} | row for row in own)
             arrays |= {array_name(key, index): array for key, array in output.arrays.items()}
             notes += [f"{scan.name}: {note}" if spec.scans else note for note in output.notes]
-        tables = tables_of(rows)
-        tables = tables_of({"differences": comparison.differences(spec, tables)}) | tables
+        tables, units = tables_of(rows), {row["unit"] for row in rows["scans"]}
+        unit = units.pop() if len(units) == 1 else _NO_UNIT
+        scans = measured_scans(tables, arrays, spec.confidence)
+        pairs = comparison.paired_scans(spec, scans)
+        changes = [row for pair in pairs for row in comparison.differences(spec, *pair)]
+        trend = list(history(spec, scans, pairs[0][0], changes)) if pairs else []
+        tables = tables_of({"differences": changes, "history": trend}) | tables
+        outcome = list(verdict(pairs, changes, unit)) if spec.baseline else []
+        dates = sentences.baseline_dates(pairs) if spec.baseline else []
         spacings = [scan_spacing(scan.noise.images or scan.images) for scan in spec.all_scans]
-        is_ct = all(volume.technique.kernel for volume in measured_volumes(spec).values())
         return Findings(
             tables=tables,
-            summary=[*sentences.summary(spec, tables), *notes],
+            summary=[*outcome, *dates, *sentences.summary(spec, tables, unit), *notes],
             conventions=sentences.conventions(spec, spacings),
             arrays=arrays,
-            holds=comparison.holds(tables.get("differences")) if spec.baseline else None,
-            unit="HU" if is_ct else "pixel value",
+            holds=comparison.holds(changes) if spec.baseline else None,
+            unit=unit,
         )
 
 
-def array_name(key: str, scan: int) -> str:
-    return f"scan_{scan}_{key}" if scan else key
+def _scan_row(scan: PhantomScan, pictures: Sequence[Array]) -> Row:
+    """Only CT is taken to be of a phantom, whose date and scanner are no patient's."""
+    volume = scan_volume(scan.images)
+    modality, scanner, date = volume.acquisition
+    is_ct = modality == "CT" or any(map(shows_air, pictures))
+    date = scan.date or (date if is_ct else None)
+    technique = volume.technique
+    return {
+        "date": date.isoformat() if date else "",
+        "scanner": scanner if is_ct else "",
+        "unit": "HU" if is_ct else _NO_UNIT,
+        "kernel": technique.kernel or "",
+    } | {
+        key: getattr(technique, key) or math.nan for key in ("kvp", "exposure_mas", "thickness_mm")
+    }
+
+
+def _place_rows(noise: MeasuredNoise, disks: Sequence[Row]) -> Iterator[Row]:
+    """What each place adds to each measure, by the jackknife. Scans are paired by these."""
+    places, of_noise = noise.places, {"insert": "", "observer": "", "diameter_mm": math.nan}
+    rest = places.without_each
+    others = (places.means.sum() - places.means) / (len(rest) - 1)
+    with np.errstate(divide="ignore"):
+        measures = [
+            ({"measure": "mean"} | of_noise, others),
+            ({"measure": "noise_sd"} | of_noise, np.log([each.sd for each in rest])),
+            (
+                {"measure": "mean_frequency"} | of_noise,
+                np.array([each.mean_frequency for each in rest]),
+            ),
+            *(
+                (
+                    {"measure": "d_prime"} | {key: row[key] for key in of_noise},
+                    np.log(row.pop(WITHOUT_EACH)),
+                )
+                for row in disks
+                if WITHOUT_EACH in row
+            ),
+        ]
+    centers, side = places.centers(noise.centers)
+    spacing = places.spectrum.spacing
+    for keys, without_each in measures:
+        parts = (len(rest) - 1) * (without_each.mean() - without_each)
+        for place, ((y, x), part) in enumerate(zip(centers * spacing, parts, strict=True)):
+            yield keys | {
+                "place": place,
+                "y_mm": y,
+                "x_mm": x,
+                "side_mm": side * spacing[1],
+                "part": part,
+            }
 
 
 def _noise_arrays(noise: MeasuredNoise) -> dict[str, Array]:
     spectrum = noise.places.spectrum
-    ((y, x, radius),) = outlines(search_grid(Grid(noise.picture[None], spectrum.spacing)))
+    ((y, x, radius, *harmonics),) = outlines(
+        search_grid(Grid(noise.picture[None], spectrum.spacing))
+    )
     return {
         "nps": spectrum.power,
         "noise_picture": noise.picture,
         "spacing_mm": np.array(spectrum.spacing),
         "squares": np.array(noise.centers),
         "outline": np.divide([y, x, radius], [*spectrum.spacing, spectrum.spacing[1]]),
+        "harmonics": np.array(harmonics),
     }
 
 
@@ -158,8 +225,11 @@ def _notes(
 ) -> Iterator[str]:
     if noise is None:
         yield "There is no clean square, so the noise is not measured."
-    elif noise.chosen:
-        yield "The noise is from the longest run of slices in which every square is uniform."
+    elif len(noise.slices) < noise.offered:
+        yield (
+            f"The noise is from {len(noise.slices)} of the {noise.offered} slices, which are the "
+            "longest run in which every square is uniform."
+        )
     for insert in inserts:
         spacing, name = scan_spacing(scan.images), insert.spec.name
         given = insert.spec.in_mm(spacing)[1] / spacing[1]
