@@ -171,7 +171,7 @@ class Roundness:
         disk = self._disk
         if not self._window.complete:
             return "it is too near the image's border"
-        if disk.blur > max(_MOST_BLUR_RADII * disk.radius, _SHARP_MM):
+        if disk.blur > np.clip(_SHARP_MM, _MOST_BLUR_RADII * disk.radius, disk.radius / 2):
             return "it has no sharp edge"
         if self.significance < _LEAST_SIGNIFICANCE:
             return "it is lost in the noise"
@@ -180,8 +180,9 @@ class Roundness:
             for side in (-1, 1)
         )
         contrasts = (inside - around) * math.copysign(1, disk.contrast)
+        contrasts = contrasts[~np.isnan(contrasts)]  # a small disk can have no pixel in a sector
         slack = _SECTOR_ERRORS * abs(disk.contrast) * math.sqrt(_SECTORS) / self.significance
-        if not np.nanmin(contrasts) > np.nanmedian(contrasts) / 2 - slack:
+        if not (len(contrasts) and contrasts.min() > np.median(contrasts) / 2 - slack):
             return "its edge does not go all the way round"
         if np.nanstd(around) > _MOST_UNEVEN * abs(disk.contrast) + _SLACK_AROUND * slack:
             return "its surroundings are not uniform"
