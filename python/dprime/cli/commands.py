@@ -52,7 +52,7 @@ Encoding = Annotated[str | None, typer.Option(help="Such as cp1252 or utf-16. [d
 
 _COLUMN_OPTIONS = (
     *("reader", "modality", "case", "cluster"),
-    *("truth", "rating", "correct", "located", "amplitude"),
+    *("truth", "rating", "correct", "located", "amplitude", "total", "incorrect"),
 )
 _SERIES_HEADINGS = {
     "rows": "size",
@@ -194,14 +194,19 @@ def roc(
 @app.command()
 def threshold(
     context: typer.Context,
-    trials: Annotated[Path, typer.Argument(help="A table with a row for each trial.")],
+    trials: Annotated[Path, typer.Argument(help="A row for each trial, or for each level.")],
     out: Out,
     alternatives: Annotated[int, typer.Option(help="The choices in a trial.")] = 2,
     criterion: Annotated[float | None, typer.Option(help="d' at threshold. [default: 2]")] = None,
     intercept: Annotated[float | None, typer.Option(help="d' at zero. [default: fitted]")] = None,
     confidence: float = 0.95,
+    unit: Annotated[
+        str | None, typer.Option(help="linear, log10, log2, ln or db. [default: by the heading]")
+    ] = None,
     amplitude: Column = None,
     correct: Column = None,
+    total: Column = None,
+    incorrect: Column = None,
     reader: Column = None,
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Each value has its own threshold.")

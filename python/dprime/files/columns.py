@@ -14,10 +14,13 @@ _NAMES = {
     "cluster": ("cluster", "patient"),
     "truth": ("truth", "groundtruth goldstandard label disease diseased", "status class outcome"),
     "rating": ("rating", "score", "confidence"),
-    "correct": ("correct", "iscorrect"),
+    "correct": ("correct", "iscorrect ncorrect numcorrect numbercorrect"),
+    "incorrect": ("incorrect", "wrong errors nincorrect nwrong"),
+    "total": ("total", "trials ntrials numtrials ntotal outofnum", "n"),
     "located": ("located", "localized localised"),
-    "amplitude": ("amplitude", "contrast level intensity"),
+    "amplitude": ("amplitude", "contrast contr level intensity"),
 }
+_LOG_UNIT = re.compile(r"(?<![a-z])(log10|log2|log|(ln|db)(?![a-z]))")
 _ONE_READER = re.compile(
     r"(reader|observer|rater|radiologist|obs|rad|r)([\W_]*\d+|[\W_]+(?!id$|name$|no$)\w)"
 )
@@ -40,6 +43,8 @@ def found_columns(
         free = [name for name in dict.fromkeys(names) if name not in found.values()]
         exact = [[name for name in free if name == role]]
         usual = [[n for n in free if plain_name(n) in group.split()] for group in _NAMES[role]]
+        if role == "amplitude":
+            usual.append([n for n in free if _in_log_units(n)])
         for same in exact + usual:
             if len(same) > 1 and strict:
                 raise InputError(
@@ -50,6 +55,19 @@ def found_columns(
                 found[role] = same[0]
                 break
     return found
+
+
+def log_unit(name: str) -> str | None:
+    """The logarithm that a column's name speaks of, as log_contrast and "level (dB)" do."""
+    found = _LOG_UNIT.search(name)
+    return found and {"log": "log10"}.get(found[0], found[0])
+
+
+def _in_log_units(name: str) -> bool:
+    return (
+        plain_name(_LOG_UNIT.sub("", name).replace("(", ""))
+        in " ".join(_NAMES["amplitude"]).split()
+    )
 
 
 def reader_columns(names: Sequence[str]) -> list[str]:

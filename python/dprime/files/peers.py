@@ -75,7 +75,7 @@ def from_rjafroc(sheets: dict[str, Sheet]) -> pd.DataFrame | None:
     if (
         "FROC" in paradigm
         or "LROC" in paradigm
-        or truths["case"].duplicated().any()
+        or truths[["case", "lesion"]].drop_duplicates()["case"].duplicated().any()
         or on_lesions.any()
     ):
         raise InputError(

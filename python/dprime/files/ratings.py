@@ -11,10 +11,11 @@ import numpy as np
 import pandas as pd
 
 from dprime._support import arguments as check
+from dprime._support.arguments import Array
 from dprime._support.messages import tidy
 from dprime.errors import FileFormatError, InputError
 from dprime.files import peers, tables
-from dprime.files.columns import found_columns, reader_columns
+from dprime.files.columns import found_columns, plain_name, reader_columns
 from dprime.files.tables import Header, TableOptions, column, refuse
 from dprime.roc.table import DuplicateError, Table
 
@@ -26,6 +27,8 @@ _WORDS = (
 )
 _TRUTHS = {word: value for pair in _WORDS for value, word in enumerate(pair.split())}
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "."}
+_SUBJECTS = ("subject", "participant", "person", "animal")
+_FEWEST_CLUSTERS = 3
 
 
 def read_ratings(
@@ -200,12 +203,16 @@ class _Layout:
                 table["located"] = truths(
                     own["located"].where(table["truth"].to_numpy() == 1, "0"), "located"
                 )
+        others = self._others[kept]
         try:
-            Table.of(table)
+            checked = Table.of(table)
         except DuplicateError:
-            self._explain_duplicates(table, self._others[kept])
+            self._explain_duplicates(table, others)
             raise
-        table.attrs["unused"] = [name for name in self._others.columns if name]
+        if "cluster" not in table and (name := _cluster_column(others, checked.case)):
+            table["cluster"] = as_names(column(others, name))
+            others = others.drop(columns=name)
+        table.attrs["unused"] = [name for name in others.columns if name]
         return table
 
     def _explain_duplicates(self, table: pd.DataFrame, others: pd.DataFrame) -> None:
@@ -217,6 +224,33 @@ class _Layout:
                 f"many rows rate the same case, and the columns {list(varying)} tell them apart; "
                 "name the right ones with --reader, --modality and --case (columns)"
             )
+
+
+def _cluster_column(unused: pd.DataFrame, cases: Array) -> str | None:
+    """The column that joins the cases of one subject. Any other that could is refused."""
+    nesting = [str(name) for name, cells in unused.items() if name and _nests(cells, cases)]
+    subjects = [name for name in nesting if plain_name(name) in _SUBJECTS]
+    if nesting and len(subjects) != 1:
+        raise InputError(
+            f"the columns {nesting} sort the cases into groups. If a group's cases belong "
+            "together, as one patient's lesions do, name that column with --cluster "
+            "(columns.cluster). Otherwise give --ignore (ignore) for each"
+        )
+    return subjects[0] if subjects else None
+
+
+def _nests(cells: pd.Series[str], cases: Array) -> bool:
+    """Whether each case has one value, which some share. A measurement names no group."""
+    codes, distinct = tables.by_distinct(cells, lambda names: names.str.casefold()).factorize()
+    values = pd.Series(distinct)
+    of_case = np.empty(cases.max() + 1, codes.dtype)
+    of_case[cases] = codes
+    sizes = np.bincount(of_case, minlength=len(values))[~values.isin(_MISSING)]
+    return bool(
+        _FEWEST_CLUSTERS <= len(sizes) < sizes.sum()
+        and (of_case[cases] == codes).all()
+        and not values.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    )
 
 
 def as_names(cells: pd.Series[str]) -> pd.Series[str]:
@@ -231,6 +265,10 @@ def as_names(cells: pd.Series[str]) -> pd.Series[str]:
 
 def _as_words(cells: pd.Series[str]) -> pd.Series[str]:
     return cells.str.casefold().str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+
+
+def are_truths(cells: pd.Series[str]) -> pd.Series[bool]:
+    return tables.by_distinct(cells, lambda distinct: _as_words(distinct).isin(_TRUTHS))
 
 
 def truths(cells: pd.Series[str], what: str, present: object = None) -> pd.Series[int]:

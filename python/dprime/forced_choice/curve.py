@@ -9,17 +9,18 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq, minimize_scalar
+from scipy.optimize import brentq
 from scipy.special import chdtrc, ndtr, ndtri
 
 from dprime._support.arguments import Floats
 from dprime.roc.conversions import proportion_correct
 
-_INTERCEPTS = np.linspace(0, -0.6, 13)
-_LAPSES = np.array([0, *np.geomspace(0.002, 0.06, 12)])
+_INTERCEPTS = np.linspace(0, -0.6, 5)
+_LAPSES = np.array([0, 0.005, 0.012, 0.02, 0.035, 0.06])
 _EXPONENTS = np.geomspace(0.5, 4, 25)
 _REACH = math.log(1e3)  # how far from the amplitudes a threshold is looked for
 _GROUPS = 14
+_FAR_BEHIND = 20  # in log likelihood
 
 
 class Steps(NamedTuple):
@@ -54,76 +55,76 @@ def _deviates(alternatives: int) -> tuple[Floats, Floats]:
 
 
 class Family:
-    """The curves with any of these parameters."""
+    """The curves with any of these intercepts, lapse rates and exponents, each at its best."""
 
     def __init__(self, steps: Steps, criterion: float, alternatives: int, *grids: Floats) -> None:
         self._steps, self._fixed = steps, (criterion, alternatives)
-        self._grids = [each.reshape(-1, 1) for each in np.meshgrid(*grids, indexing="ij")]
+        self._shapes = np.reshape(np.meshgrid(*grids, indexing="ij"), (3, -1, 1))
         used = np.log(steps.amplitudes[steps.amplitudes > 0])
         self._ends = float(used[0]) - _REACH, float(used[-1]) + _REACH
-        tried = np.linspace(*self._ends, 70)
-        start, step = tried[np.argmax([self.profile(each) for each in tried])], tried[1] - tried[0]
-        found = minimize_scalar(
-            lambda each: -self.profile(each),
-            bounds=(start - step, start + step),
-            options={"xatol": 1e-5},
-        )
-        self._best, self.likelihood = float(found.x), -float(found.fun)
+        tried, step = np.linspace(*self._ends, 24, retstep=True)
+        found = np.array([self._likelihoods(each, self._shapes) for each in tried])
+        places, peaks = tried[found.argmax(axis=0)], found.max(axis=0)
+        while (step := step / 2) > 1e-4:
+            for moved in (places - step, places + step):
+                there = self._likelihoods(moved[:, None], self._shapes)
+                places, peaks = np.where(there > peaks, moved, places), np.maximum(there, peaks)
+            if step < 0.01:  # by now, the shapes that are far behind stay so
+                kept = peaks > peaks.max() - _FAR_BEHIND - step**2 * 16 * steps.trials.sum()
+                self._shapes, places, peaks = self._shapes[:, kept], places[kept], peaks[kept]
+        self._places, self._peaks = places.clip(*self._ends), peaks
+        self.likelihood = float(peaks.max())
 
-    def _likelihoods(self, log_threshold: float) -> Floats:
+    def _likelihoods(self, log_threshold: float | Floats, shapes: Floats) -> Floats:
         amplitudes, trials, right = self._steps
-        curves = PsychometricCurve._make([math.exp(log_threshold), *self._grids, *self._fixed])
+        curves = PsychometricCurve._make([np.exp(log_threshold), *shapes, *self._fixed])
         share = curves.at(amplitudes)
-        return np.asarray(np.log(share) @ right + np.log1p(-share) @ (trials - right))
-
-    def profile(self, log_threshold: float) -> float:
-        return float(self._likelihoods(log_threshold).max())
+        plain = np.log(share) @ right + np.log1p(-share) @ (trials - right)
+        # A staircase keeps to where its luck took it, which makes curves look steeper than they are.
+        return np.asarray(plain - np.abs(np.log(shapes[2, :, 0])))
 
     @property
     def best(self) -> PsychometricCurve:
-        place = int(self._likelihoods(self._best).round(9).argmax())
-        intercept, lapse, exponent = (float(each[place, 0]) for each in self._grids)
-        return PsychometricCurve(math.exp(self._best), intercept, lapse, exponent, *self._fixed)
+        """Of curves that fit alike, as all do at one amplitude, that with the highest intercept."""
+        place = (self._peaks + 0.1 * self._shapes[0, :, 0]).argmax()
+        shape = self._shapes[:, place, 0].tolist()
+        return PsychometricCurve._make([math.exp(self._places[place]), *shape, *self._fixed])
 
     def limits(self, z: float) -> tuple[float, float]:
-        def excess(each: float) -> float:
-            return self.profile(each) - self.likelihood + z * z / 2
+        """The thresholds of all the curves that a likelihood-ratio test allows."""
+        floor = self.likelihood - z * z / 2
+        allowed = self._peaks > floor
+        shapes, places = self._shapes[:, allowed], self._places[allowed]
 
-        low, high = (
-            math.exp(brentq(excess, end, self._best, xtol=1e-6)) if excess(end) < 0 else unbounded
-            for end, unbounded in zip(self._ends, (0.0, math.inf), strict=True)
-        )
-        return low, high
+        def excess(each: float) -> float:
+            return float(self._likelihoods(each, shapes).max() - floor)
+
+        def limit(end: float, start: float, unbounded: float) -> float:
+            found = excess(end) < 0 < excess(start)
+            return math.exp(brentq(excess, end, start, xtol=1e-5)) if found else unbounded
+
+        return limit(self._ends[0], places.min(), 0), limit(self._ends[1], places.max(), math.inf)
 
 
 def fit_curve(
     steps: Steps, criterion: float, alternatives: int, intercept: float | None, z: float
 ) -> tuple[PsychometricCurve, float, float]:
-    """The simplest curve that the answers allow, and the limits of its threshold.
+    """The likeliest curve, and limits that include whatever the answers leave open of its shape.
 
-    Lapses and an exponent are added where a likelihood-ratio test asks for them. The limits allow
-    for lapses wherever they could be seen, since a few can hide. A given intercept fixes the
-    whole shape.
+    The curve has lapses where a likelihood-ratio test asks for them. The limits allow for them
+    wherever they could be seen, since a few can hide. A given intercept fixes the whole shape.
     """
-    family, none, one = (
-        functools.partial(Family, steps, criterion, alternatives),
-        np.zeros(1),
-        np.ones(1),
-    )
+    family, none = functools.partial(Family, steps, criterion, alternatives), np.zeros(1)
     if intercept is not None:
-        fixed = family(np.array([intercept]), none, one)
+        fixed = family(np.array([intercept]), none, np.ones(1))
         return fixed.best, *fixed.limits(z)
-    simple = family(_INTERCEPTS, none, one)
+    wide = plain = family(_INTERCEPTS, none, _EXPONENTS)
     # Only easy trials tell a lapse from an error.
-    easy = steps.trials[steps.amplitudes > 1.5 * simple.best.threshold].sum()
-    lapses = _LAPSES if easy >= max(10, 0.1 * steps.trials.sum()) else none
-    wide = family(_INTERCEPTS, lapses, one) if lapses.any() else simple
-    chosen = wide if wide.likelihood - simple.likelihood > 2.71 / 2 else simple
-    if goodness(steps, chosen.best, 2) < 0.05:
-        bent = family(_INTERCEPTS[::3], lapses[::3], _EXPONENTS)
-        if bent.likelihood - wide.likelihood > 6.63 / 2:
-            chosen = wide = bent
-    (low, high), best = wide.limits(z), chosen.best
+    easy = steps.trials[steps.amplitudes > 1.5 * plain.best.threshold].sum()
+    if easy >= max(10, 0.1 * steps.trials.sum()):
+        wide = family(_INTERCEPTS, _LAPSES, _EXPONENTS)
+    best = (wide if wide.likelihood - plain.likelihood > 2.71 / 2 else plain).best
+    low, high = wide.limits(z)
     return best, min(low, best.threshold), max(high, best.threshold)
 
 

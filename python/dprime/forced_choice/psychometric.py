@@ -8,7 +8,9 @@ from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import bdtr
 
+from dprime import limits
 from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime.contrast_detail import CRITERION
@@ -18,7 +20,8 @@ from dprime.forced_choice.curve import PsychometricCurve, Steps, fit_curve, good
 
 Method = Literal["likelihood", "regression"]
 
-_MOST_STEPS = 200
+_MOST_STEPS, _MOST_TRIALS = 200, 100_000_000
+_BELOW_CHANCE = 1e-5  # guesses fall below this at some amplitude once in thousands of tables
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ def fit_threshold(
     amplitudes: ArrayLike,
     correct: ArrayLike,
     *,
+    trials: ArrayLike | None = None,
     alternatives: int = 2,
     method: Method = "likelihood",
     criterion: float = CRITERION,
@@ -95,7 +99,9 @@ def fit_threshold(
     amplitudes : array_like, shape (trials,)
         The signal's amplitude in each trial.
     correct : array_like of bool, shape (trials,)
-        Whether each answer was right.
+        Whether each answer was right or, with `trials`, how many were.
+    trials : array_like, optional
+        The number of trials at each amplitude, for answers that have been counted.
     alternatives : int
         The number of choices in a trial.
     method : {"likelihood", "regression"}
@@ -106,7 +112,7 @@ def fit_threshold(
         The d' at the threshold.
     intercept : float, optional
         The d' at zero amplitude, through which a straight line is then fitted. By default it is
-        fitted between -0.6 and 0, with lapses and an exponent where the answers ask for them.
+        fitted between -0.6 and 0, with an exponent and lapses, and the limits allow for all three.
     confidence : float
         The confidence of the intervals, between 0 and 1.
 
@@ -123,8 +129,34 @@ def fit_threshold(
     10.0
     """
     check.choice("method", method, ("likelihood", "regression"))
-    count, z = check.integer("alternatives", alternatives, least=2), normal.two_sided(confidence)
-    steps = steps_of(amplitudes, correct)
+    count = check.integer("alternatives", alternatives, least=2)
+    steps = steps_of(amplitudes, correct, trials)
+    _require_not_below_chance(steps, count)
+    return fitted(steps, count, method, criterion, intercept, confidence)
+
+
+def _require_not_below_chance(steps: Steps, alternatives: int) -> None:
+    """Too few alternatives show at the lowest amplitudes, so these are taken together."""
+    trials, right = np.cumsum(steps.trials), np.cumsum(steps.right)
+    tails = bdtr(right, trials.astype(np.int64), 1 / alternatives)
+    if tails[worst := tails.argmin()] < _BELOW_CHANCE:
+        raise InputError(
+            f"{right[worst]:,.0f} of {trials[worst]:,.0f} answers at the lowest amplitudes are "
+            f"right, which is far below chance with {alternatives} alternatives; check "
+            "alternatives, and that correct does not mark the errors"
+        )
+
+
+def fitted(
+    steps: Steps,
+    count: int,
+    method: Method,
+    criterion: float,
+    intercept: float | None,
+    confidence: float,
+) -> Threshold:
+    """With `count` alternatives, which are known to be right."""
+    z = normal.two_sided(confidence)
     if method == "regression":
         check.choice("alternatives, for the regression,", count, [2])
         intercept = line.INTERCEPT if intercept is None else intercept
@@ -144,10 +176,8 @@ def fit_threshold(
     # A fixed intercept below zero takes answers at chance for a rise.
     if _above_chance(steps, count) < (z if intercept is None else 1):
         return replace(found, threshold=math.nan, high=math.inf, status="at chance", curve=None)
-    fitted = (
-        1 if intercept is not None else 2 + (found.curve.lapse > 0) + (found.curve.exponent != 1)
-    )
-    found = replace(found, fit_p=goodness(steps, found.curve, fitted))
+    parameters = 1 if intercept is not None else 2 + (found.curve.lapse > 0)
+    found = replace(found, fit_p=goodness(steps, found.curve, parameters))
     if intercept is None and found.fit_p < 1e-4:
         return replace(
             found, threshold=math.nan, low=math.nan, high=math.nan, status="does not fit"
@@ -155,19 +185,29 @@ def fit_threshold(
     return found
 
 
-def steps_of(amplitudes: ArrayLike, correct: ArrayLike) -> Steps:
+def steps_of(amplitudes: ArrayLike, correct: ArrayLike, trials: ArrayLike | None = None) -> Steps:
     levels = check.finite_floats("amplitudes", amplitudes, dimensions=1)
-    answers = check.finite_floats("correct", correct, dimensions=1)
-    if len(levels) != len(answers):
-        raise InputError(f"there are {len(levels)} amplitudes and {len(answers)} answers")
-    if levels.min() < 0 or levels.max() == 0:
-        raise InputError("amplitudes must not be negative, or all zero; give their magnitudes")
-    if not np.isin(answers, (0, 1)).all():
-        raise InputError("correct must hold only true and false, or 1 and 0")
-    distinct, step = np.unique(levels, return_inverse=True)
-    return Steps(
-        distinct, *(np.bincount(step, weights).astype(np.float64) for weights in (None, answers))
-    )
+    right = check.finite_floats("correct", correct, dimensions=1)
+    counts = np.ones_like(right)
+    if trials is not None:
+        counts = check.finite_floats("trials", trials, dimensions=1)
+    if not len(levels) == len(right) == len(counts):
+        totals = f", and {len(counts)} numbers of trials" * (trials is not None)
+        raise InputError(f"there are {len(levels)} amplitudes and {len(right)} answers{totals}")
+    if levels.min() < 0 or not levels @ counts:
+        raise InputError(
+            "amplitudes must not be negative, or all zero; give magnitudes, and not logarithms"
+        )
+    if (right % 1 + counts % 1).any() or (right < 0).any() or (right > counts).any():
+        raise InputError(
+            "correct must hold only true and false, or 1 and 0; or with trials, whole numbers "
+            "from 0 to the number of trials"
+        )
+    limits.require_at_most(int(counts.sum()), _MOST_TRIALS, "the number of trials")
+    shown = counts > 0
+    distinct, step = np.unique(levels[shown], return_inverse=True)
+    sums = (np.bincount(step, each[shown]).astype(np.float64) for each in (counts, right))
+    return Steps(distinct, *sums)
 
 
 def on_a_line(

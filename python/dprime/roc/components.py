@@ -1,6 +1,7 @@
 """The variance of a mean over readers, by Obuchowski and Rockette, with Hillis's freedom."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,8 @@ class Components(NamedTuple):
     """Of the readers' figures, or of their differences between two modalities.
 
     `spread` is the variance between the readers. The cases give each reader's figure the variance
-    `own`, and two readers' the covariance `shared`, on average.
+    `own`, and two readers' the covariance `shared`, on average. Between two separate panels,
+    `panels_df` is Welch's freedom of the spread.
     """
 
     mean: float
@@ -24,18 +26,12 @@ class Components(NamedTuple):
     spread: float
     own: float
     shared: float
+    panels_df: float = 0
 
     @classmethod
-    def of(cls, later: Figures, earlier: Figures | None, delong: bool) -> "Components":
-        values, moves, units = later.values, later.moves, later.units
-        if earlier is not None:
-            values, moves, units = (
-                values - earlier.values,
-                moves - earlier.moves,
-                units | earlier.units,
-            )
-        values, count = values[~np.isnan(values)], int(units.sum())
-        readers, sums = len(values), moves.sum(axis=1)
+    def of(cls, figures: Figures, delong: bool) -> "Components":
+        values, moves = figures.values[figures.read], figures.moves
+        count, readers, sums = int(figures.units.sum()), len(values), moves.sum(axis=1)
         # The cross-products about each reader's mean, without a dense matrix of them.
         squares = float(moves.data @ moves.data - sums @ sums / count)
         total = moves.sum(axis=0)
@@ -46,6 +42,32 @@ class Components(NamedTuple):
             return cls(float(values[0]), 1, 0.0, own, own)
         shared = scale * (of_sum - squares) / (readers * (readers - 1))
         return cls(float(values.mean()), readers, float(values.var(ddof=1)), own, shared)
+
+    @classmethod
+    def between(cls, later: Figures, earlier: Figures, delong: bool) -> "Components":
+        """Over the readers of both modalities or, if the panels are separate, over each panel."""
+        both = later.read & earlier.read
+        if both.sum() < min(2, later.read.sum(), earlier.read.sum()):
+            return cls._of_panels(later, earlier, delong)
+        later, earlier = later.of_readers(both), earlier.of_readers(both)
+        values, moves = later.values - earlier.values, later.moves - earlier.moves
+        units = later.units | earlier.units
+        return cls.of(replace(later, values=values, moves=moves, units=units), delong)
+
+    @classmethod
+    def _of_panels(cls, later: Figures, earlier: Figures, delong: bool) -> "Components":
+        """Readers who are nested in modalities (Hillis, 2014)."""
+        units = later.units | earlier.units
+        a, b = (cls.of(replace(each, units=units), delong) for each in (later, earlier))
+        x, y = (each.moves.sum(axis=0)[units] / each.read.sum() for each in (later, earlier))
+        across = float((x - x.mean()) @ (y - y.mean())) * (1 if delong else 1 - 1 / len(x))
+        parts, counts = np.array([(each.spread / each.readers, each.readers) for each in (a, b)]).T
+        freedom = parts.sum() ** 2 / ((parts**2 / (counts - 1)).sum() or 1)
+        readers, own, shared = a.readers + b.readers, a.own + b.own, a.shared + b.shared
+        spread = readers * float(parts.sum())
+        return cls(
+            a.mean - b.mean, readers, spread, own - 2 * across, shared - 2 * across, freedom or 1
+        )
 
     @property
     def variance(self) -> float:
@@ -61,10 +83,8 @@ class Components(NamedTuple):
         """NaN if nothing varies."""
         if not self.variance:
             return math.nan
-        between = self.spread / self.readers
-        return (
-            (self.readers - 1) * (self.variance / between) ** 2 if between > _ROUNDING else math.inf
-        )
+        between, freedom = self.spread / self.readers, self.panels_df or self.readers - 1
+        return freedom * (self.variance / between) ** 2 if between > _ROUNDING else math.inf
 
     def limits(self, confidence: float) -> tuple[float, float]:
         return StandardError(self.se, self.df).about(self.mean, confidence)

@@ -10,6 +10,7 @@ from dprime._support.arguments import Array
 from dprime.errors import InputError
 from dprime.roc.table import Table, place_of
 
+_MOST_NAMED = 6
 _SPLIT = 0.8  # the share of cases that a usual reader sees, below which readers have their own
 
 
@@ -38,29 +39,32 @@ class Design:
 
     @classmethod
     def of(cls, table: Table, algorithm: Any = None) -> "Design":
-        reads = np.zeros((len(table.modalities), len(table.readers)), bool)
-        reads[table.modality, table.reader] = True
+        reads = _seen(table.modality, table.reader)
         panels = reads.sum(axis=1) > 1
         people = reads[panels].any(axis=0)
         lone = ~panels & ~(reads & people).any(axis=1) & panels.any()
         if algorithm is not None:
             lone |= reads[:, place_of("algorithm", algorithm, table.readers)]
-        design = cls(table, np.flatnonzero(lone).tolist())
-        wanted = reads[~lone].any(axis=0)
-        for modality, reader in np.argwhere(~reads & wanted & ~lone[:, None])[:1]:
-            if (reads[~lone].sum(axis=0) <= 1).all():
+        for a, b in itertools.combinations(np.flatnonzero(~lone), 2):
+            if not (panels[a] and panels[b]) and not (reads[a] & reads[b]).any():
                 raise InputError(
-                    "the readers are nested in the modalities: each has readers of its own. That "
-                    "design needs another analysis than dprime's. If one of them is an algorithm, "
-                    "name it with the option algorithm"
+                    f"modalities {table.modalities[a]} and {table.modalities[b]} share no reader, "
+                    "and one reader alone cannot be told apart from a modality. Check the "
+                    f"spelling{_rarest(table)}, or name an algorithm with the option algorithm"
                 )
-            raise InputError(
-                f"reader {table.readers[reader]} has no readings in modality "
-                f"{table.modalities[modality]}; each reader needs every modality, so check the "
-                f"spelling{_rarest(table)}, leave that reader out, or name it with the option "
-                "algorithm"
-            )
-        return design
+        return cls(table, np.flatnonzero(lone).tolist())
+
+    @property
+    def _reads(self) -> Array:
+        """Whether each modality but the algorithms has each reader."""
+        return np.delete(_seen(self.table.modality, self.table.reader), self.algorithms, axis=0)
+
+    @property
+    def skipped(self) -> list[str]:
+        """The readers who read some of the modalities, and not all."""
+        reads = self._reads
+        partly = np.flatnonzero(reads.any(axis=0) & ~reads.all(axis=0))
+        return [str(self.table.readers[each]) for each in partly]
 
     def paired(self) -> Table:
         """With each algorithm's readings given to every reader, for the cases that they read."""
@@ -94,16 +98,23 @@ class Design:
 
     def __str__(self) -> str:
         table = self.table[~np.isin(self.table.modality, self.algorithms)]
-        seen, readers = _seen(table.modality, table.case), len(np.unique(table.reader))
+        seen, reads = _seen(table.modality, table.case), self._reads
         seen = seen[seen.any(axis=1)]
         unpaired = any(not (a & b).any() for a, b in itertools.combinations(seen, 2))
         counts = [len(np.unique(table.case[rows])) for rows in table.cells().values()]
-        possible = readers * int(seen.sum() if unpaired else len(seen) * seen.any(axis=0).sum())
-        kinds = ["cases nested in modalities"] * unpaired
-        by_reader = len(np.unique(table.reader * seen.shape[1] + table.case))
-        if by_reader < _SPLIT * readers * seen.any(axis=0).sum() and not unpaired:
+        cases = seen.sum(axis=1) if unpaired else seen.any(axis=0).sum()
+        possible, kinds = int((reads.sum(axis=1) * cases).sum()), []
+        by_reader = np.unique(table.reader * seen.shape[1] + table.case) // seen.shape[1]
+        if unpaired:
+            kinds.append("cases nested in modalities")
+        elif len(by_reader) < _SPLIT * reads.any(axis=0).sum() * cases:
             kinds.append(f"split plot, with about {np.median(counts):.0f} cases for a reader")
-            possible = by_reader * len(seen)
+            possible = int(reads.sum(axis=0)[by_reader].sum())
+        if (skipped := self.skipped) and reads.sum(axis=0).max() == 1:
+            kinds.append("readers nested in modalities")
+        elif skipped:
+            who = ", ".join(skipped[:_MOST_NAMED]) + " and others" * (len(skipped) > _MOST_NAMED)
+            kinds.append(f"not every modality was read by reader {who}")
         kinds = kinds or ["crossed"]
         if missing := possible - sum(counts):
             kinds.append(f"{missing:,} of {possible:,} readings missing")

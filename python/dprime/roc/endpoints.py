@@ -31,6 +31,18 @@ class Figures:
     units: Array
     sizes: tuple[int, int]
 
+    @property
+    def read(self) -> Array:
+        return np.asarray(~np.isnan(self.values))
+
+    def of_readers(self, kept: Array) -> "Figures":
+        if (kept == self.read).all():
+            return self
+        moves, units = self.moves.copy(), np.zeros_like(self.units)
+        entries = np.repeat(kept, np.diff(moves.indptr))
+        moves.data[~entries], units[moves.indices[entries]] = 0, True
+        return replace(self, values=np.where(kept, self.values, np.nan), moves=moves, units=units)
+
 
 def scored(table: Table, endpoint: Endpoint, threshold: float | None) -> Table:
     """The rows that count. For all but the areas, each rating becomes 1 if the call is right."""

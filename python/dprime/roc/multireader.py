@@ -88,8 +88,9 @@ def mrmc(
 ) -> Mrmc:
     """Compares modalities over random readers and cases, by Obuchowski and Rockette's method.
 
-    The design is found from the table, and readings may be missing. With one reader, only the cases
-    are random.
+    The design is found from the table, and readings may be missing. A pair of modalities is
+    compared over the readers who read both, unless each has readers of its own. With one reader,
+    only the cases are random.
 
     Parameters
     ----------
@@ -153,9 +154,9 @@ def mrmc(
     single = figures_of(found)
     paired = figures_of(design.paired()) if design.algorithms else single
     places = itertools.combinations(range(len(paired)), 2)
-    pairs = {(a, b): Components.of(paired[b], paired[a], delong) for a, b in places}
+    pairs = {(a, b): Components.between(paired[b], paired[a], delong) for a, b in places}
     overall = _overall(pairs, design)
-    means = [Components.of(each, None, delong) for each in single]
+    means = [Components.of(each, delong) for each in single]
     note = reversal(found)
     rows = _differences(pairs, means, allowed, confidence)
     differences = pd.DataFrame(
@@ -194,7 +195,7 @@ def _overall(pairs: Pairs, design: Design) -> _Overall:
     """The analysis of variance, whose terms are the means of the pairs' own."""
     if not pairs:
         return _Overall("one modality")
-    if len(pairs) > 1 and (design.algorithms or not design.shares_cases):
+    if len(pairs) > 1 and (design.algorithms or design.skipped or not design.shares_cases):
         return _Overall("partly paired")
     means, readers, *terms = np.transpose([*pairs.values()])
     error = Components(

@@ -82,6 +82,8 @@ def study_size(
         raise InputError(
             f"the pilot's status is {pilot.status!r}, so it gives no variance to plan by"
         )
+    if any(each.panels_df for each in pairs.values()):
+        raise InputError("a study is sized from a pilot in which the same readers read both ways")
     table = pilot.layout.table
     cases, present = (len(np.unique(table.case[rows])) for rows in (slice(None), table.truth))
     alpha, rows = (1 - check.fraction("confidence", confidence)) / len(pairs), []

@@ -1,6 +1,6 @@
 """The spec of an analysis of forced-choice trials from elsewhere."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ class TrialColumns(Section):
 
     amplitude: Name | None = None
     correct: Name | None = None
+    total: Name | None = None
+    incorrect: Name | None = None
     reader: Name | None = None
     modality: Name | None = None
 
@@ -25,5 +27,6 @@ class ThresholdSpec(TableKeys, Spec):
     alternatives: Annotated[int, Field(ge=2, le=1_000_000)] = 2
     criterion: Positive = CRITERION
     intercept: float | None = None
+    unit: Literal["linear", "log10", "log2", "ln", "db"] | None = None
     columns: TrialColumns = TrialColumns()
     by: Names = ()

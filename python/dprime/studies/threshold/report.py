@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from dprime.report import figures
 from dprime.report.figures import Plot
 from dprime.report.sheets import (
@@ -48,11 +50,11 @@ def draw(spec: ThresholdSpec, findings: Findings) -> Iterator[Plot]:
             if fit["status"] == "ok":
                 amplitudes, correct = findings.arrays["curves"][place]
                 axes.plot(amplitudes, correct, color=look["color"])
-                limits = [fit["low"], min(fit["high"], amplitudes[-1])]
+                limits = np.clip([fit["low"], fit["high"]], amplitudes[0], amplitudes[-1])
                 height = 0.04 + 0.2 * index / len(readers)
                 of_panel = axes.get_xaxis_transform()
                 axes.plot(limits, [height] * 2, "|-", color=look["color"], transform=of_panel)
-        axes.set(xlabel="Amplitude", ylabel="Proportion correct", xlim=(0, None), ylim=(None, 1.02))
+        axes.set(xlabel="Amplitude", ylabel="Proportion correct", ylim=(None, 1.02))
     figures.legend_below(figure)
     caption = "The answers and the fitted curves, with thresholds' intervals below. Grey is chance."
     yield Plot("psychometric", caption, figure)

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from dprime._support.arguments import Floats
 from dprime._support.messages import concerning
+from dprime.errors import InputError
 from dprime.files.trials import read_trials
 from dprime.forced_choice import Threshold as Fit
 from dprime.forced_choice import fit_threshold
@@ -18,6 +20,14 @@ from dprime.specs.kinds.threshold import ThresholdSpec
 from dprime.studies.study import Findings, Row, Study, tables_of
 
 _MOST_POINTS, _CURVE_POINTS = 15, 200
+#: What each unit is, and the factor on the amplitude of one step in it.
+_BASES = {
+    "log10": ("log₁₀ of the amplitude", 10),
+    "log2": ("log₂ of the amplitude", 2),
+    "ln": ("the natural logarithm of the amplitude", math.e),
+    "db": ("decibels, or 20 log₁₀ of the amplitude", 10**0.05),
+}
+_EXTRAPOLATED = " It is extrapolated beyond the highest level that was tested."
 _CAUSES = {
     "all correct": "every answer is right, so it is only known to be below {high:.3g}",
     "at chance": "the answers are at chance",
@@ -32,31 +42,39 @@ class Threshold(Study[ThresholdSpec]):
         trials = read_trials(
             opened(spec.trials), given, spec.by, spec.ignore, spec.saved, spec.decimal
         )
-        curves = []
+        unit = spec.unit or trials.attrs["log_unit"] or "linear"
+        trials = trials.assign(amplitude=_linear(trials["amplitude"], unit))
+        curves, beyond = [], []
         for (condition, reader), own in trials.groupby(["condition", "reader"], sort=False):
             keys: Row = {"condition": condition, "reader": reader}
             with concerning(_name_of(keys)):
                 fit = fit_threshold(
                     own["amplitude"],
                     own["correct"],
+                    trials=own["trials"],
                     alternatives=spec.alternatives,
                     criterion=spec.criterion,
                     intercept=spec.intercept,
                     confidence=spec.confidence,
                 )
-            rows["thresholds"].append(keys | _row(fit))
-            points = [keys | row for row in _points(own)]
-            rows["points"] += points
-            curves.append(_curve(fit, points[-1]["amplitude"]))
+            rows["thresholds"].append(keys | _row(fit, unit))
+            rows["points"] += [keys | row for row in _points(own, unit)]
+            curves.append(_curve(fit, own["amplitude"], unit))
+            beyond.append(fit.threshold > own["amplitude"].max())
         share = proportion_correct(spec.criterion, alternatives=spec.alternatives)
-        shape = "Its intercept is fitted from -0.6 to 0, with lapses and an exponent if need be."
+        shape = "Its intercept, exponent and lapses are fitted too, and the limits allow for them."
         conventions = [
             f"The threshold is the amplitude at d' = {spec.criterion:g}, which is {share:.1%} "
             f"correct with {spec.alternatives} alternatives and no lapses.",
             "The curve is fitted by maximum likelihood, to trials that are taken as independent. "
             + (shape if spec.intercept is None else f"Its intercept is {spec.intercept:g}."),
         ]
-        summary = [_sentence(row, spec.alternatives) for row in rows["thresholds"][:30]]
+        summary = [
+            _sentence(row, spec.alternatives) + _EXTRAPOLATED * bool(outside)
+            for row, outside in zip(rows["thresholds"][:30], beyond, strict=False)
+        ]
+        if unit in _BASES:
+            summary.append(f"Levels and thresholds are in the table's own unit, {_BASES[unit][0]}.")
         return Findings(tables_of(rows), summary, conventions, {"curves": np.array(curves)})
 
 
@@ -65,31 +83,55 @@ def _name_of(row: Row) -> str:
     return ", ".join(filter(None, [reader, row["condition"]])) or "all the trials"
 
 
-def _row(fit: Fit) -> Row:
-    row = {
-        key: getattr(fit, key) for key in ("threshold", "low", "high", "trials", "status", "fit_p")
+def _linear(levels: "pd.Series[float]", unit: str) -> "pd.Series[float]":
+    if unit in _BASES:
+        if levels.abs().max() * math.log10(_BASES[unit][1]) > 30:
+            raise InputError(
+                f"a level of {levels.abs().max():g} is no logarithm; give --unit linear"
+            )
+        return _BASES[unit][1] ** levels
+    if levels.min() < 0:
+        raise InputError(
+            "some amplitudes are negative. If they are logarithms, give --unit (unit) log10, ln or "
+            "db. For a dark signal, give their magnitudes"
+        )
+    return levels
+
+
+def _in_unit(amplitudes: ArrayLike, unit: str) -> Floats:
+    values = np.asarray(amplitudes, float)
+    with np.errstate(divide="ignore"):
+        return np.log(values) / math.log(_BASES[unit][1]) if unit in _BASES else values
+
+
+def _row(fit: Fit, unit: str) -> Row:
+    row: Row = {
+        key: float(_in_unit(getattr(fit, key), unit)) for key in ("threshold", "low", "high")
     }
+    row |= {key: getattr(fit, key) for key in ("trials", "status", "fit_p")}
     return row | {
         key: getattr(fit.curve, key, math.nan) for key in ("intercept", "lapse", "exponent")
     }
 
 
-def _points(trials: pd.DataFrame) -> Iterator[Row]:
+def _points(trials: pd.DataFrame, unit: str) -> Iterator[Row]:
     ranks = np.unique(trials["amplitude"], return_inverse=True)[1]
     for _, own in trials.groupby(ranks * _MOST_POINTS // max(_MOST_POINTS, ranks.max() + 1)):
         yield {
-            "amplitude": own["amplitude"].mean(),
-            "trials": len(own),
-            "correct": own["correct"].mean(),
+            "amplitude": np.average(_in_unit(own["amplitude"], unit), weights=own["trials"]),
+            "trials": int(own["trials"].sum()),
+            "correct": own["correct"].sum() / own["trials"].sum(),
         }
 
 
-def _curve(fit: Fit, reach: float) -> Floats:
-    """Amplitudes up to `reach`, and the fitted proportion correct at each."""
-    amplitudes = np.linspace(0, reach, _CURVE_POINTS)
+def _curve(fit: Fit, tested: "pd.Series[float]", unit: str) -> Floats:
+    """Levels as far as the threshold and those tested, and the proportion correct at each."""
     if fit.curve is None or fit.status != "ok":
         return np.full((2, _CURVE_POINTS), math.nan)
-    return np.array([amplitudes, fit.curve.at(amplitudes)])
+    amplitudes = np.linspace(0, reach := max(tested.max(), fit.threshold), _CURVE_POINTS)
+    if unit in _BASES:
+        amplitudes = np.geomspace(min(tested.min(), fit.threshold), reach, _CURVE_POINTS)
+    return np.array([_in_unit(amplitudes, unit), fit.curve.at(amplitudes)])
 
 
 def _sentence(row: Row, alternatives: int) -> str:
