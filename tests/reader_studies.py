@@ -68,6 +68,12 @@ def against_an_algorithm(rng, readers, cases, shift):
     return pd.concat(parts, ignore_index=True)
 
 
+def nested_readers(rng, panels, cases, shift):
+    """Each modality has a panel of its own, and all read the same cases."""
+    table = roe_metz(rng, sum(panels), cases, shift)
+    return table[table["modality"] == (table["reader"] >= panels[0])]
+
+
 def nested(rng, readers, cases, shift):
     """Each modality has cases of its own."""
     table = roe_metz(rng, readers, 2 * cases, shift)

@@ -274,7 +274,10 @@ def test_any_keyboard_works_and_a_slow_server_shows(serve, page, tmp_path):
         page.locator("#choices button").nth(number).focus()
         page.keyboard.press(key)
         reach(page, number + 1)
-    for number, (key, code) in enumerate((('"', "Digit3"), ("-", "Digit6"))):  # on AZERTY
+    page.dispatch_event("body", "keydown", {"key": "-", "code": "Digit6"})  # on AZERTY
+    expect(page.locator("#feedback")).to_have_text("For the answer 6, hold Shift")
+    assert (page.locator("#screen").get_attribute("data-zoom"), len(trials(tmp_path))) == ("1", 2)
+    for number, (key, code) in enumerate((('"', "Digit3"), ("6", "Digit6"))):
         page.dispatch_event("body", "keydown", {"key": key, "code": code})
         reach(page, number + 3)
     held = []
@@ -318,6 +321,60 @@ def test_own_images_go_from_read_to_the_report_that_the_last_page_names(
     done = command(*shlex.split(page.locator("#command").inner_text())[1:])
     assert "王芳" in done.stdout, done.stderr
     assert dp.load(tmp_path / "out").tables["progress"]["answered"].tolist() == [count]
+
+
+@pytest.mark.long
+def test_backspace_works_after_a_restart_and_escape_between_trials(serve, page, tmp_path):
+    process, address = serve(SMALL_RATING)
+    begin(page, address)
+    page.locator("#choices button").nth(3).focus()
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")  # while the answered picture stays
+    phase(page, "pause")
+    expect(page.locator("#screen")).to_have_attribute("data-number", "0")
+    assert "place to stop" not in page.locator("#advice").inner_text()
+    page.keyboard.press("Space")
+    phase(page, "trial")
+    assert responses(tmp_path) == [4]
+    process.kill()
+    begin(page, serve(SMALL_RATING)[1])
+    page.keyboard.press("Backspace")
+    reach(page, 0)
+    assert responses(tmp_path) == []
+
+
+@pytest.mark.long
+def test_the_example_follows_the_zoom_which_a_reload_keeps(serve, page):
+    def example_zoom():
+        return page.evaluate("(c => c.offsetHeight / c.height)(examples.querySelector('canvas'))")
+
+    page.set_viewport_size({"width": 960, "height": 1100})
+    page.goto(serve(SMALL_RATING | {"categories": 9})[1])
+    expect(page.locator("#zoom")).to_have_text("2×")  # noqa: RUF001
+    assert example_zoom() == 2
+    page.keyboard.press("+")
+    assert example_zoom() == 3
+    page.reload()
+    expect(page.locator("#zoom")).to_have_text("3×")  # noqa: RUF001
+    assert example_zoom() == 3
+    cut_off = page.locator("#bar button").evaluate_all(
+        """all => all.filter(button => {
+            const [own, room] = [button, button.closest('#bar > div')].map(
+                each => each.getBoundingClientRect());
+            return own.left < room.left || own.right > Math.min(room.right, innerWidth);
+        }).length"""
+    )
+    assert (page.locator("#choices button").count(), cut_off) == (9, 0)
+
+
+@pytest.mark.long
+def test_more_than_two_fields_have_numbers(serve, page, tmp_path, rng):
+    spec = {"kind": "image-choice", "sets": [lesion_files(tmp_path, rng, 15)], "alternatives": 4}
+    begin(page, serve(spec)[1])
+    expect(page.locator("#numbers span")).to_have_text(list("1234"))
+    for label, field in zip(page.locator("#numbers span").all(), pieces(page)[1:], strict=True):
+        box = label.bounding_box()
+        assert (0 < field["x"] - box["x"] - box["width"] < 8, box["y"]) == (True, field["y"])
 
 
 @pytest.mark.long

@@ -52,6 +52,72 @@ def test_the_threshold_and_its_interval_hold(rng, observer):
     assert (0.88 if "lapse" in observer else 0.93) <= covered <= 0.99
 
 
+def staircase(rng, exponent, down, trials, ratio):
+    """Of a reader with d' = 2 a^exponent, whose threshold is 1."""
+    amplitude, run, taken = 2.5, 0, []
+    for draw in rng.normal(0, 2**0.5, trials):
+        taken.append((amplitude, correct := draw < 2 * amplitude**exponent))
+        run = (run + 1) % down if correct else 0
+        amplitude *= ratio if not correct else 1 if run else 1 / ratio
+    return np.transpose(taken)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("exponent", [1, 1.8, 2.4, 3])
+@pytest.mark.parametrize("rules", [(2, 200, 1.2), (3, 120, 1.15)], ids=["two down", "three down"])
+def test_a_staircases_interval_includes_what_is_open_of_the_shape(rng, exponent, rules):
+    fits = pd.DataFrame(vars(fit_threshold(*staircase(rng, exponent, *rules))) for _ in range(500))
+    covered = np.mean((fits["low"] <= 1) & (fits["high"] >= 1))
+    print(exponent, rules, fits["threshold"].median(), covered)
+    assert covered >= 0.9
+    assert fits["threshold"].median() == pytest.approx(1, rel=0.1)
+
+
+def test_an_adaptive_run_allows_the_thresholds_of_other_shapes(data):
+    table = pd.read_csv(data / "trials/quest.csv")
+    found = fit_threshold(table["level"], table["correct"])
+    assert found.low < 1.18 <= found.threshold <= 1.29 < found.high
+
+
+def test_counts_are_read_and_too_few_alternatives_are_refused(data):
+    spec = {
+        "kind": "threshold",
+        "trials": data / "trials/letter_counts.csv",
+        "by": ["task", "size"],
+    }
+    first = dp.run(spec | {"alternatives": 4}).tables["thresholds"].iloc[0]
+    assert (first["condition"], first["trials"]) == ("task DET, size 12.4", 960)
+    assert first["threshold"] == pytest.approx(0.166, abs=0.002)
+    with pytest.raises(
+        dp.errors.InputError, match="far below chance with 2 alternatives; check alter"
+    ):
+        dp.run(spec)
+    with pytest.raises(dp.errors.InputError, match=r"\['task', 'size'\] tell groups"):
+        dp.run(spec | {"by": []})
+
+
+def test_counts_and_log_levels_give_the_threshold_of_the_trials(rng):
+    def found(table, **keys):
+        row = dp.run({"kind": "threshold", "trials": table} | keys).tables["thresholds"].iloc[0]
+        return row[["threshold", "low", "high"]].to_numpy(float)
+
+    trials = pd.DataFrame({"contrast": LEVELS / 100, "correct": answers(rng).astype(int)})
+    expected = found(trials.assign(n=trials.index))
+    counts = trials.groupby("contrast")["correct"].agg(n_correct="sum", n="size").reset_index()
+    assert found(counts) == pytest.approx(expected)
+    logs = np.log10(counts.pop("contrast"))
+    for name, factor in (("log_contrast", 1), ("Level (dB)", 20), ("ln(intensity)", np.log(10))):
+        own = found(counts.assign(**{name: factor * logs}))
+        assert own / factor == pytest.approx(np.log10(expected), abs=1e-4)
+    assert 10 ** found(counts.assign(level=logs), unit="log10") == pytest.approx(expected, rel=1e-3)
+    with pytest.raises(dp.errors.InputError, match="If they are logarithms, give --unit"):
+        found(counts.assign(level=logs))
+    with pytest.raises(dp.errors.InputError, match="more than the number of trials"):
+        found(counts.assign(level=-logs, n=150))
+    with pytest.raises(dp.errors.InputError, match="name the totals with --total"):
+        found(counts.assign(level=-logs).drop(columns="n"))
+
+
 def test_there_is_no_threshold_at_chance_or_without_a_fit(rng):
     for options in ({}, {"intercept": -0.3}, {"method": "regression"}):
         found = fit_threshold(LEVELS, np.arange(1000) % 25 < 12, **options)

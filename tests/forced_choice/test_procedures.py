@@ -82,7 +82,7 @@ def test_all_correct_and_chance_have_a_status_and_one_limit():
     assert (perfect.status, np.isnan(perfect.threshold), perfect.low) == ("all correct", True, 0)
     d_prime = -0.3 + 2.3 * 10 / perfect.high
     assert 50 * stats.norm.logcdf(d_prime / np.sqrt(2)) == pytest.approx(-(1.959964**2) / 2)
-    wrong = paper_fit([10] * 50, [False] * 50)
+    wrong = paper_fit([10] * 50, [False, False, True, False, True] * 10)
     assert (wrong.status, np.isnan(wrong.threshold), wrong.high) == ("at chance", True, np.inf)
     assert paper_fit([10, 20], [True, True], method="regression").status == "no usable step"
 

@@ -148,15 +148,11 @@ def test_a_reversed_scale_gets_no_verdict(data):
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
+        (lambda t: t[t["reader"] == t["modality"]], {}, "modalities 0 and 1 share no reader"),
         (
-            lambda t: t[t["reader"] // 2 == t["modality"]],
+            lambda t: t.assign(modality=t["modality"].mask(t.index == 5, 7)),
             {},
-            "readers are nested in the modalities",
-        ),
-        (
-            lambda t: t.query("reader != 2 or modality != 1"),
-            {},
-            "reader 2 has no readings in modality 1",
+            "is 7 in row 5 misspelt",
         ),
         (
             lambda t: t.query("reader != 2 or truth == 0 or case == 1"),
@@ -178,6 +174,66 @@ def test_a_reversed_scale_gets_no_verdict(data):
 def test_a_design_with_no_valid_analysis_is_refused_by_name(rng, spoil, options, message):
     with pytest.raises(ValueError, match=message):
         dp.roc.mrmc(spoil(roe_metz(rng, 4, 8)), **options)
+
+
+def test_a_modality_takes_all_its_readers_and_a_pair_those_who_read_both(data):
+    found = dp.roc.mrmc(table := read(data, "colour_scales"))
+    assert found.modalities["area"].tolist() == pytest.approx([0.59172, 0.57548, 0.52265], abs=6e-6)
+    assert found.modalities["readers"].tolist() == [12, 10, 10]
+    pair = found.differences.iloc[1]
+    assert (pair["second"], pair["difference"]) == ("Rainbow", pytest.approx(-0.06552, abs=5e-6))
+    assert "not every modality was read by reader Low1, Low6" in found.design
+    alone = dp.roc.mrmc(table.query("modality != 'Hot' and reader not in ('Low1', 'Low6')"))
+    assert alone.differences.loc[0, ["se", "df"]].tolist() == pytest.approx([pair.se, pair.df])
+
+
+def test_nested_readers_have_the_variance_of_two_panels_and_their_cases(rng):
+    table = studies.nested_readers(rng, (3, 4), 12, 0.3)
+
+    def areas(rows):
+        cells = rows.groupby("reader")[["rating", "truth"]]
+        pairs = (own["rating"].to_numpy()[:, None] - own["rating"].to_numpy() for _, own in cells)
+        truth = rows.query("reader == 0")["truth"].to_numpy() == 1
+        return np.array([(each[truth][:, ~truth] > 0).mean() for each in pairs])
+
+    moved = np.cov([areas(table[table["case"] != case]) for case in range(24)], rowvar=False)
+    moved, whole = moved * 23**2 / 24, areas(table)
+    within = (m[~np.eye(len(m), dtype=bool)].mean() for m in (moved[:3, :3], moved[3:, 3:]))
+    a, b = whole[:3].var(ddof=1) / 3, whole[3:].var(ddof=1) / 4
+    variance = a + b + max(0, sum(within) - 2 * moved[:3, 3:].mean())
+    found = dp.roc.mrmc(table)
+    assert found.design == "readers nested in modalities"
+    assert found.differences.loc[0, ["difference", "se", "df"]].tolist() == pytest.approx(
+        [whole[3:].mean() - whole[:3].mean(), variance**0.5, variance**2 / (a**2 / 2 + b**2 / 3)]
+    )
+    assert found.p == pytest.approx(found.differences["p"][0])
+    with pytest.raises(ValueError, match="same readers"):
+        dp.roc.study_size(found, 0.05)
+
+
+def test_rjafrocs_nested_readers_are_read(data):
+    found = dp.roc.mrmc(dp.read_ratings(data / "ratings/as-saved/nested_readers.xlsx"))
+    assert found.design == "readers nested in modalities"
+    assert found.modalities["area"].tolist() == pytest.approx([0.70, 0.67])
+
+
+def test_a_column_that_nests_the_cases_is_used_or_named(rng):
+    table = roe_metz(rng, 4, 40, 0.3, cluster=4)
+    expected = dp.roc.mrmc(table).p
+    assert expected != pytest.approx(dp.roc.mrmc(table.drop(columns="cluster")).p, rel=0.01)
+
+    def p(name, **options):
+        return dp.roc.mrmc(dp.read_ratings(table.rename(columns={"cluster": name}), **options)).p
+
+    assert [p("patient_id"), p("Subject ID")] == pytest.approx([expected] * 2)
+    with pytest.raises(ValueError, match=r"\['exam'\] sort the cases into groups"):
+        p("exam")
+    assert p("exam", columns={"cluster": "exam"}) == pytest.approx(expected)
+    assert p("exam", ignore=["exam"]) != pytest.approx(expected, rel=0.01)
+    plain = table.assign(
+        cluster=table["case"] // 4 + 0.25, sex=table["case"] % 2, rt=table.index % 7
+    )
+    assert "cluster" not in dp.read_ratings(plain.rename(columns={"cluster": "size_mm"}))
 
 
 def test_perfect_calls_have_wilsons_limit_and_no_verdict(rng):
@@ -206,6 +262,9 @@ DESIGNS = {
     "three blocks": lambda rng: split_plot(roe_metz(rng, 12, 45, 0.3), 3),
     "30% missing": lambda rng: roe_metz(rng, 6, 30, 0.3)[rng.random(720) > 0.3],
     "nested": lambda rng: studies.nested(rng, 6, 30, 0.3),
+    "skipped": lambda rng: roe_metz(rng, 8, 30, 0.3).query("reader > 1 or modality == 0"),
+    "nested readers": lambda rng: studies.nested_readers(rng, (6, 6), 30, 0.3),
+    "unequal panels": lambda rng: studies.nested_readers(rng, (4, 9), 30, 0.3),
     "clustered": lambda rng: roe_metz(rng, 6, 60, 0.3, cluster=4),
     "algorithm": lambda rng: studies.against_an_algorithm(rng, 6, 50, 0.3),
 }

@@ -242,6 +242,7 @@ def read(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Open a human experiment in the browser, or go on with one."""
+    from dprime.experiments.resuming import for_folder
     from dprime.experiments.sitting import Sitting
     from dprime.specs.loading import load_spec
 
@@ -252,14 +253,14 @@ def read(
 
     if not preview and (reader is None or out is None):
         raise SpecError("give --reader NAME and --out FOLDER, or --preview to store nothing")
-    loaded = load_spec(spec, _parsed(changes, seed))
+    loaded = for_folder(load_spec(spec, _parsed(changes, seed)), spec, out, reading=True)
     sitting = Sitting(loaded, "Preview", None) if preview else Sitting(loaded, str(reader), out)
     options = [word for each in changes or [] for word in ("--set", each)]
     options += [] if seed is None else ["--seed", str(seed)]
     report = "" if preview else shlex.join(["dprime", "run", spec, *options, "--out", str(out)])
 
     def announce(address: str) -> None:
-        saved = f"Every answer is saved at once. For the report so far, run: {report}"
+        saved = f"Every answer is saved at once in {sitting.path}.\nFor the report, run: {report}"
         lines = [f"Open {address}", *sitting.status(), *[saved] * (not preview)]
         typer.echo("\n".join([*lines, "Press Ctrl-C to stop."]))
         if browser:

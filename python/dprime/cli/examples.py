@@ -46,6 +46,36 @@ center = [63.5, 63.5]
 diameter_mm = 6
 contrast = 4
 """
+_CHOICE_SPEC = """\
+# Do people see the small lesion as well after the denoiser? The images are simulated.
+#   dprime read choice.toml --reader NAME --out results/choice
+#   dprime run choice.toml --out results/choice
+kind = "image-choice"
+title = "A median filter, as readers see it"
+seed = 1
+alternatives = 4
+margin = 0.05  # the loss in proportion correct that still counts as non-inferior
+paired = true
+
+[every_set]
+center = [31.5, 31.5]
+size = 48
+signal = { diameter = 6, contrast = 10 }
+
+[[sets]]
+name = "original"
+present = "original-present.tif"
+absent = "original-absent.tif"
+
+[[sets]]
+name = "denoised"
+present = "denoised-present.tif"
+absent = "denoised-absent.tif"
+
+[[simulated]]  # so that the analysis can be tried before anyone has read
+kind = "npw"
+induced_noise = 1
+"""
 #: The (row, column), diameter in pixels and contrast of each.
 _LESIONS = (((31.5, 31.5), 6, 10), ((63.5, 63.5), 12, 4))
 _RODS = (((70, 128), 18, 950), ((128, 186), 18, 340), ((186, 128), 18, -120), ((128, 70), 18, 12))
@@ -79,7 +109,7 @@ def _disks(side: int, disks: tuple[tuple[tuple[float, float], float, float], ...
 
 
 def _denoiser() -> dict[str, bytes]:
-    files = {"denoiser.toml": _DENOISER_SPEC.encode()}
+    files = {"denoiser.toml": _DENOISER_SPEC.encode(), "choice.toml": _CHOICE_SPEC.encode()}
     classes = {"absent": _ct_noise(200, 96, 12, seed=1), "present": _ct_noise(200, 96, 12, seed=2)}
     classes["present"] += _disks(96, _LESIONS)
     for side, values in classes.items():

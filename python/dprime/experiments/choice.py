@@ -90,8 +90,8 @@ class ChoiceDesign(Design[E]):
         ]
 
     def picture(self, stimulus: Stimulus) -> Greys:
-        fields = self.fields(stimulus)
-        greys = [self._sample_greys(stimulus), *(~fields if self.display.invert else fields)]
+        sample, fields = self.signal_greys(self.sample(stimulus)), self.fields(stimulus)
+        greys = [sample, *(~fields if self.display.invert else fields)]
         return _composed(self.parts(stimulus), greys, np.uint8(SURROUND))
 
     def marks(self, stimulus: Stimulus) -> Marks | None:
@@ -102,12 +102,14 @@ class ChoiceDesign(Design[E]):
         each = [ticks(shape, center, (reach, reach))] * len(self.choices)
         return _composed(self.parts(stimulus), [np.False_, *each], np.False_)
 
-    def _sample_greys(self, stimulus: Stimulus) -> Greys:
-        greys: Greys = Window(0, 2.2, "linear_exact").apply(self.sample(stimulus))
+    def signal_greys(self, signal: Floats) -> Greys:
+        greys: Greys = Window(0, 2.2, "linear_exact").apply(signal)
         return ~greys if self.display.invert else greys
 
     def example(self, stimulus: Stimulus) -> dict[str, Greys]:
-        return {"The signal, much stronger than it will be": self._sample_greys(stimulus)}
+        return {
+            "The signal, much stronger than it will be": self.signal_greys(self.sample(stimulus))
+        }
 
     def explanation(self, stimulus: Stimulus) -> str:
         cue = "inside the ring" if self.tick_place(stimulus) is None else "where the ticks point"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
+from dprime._support.messages import tidy
 from dprime.errors import FileFormatError, StorageError
 from dprime.experiments.design import Stimulus
 from dprime.storage.migration import migrated
@@ -89,6 +90,11 @@ class Database:
         with self._transaction() as link:
             return _progress(link)
 
+    def as_known(self, name: str) -> str:
+        """The reader's name as it was spelt at their first answer."""
+        with self._transaction() as link:
+            return _as_known(link, name)
+
     def trials(self, reader: str | None = None, start: int = 0) -> list[Trial]:
         with self._transaction() as link:
             rows = link.execute(
@@ -107,7 +113,8 @@ class Database:
         with self._transaction("IMMEDIATE") as link:
             stored = _record(link) or {}
             record = own_record(stored)
-            if _answered(link, trial.reader) != trial.number:
+            respelt = not trial.number and _as_known(link, trial.reader) != trial.reader
+            if respelt or _answered(link, trial.reader) != trial.number:
                 return False
             if record != stored:
                 _store(link, record)
@@ -137,6 +144,11 @@ class Unsaved(Database):
 
 def _progress(link: sqlite3.Connection) -> dict[str, int]:
     return dict(link.execute("SELECT reader, count(*) FROM trials GROUP BY reader"))
+
+
+def _as_known(link: sqlite3.Connection, name: str) -> str:
+    alike = [each for each in _progress(link) if tidy(each).casefold() == tidy(name).casefold()]
+    return name if name in alike or not alike else alike[0]
 
 
 def _answered(link: sqlite3.Connection, reader: str) -> int:

@@ -1,6 +1,7 @@
 """The trials and pictures of a forced choice among the user's own images."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,15 +11,21 @@ from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.messages import concerning
 from dprime._support.seeds import Stream
 from dprime._support.shared import shared
+from dprime.cases import Cases
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.task import Task
 from dprime.experiments.choice import ChoiceDesign
 from dprime.experiments.design import Greys, Script, Step, Stimulus, kept_for_practice
-from dprime.experiments.model import expected_signal, judged_by_model
+from dprime.experiments.model import (
+    OwnImages,
+    expected_signal,
+    judged_by_model,
+    mean_lesion,
+    require_lesion_at_center,
+)
 from dprime.noise.white import shuffled
 from dprime.pixels.geometry import Box, region_box
-from dprime.sources.tasks import own_task
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 
@@ -43,10 +50,14 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
         super().__init__(spec, spec.presentation, spec.alternatives)
 
     @shared(keep=32)
+    def _images(self, name: str) -> OwnImages:
+        return OwnImages.of(self.spec.sets[self.spec.names.index(name)])
+
+    @shared(keep=32)
     def deal(self, name: str) -> Deal:
         spec, others = self.spec, self.spec.alternatives - 1
         with concerning(f"set {name!r}"):
-            task = own_task(spec.sets[spec.names.index(name)])
+            task = self._images(name).task
             absent, present = (
                 shuffled(len(each), seed=self.seed, stream=Stream.DEALS, start=side)
                 for side, each in enumerate(task.cases.classes)
@@ -96,12 +107,24 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
         return math.sqrt(max(x.var(axis=(1, 2), dtype=float).mean() for x in near))
 
     def fields(self, stimulus: Stimulus) -> Greys:
-        task, images, _, around = self.deal(stimulus["set"])
+        task, images, _, _ = self.deal(stimulus["set"])
         (absent, present), (own, *others) = task.cases.classes, images[stimulus["case"]]
         regions = list(absent.pixels[others])
         regions.insert(stimulus["side"] - 1, present.pixels[own])
-        values = np.array(regions)
+        return self._greys(stimulus["set"], np.array(regions))
+
+    def _greys(self, name: str, values: Array) -> Greys:
+        around = self.deal(name).around
         return self.shown(values, values[:, *around].mean(axis=(1, 2), dtype=np.float64))
+
+    def as_shown(self, name: str) -> Task:
+        """The set's images as the screen has them, in pixel values about the middle grey."""
+        task, gain = self.deal(name).task, np.float32(self.gain())
+        classes = [
+            replace(each, pixels=(self._greys(name, each.pixels) - np.float32(128)) * gain)
+            for each in task.cases.classes
+        ]
+        return replace(task, cases=Cases.of(classes, task.cases.spacing))
 
     def field_shape(self, stimulus: Stimulus) -> Shape:
         return self.deal(stimulus["set"]).task.target.shape
@@ -109,6 +132,11 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
     def sample(self, stimulus: Stimulus) -> Floats:
         signal = self._signal(stimulus["set"])[self.deal(stimulus["set"]).around]
         return np.asarray(signal / np.abs(signal).max())
+
+    def example(self, stimulus: Stimulus) -> dict[str, Greys]:
+        task, _, _, around = self.deal(stimulus["set"])
+        lesion = mean_lesion(task)[around]
+        return {"The mean lesion, made stronger": self.signal_greys(lesion / np.abs(lesion).max())}
 
     @shared(keep=32)
     def _signal(self, name: str) -> Floats:
@@ -119,13 +147,18 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
         return target.center, target.diameter
 
     @shared(keep=32)
-    def model(self, name: str) -> Evaluation:
+    def model(self, name: str, zoom: int) -> Evaluation:
         with concerning(f"set {name!r}"):
-            return judged_by_model(self.spec, self.deal(name).task, self.seed)
+            return judged_by_model(self.spec, self.deal(name).task, self.seed, zoom)
 
     def require_sound_images(self) -> None:
         for name in self.spec.names:
-            self.model(name)
+            cases = self.deal(name).task.cases
+            with concerning(f"set {name!r}"):
+                cases.require_sound()
+        require_lesion_at_center([self._images(name) for name in self.spec.names])
+        for name in self.spec.names:
+            self.model(name, self.spec.zoom)
 
     def require_visible_signal(self) -> None:
         for name in self.spec.names:

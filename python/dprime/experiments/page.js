@@ -1,9 +1,10 @@
 // The server decides everything. This page shows its current trial and sends back the response.
-const { draw, exampleFigure, fieldAt } = await import(`/screen.js${location.search}`);
+const { draw, exampleFigure, fieldAt, sizeExamples } = await import(`/screen.js${location.search}`);
 
 const HOLD_MS = 400; // for which an answered picture stays, with its feedback or its rating
 const BLIND_MS = 200; // an answer this soon after a picture appears was not meant for it
 const REST_AFTER_MS = 20 * 60_000;
+const ONE_SITTING_MINUTES = 45; // what is shorter needs no advice on stopping
 
 const element = (id) => document.getElementById(id);
 const wait = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
@@ -14,7 +15,8 @@ const hasSides = () => state.choices[0] === "Left";
 
 let state = null;
 let picture = null;
-let wantedZoom = null;
+let wantedZoom = Number(sessionStorage.getItem(`zoom${location.search}`)) || null;
+let restWanted = false;
 let shown = { zoom: 1, overfull: false };
 let shownAt = 0;
 let restedAt = 0;
@@ -43,6 +45,7 @@ async function fetchPicture(number) {
 function redraw() {
   if (!picture) return;
   shown = draw(picture, state.parts, wantedZoom ?? state.zoom);
+  sizeExamples(shown.zoom);
   element("zoom").textContent = `${shown.zoom}×`;
 }
 
@@ -50,6 +53,7 @@ function changeZoom(step) {
   if (!picture) return;
   const before = shown.zoom;
   wantedZoom = Math.min(Math.max(before + step, 1), state.most_zoom);
+  sessionStorage.setItem(`zoom${location.search}`, wantedZoom);
   redraw();
   if (step > 0 && shown.zoom === before) tell("The window has no room for more");
 }
@@ -103,6 +107,9 @@ function notify(name, { examples = [], ...texts }) {
     element(id).textContent = texts[id] ?? "";
   }
   element("examples").replaceChildren(...examples);
+  sizeExamples(shown.zoom);
+  document.activeElement.blur(); // the space bar is for going on
+  restWanted = false;
   setPhase(name);
 }
 
@@ -110,7 +117,7 @@ function howToAnswer() {
   const last = state.choices.length;
   const after = state.feedback ? "You are told the truth after each answer." : "Backspace takes back your last answer.";
   if (hasSides()) return `Press ← or →, or click the field. ${after}`;
-  if (state.parts.length) return `Click the field, or press 1 to ${last} in reading order. ${after}`;
+  if (state.parts.length) return `Click the field, or press its number. ${after}`;
   return `Press 1 (surely not) to ${last} (surely), or click a button. ${after}`;
 }
 
@@ -125,7 +132,7 @@ function advice() {
   const smaller = shown.zoom < (wantedZoom ?? state.zoom) ? ` This window has room for ${shown.zoom}× only.` : "";
   return [
     `You have answered ${count(state.number)} of ${count(state.total)} trials. The rest take ${state.time_left}.`,
-    `Rest between blocks, and whenever you tire: Escape pauses. ${stop}`,
+    `Rest between blocks, and whenever you tire: Escape pauses. ${state.minutes_left > ONE_SITTING_MINUTES ? stop : ""}`,
     state.preview ? "This is a preview." : "Every answer is saved, and the same command goes on from here.",
     `The keys + and − change the size.${smaller}`,
   ].join("\n");
@@ -154,6 +161,7 @@ async function showTrial() {
   setPhase("showing");
   shownAt = performance.now();
   await wait(BLIND_MS);
+  if (restWanted) return pause();
   element("screen").dataset.number = state.number;
   setPhase("trial");
 }
@@ -164,7 +172,7 @@ async function advance(next, { meanwhile, reason, undone } = {}) {
   if (!next.done && !fetched) return resume();
   [state, picture] = [next, fetched];
   if (performance.now() - restedAt > REST_AFTER_MS) reason ??= "You have read for 20 minutes. Rest your eyes.\n\n";
-  const pausing = !state.done && (reason !== undefined || (state.place === 0 && !undone));
+  const pausing = !state.done && (reason !== undefined || restWanted || (state.place === 0 && !undone));
   if (pausing) await pause(reason); // its notice covers the picture before that is drawn
   showState();
   redraw();
@@ -228,11 +236,14 @@ function proceed() {
   guarded(showTrial);
 }
 
+// Between two trials, it takes effect before the next one begins.
 function rest() {
   if (phase() === "trial") guarded(pause);
+  else restWanted = ["loading", "showing"].includes(phase());
 }
 
-// By a key's place too, since an AZERTY keyboard's top row has its digits behind Shift.
+// By a key's place too, since an AZERTY keyboard's top row has its digits behind Shift. A key
+// that has a job of its own, as "-" has there, keeps it.
 function responseOf(event) {
   const side = hasSides() && { ArrowLeft: 1, ArrowRight: 2 }[event.key];
   const response = side || Number(event.key) || Number(event.code.match(/^Digit(\d)$/)?.[1]);
@@ -257,8 +268,9 @@ addEventListener("keydown", (event) => {
   if (action === proceed && event.target instanceof HTMLButtonElement && !event.repeat) return;
   event.preventDefault();
   if (event.repeat) return;
-  if (response) answer(response);
-  else action();
+  if (!action) return answer(response);
+  action();
+  if (response) tell(`For the answer ${response}, hold Shift`);
 });
 
 element("screen").addEventListener("click", (event) => {

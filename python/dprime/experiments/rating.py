@@ -26,10 +26,16 @@ from dprime.experiments.design import (
     kept_for_practice,
     ticks,
 )
-from dprime.experiments.model import expected_signal, judged_by_model
+from dprime.experiments.model import (
+    OwnImages,
+    expected_signal,
+    judged_by_model,
+    mean_lesion,
+    require_lesion_at_center,
+)
 from dprime.noise.white import shuffled
 from dprime.pixels.geometry import central_box
-from dprime.sources.tasks import own_task, simulated_target, simulated_task
+from dprime.sources.tasks import simulated_target, simulated_task
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.specs.sites import OWN_IMAGES
@@ -68,7 +74,7 @@ class RatingDesign(Design[RatingSpec]):
 
     @shared(keep=2)
     def _own(self, practice: bool) -> Sites:
-        task = self._own_task()
+        task = self._images().task
         if self.practice_apart:
             classes = task.cases.classes
             kept = max(2, kept_for_practice(min(map(len, classes))))
@@ -77,9 +83,10 @@ class RatingDesign(Design[RatingSpec]):
         return Sites(task, np.repeat([False, True], list(map(len, task.cases.classes))))
 
     @shared()
-    def _own_task(self) -> Task:
+    def _images(self) -> OwnImages:
         assert self.spec.images is not None
-        return _in_two_classes(own_task(self.spec.images))
+        own = OwnImages.of(self.spec.images)
+        return own._replace(task=_in_two_classes(own.task))
 
     @shared(keep=64)
     def _simulated(self, name: str, practice: bool) -> Sites:
@@ -101,7 +108,10 @@ class RatingDesign(Design[RatingSpec]):
 
     @shared()
     def unwindowed(self) -> Evaluation:
-        return judged_by_model(self.spec, self.sites(OWN_IMAGES).task, self.seed)
+        task = self.sites(OWN_IMAGES).task
+        task.cases.require_sound()
+        require_lesion_at_center([self._images()])
+        return judged_by_model(self.spec, task, self.seed, self.spec.zoom)
 
     def require_sound_images(self) -> None:
         if self.spec.images:
@@ -170,9 +180,12 @@ class RatingDesign(Design[RatingSpec]):
             reach = np.array(image.shape) / 2 + 2
         return ticks(shape, (site[0] + _MARGIN, site[1] + _MARGIN), (reach[0], reach[1]))
 
-    @shared(keep=32)
-    def _noiseless(self, name: str) -> tuple[Floats, Floats]:
-        """A site with a lesion and without. Of the user's images, their mean stands in for it."""
+    @shared(keep=64)
+    def _noiseless(self, name: str, as_stated: bool = True) -> tuple[Floats, Floats]:
+        """A site with a lesion and without. Of the user's images, their mean stands in for it.
+
+        The lesion is the spec's signal, or else that which the present images show.
+        """
         if self.spec.images is None:
             simulation = self.spec.simulation
             room = min(min(simulation.grid), simulation.size - 1 - max(simulation.grid))
@@ -181,10 +194,12 @@ class RatingDesign(Design[RatingSpec]):
         task = self.sites(name).task
         near = central_box(task.target.shape, surroundings(task.target.shape, task.target.diameter))
         absent = task.cases.absent.pixels[:, *near].mean(axis=0, dtype=np.float64)
-        return absent + expected_signal(task)[near], absent
+        stated = as_stated or self.spec.images.present is None
+        return absent + (expected_signal if stated else mean_lesion)(task)[near], absent
 
     def _expected(self, name: str, level: float) -> Greys:
-        return np.asarray(self.spec.windows.window(level).apply(np.array(self._noiseless(name))))
+        sites = np.array(self._noiseless(name, False))
+        return np.asarray(self.spec.windows.window(level).apply(sites))
 
     def example(self, stimulus: Stimulus) -> dict[str, Greys]:
         present, absent = self._expected(stimulus["filter"], stimulus["level"])

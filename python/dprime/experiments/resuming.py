@@ -1,8 +1,9 @@
 """Ties a spec to the trials that were taken with it."""
 
 import math
+import os
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from dprime import _core
 from dprime.errors import FolderInUseError, MissingFileError
@@ -11,11 +12,14 @@ from dprime.experiments.design import Design, E, Step
 from dprime.sources.provenance import checksum
 from dprime.specs import kinds
 from dprime.specs.kinds.experiment import ExperimentSpec, Scale
-from dprime.specs.loading import stored_spec
+from dprime.specs.loading import Source, earlier_run, stored_spec
+from dprime.specs.sections import Spec
 from dprime.storage.records import Record
 
 #: Far above the rounding between machines, and a tenth of the finest step of a staircase.
 _ROUNDING = 1e-4
+
+S = TypeVar("S", bound=Spec)
 
 
 def design_of(spec: ExperimentSpec) -> Design[Any]:
@@ -40,6 +44,18 @@ def _checksums(spec: ExperimentSpec) -> dict[str, str]:
         for name, section, key in spec.inputs()
         if not spec.is_free(name)
     }
+
+
+def for_folder(spec: S, source: Source, out: str | os.PathLike[str] | None, *, reading: bool) -> S:
+    """A run.json names the answers that it analysed. Another folder's readers have their own."""
+    if not (isinstance(spec, ExperimentSpec) and out and (record := earlier_run(source))):
+        return spec
+    folder = Path(str(source)).resolve()
+    folder = folder if folder.is_dir() else folder.parent
+    analysed = (folder / (record["spec"].get("database") or NAME)).resolve() == spec.database
+    if analysed and Path(out).resolve() != folder and (reading or Path(out, NAME).exists()):
+        return spec.model_copy(update={"database": None})
+    return spec
 
 
 def with_trials(spec: E, folder: Path | None) -> E:

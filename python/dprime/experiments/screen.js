@@ -42,6 +42,14 @@ function enlarged(picture, piece, zoom) {
   return image;
 }
 
+function numberBeside(field, index) {
+  const label = document.createElement("span");
+  label.textContent = index + 1;
+  label.style.left = `${field.x / devicePixelRatio}px`;
+  label.style.top = `${field.y / devicePixelRatio}px`;
+  return label;
+}
+
 // At the largest zoom up to `wanted` that fits. Below 1 it would change the pixels, and so scrolls.
 export function draw(picture, parts, wanted) {
   const room = [view.offsetWidth * devicePixelRatio, view.offsetHeight * devicePixelRatio];
@@ -62,6 +70,7 @@ export function draw(picture, parts, wanted) {
     return { x, y, width: image.width, height: image.height };
   });
   targets = drawn.slice(1);
+  document.getElementById("numbers").replaceChildren(...(targets.length > 2 ? targets.map(numberBeside) : []));
   Object.assign(canvas.dataset, { left, top, zoom, pieces: JSON.stringify(drawn) });
   view.classList.toggle("overfull", overfull);
   return { zoom, overfull };
@@ -73,12 +82,18 @@ export function fieldAt(event) {
   return 1 + targets.findIndex((at) => x >= at.x && x < at.x + at.width && y >= at.y && y < at.y + at.height);
 }
 
+// An example is as large as the same thing in a trial.
+export function sizeExamples(zoom) {
+  for (const each of document.querySelectorAll("#examples canvas")) {
+    each.style.height = `${(each.height * zoom) / devicePixelRatio}px`;
+  }
+}
+
 export function exampleFigure(caption, greys) {
   const [figure, small, text] = ["figure", "canvas", "figcaption"].map((tag) => document.createElement(tag));
   [small.width, small.height] = [greys[0].length, greys.length];
   const colours = Uint8ClampedArray.from(greys.flat().flatMap((grey) => [grey, grey, grey, 255]));
   small.getContext("2d").putImageData(new ImageData(colours, small.width), 0, 0);
-  small.style.height = `${small.height * Math.max(1, Math.floor(144 / small.height))}px`;
   text.textContent = caption;
   figure.append(small, text);
   return figure;

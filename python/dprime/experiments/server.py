@@ -79,6 +79,7 @@ class _Pages:
             "blocks_together": design.blocks_together,
             "total": sum(lengths),
             "time_left": sitting.time_left(),
+            "minutes_left": sitting.minutes_left(),
             "number": number,
             "undoable": undoable and undoable.response,
             "done": step is None,

@@ -6,18 +6,17 @@ import datetime
 import os
 import statistics
 import unicodedata
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from dprime._support import arguments as check
 from dprime._support import seeds
-from dprime._support.messages import tidy
 from dprime.errors import InputError, SpecError
 from dprime.experiments.database import NAME, Database, Trial, Unsaved
 from dprime.experiments.design import Design, Greys, Step
 from dprime.experiments.resuming import (
     design_of,
+    for_folder,
     record_of,
     require_replayed,
     require_same_stimuli,
@@ -66,7 +65,7 @@ class Sitting:
     """
 
     def __init__(self, spec: Source, reader: str, out: str | os.PathLike[str] | None) -> None:
-        loaded = load_spec(spec)
+        loaded = for_folder(load_spec(spec), spec, out, reading=True)
         if not isinstance(loaded, ExperimentSpec):
             raise SpecError(
                 f"a {loaded.kind} study has no readers; use forced-choice, image-choice or rating"
@@ -82,12 +81,12 @@ class Sitting:
         else:
             self._database = Database(loaded.database or (Path(out) / NAME).resolve())
             self.design = self._opened(loaded, Path(out))
-        self.reader = _as_known(name, self._database.progress())
+        self.reader = name
         self._scale = self.design.scale()
         self._checked: Record | None = None
-        self._undoable: Trial | None = None
         self._rewind()
         self.current()  # answers that cannot be replayed are refused at once
+        self._undoable = self._answered[-1] if self._answered and not self._told else None
 
     def _opened(self, spec: ExperimentSpec, folder: Path) -> Design[Any]:
         """Until the first answer, a corrected spec takes the place of the folder's."""
@@ -101,12 +100,16 @@ class Sitting:
         self._script = self.design.script(self.reader)
         self._step: Step | None = next(self._script)
         self._answered: list[Trial] = []
+        self._told = False  # whether the last answer had feedback
 
     def current(self) -> tuple[int, Step | None]:
         """The number of the trial to answer, and the trial, which is None after the last.
 
         It follows the database, so that another process's answers count too.
         """
+        if not self._answered and (known := self._database.as_known(self.reader)) != self.reader:
+            self.reader = known
+            self._rewind()
         last = self._answered[-1:]
         trials = self._database.trials(self.reader, len(self._answered) - len(last))
         if trials[: len(last)] != last:  # it has been taken back
@@ -114,6 +117,7 @@ class Sitting:
             return self.current()
         for trial in trials[len(last) :]:
             require_replayed(trial, self._step, self._database.path)
+            self._told = bool(self._step and self.design.feedback(self._step, trial.response))
             try:
                 self._step = self._script.send(trial.response)
             except StopIteration:
@@ -181,7 +185,7 @@ class Sitting:
 
     @property
     def undoable(self) -> Trial | None:
-        """This sitting's last answer, if it had no feedback and none has followed it."""
+        """The answer last given or resumed from, if it had no feedback and none has followed."""
         return self._undoable if [self._undoable] == self._answered[-1:] else None
 
     def undo(self) -> bool:
@@ -189,13 +193,20 @@ class Sitting:
         trial, self._undoable = self._undoable, None
         return trial is not None and self._database.remove_last(trial)
 
-    def time_left(self) -> str:
-        """In words, at the pace of the reader's latest answers."""
+    @property
+    def path(self) -> Path:
+        """The trial database."""
+        return self._database.path
+
+    def minutes_left(self) -> float:
+        """At the pace of the reader's latest answers."""
         times = [each.response_ms / 1000 for each in self._answered[-200:] if each.response_ms]
         pace = statistics.median(times) if len(times) >= 10 else _USUAL_SECONDS
-        minutes = (
-            (sum(self.design.block_lengths) - len(self._answered)) * (pace + _PAUSE_SECONDS) / 60
-        )
+        return (sum(self.design.block_lengths) - len(self._answered)) * (pace + _PAUSE_SECONDS) / 60
+
+    def time_left(self) -> str:
+        """The same in words."""
+        minutes = self.minutes_left()
         if minutes < 120:
             return f"about {words.counted(max(1, round(minutes)), 'minute')}"
         return f"about {words.counted(round(minutes / 60), 'hour')}"
@@ -235,8 +246,3 @@ def _rehearsed(spec: ExperimentSpec) -> Design[Any]:
     design.example(first)
     kinds.part(spec.kind, "study").rehearse(design)
     return design
-
-
-def _as_known(name: str, readers: Iterable[str]) -> str:
-    alike = [each for each in readers if tidy(each).casefold() == tidy(name).casefold()]
-    return name if name in alike or not alike else alike[0]

@@ -80,7 +80,7 @@ class Family:
         curves = PsychometricCurve._make([np.exp(log_threshold), *shapes, *self._fixed])
         share = curves.at(amplitudes)
         plain = np.log(share) @ right + np.log1p(-share) @ (trials - right)
-        # A staircase keeps to where its luck took it, which makes curves look steeper than they are.
+        # A staircase keeps to where its luck took it, and so makes a curve look too steep.
         return np.asarray(plain - np.abs(np.log(shapes[2, :, 0])))
 
     @property

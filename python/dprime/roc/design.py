@@ -45,14 +45,17 @@ class Design:
         lone = ~panels & ~(reads & people).any(axis=1) & panels.any()
         if algorithm is not None:
             lone |= reads[:, place_of("algorithm", algorithm, table.readers)]
+        design = cls(table, np.flatnonzero(lone).tolist())
+        if design.skipped:
+            _require_no_stray_name(table, reads)
         for a, b in itertools.combinations(np.flatnonzero(~lone), 2):
             if not (panels[a] and panels[b]) and not (reads[a] & reads[b]).any():
                 raise InputError(
                     f"modalities {table.modalities[a]} and {table.modalities[b]} share no reader, "
                     "and one reader alone cannot be told apart from a modality. Check the "
-                    f"spelling{_rarest(table)}, or name an algorithm with the option algorithm"
+                    "spelling, or name an algorithm with the option algorithm"
                 )
-        return cls(table, np.flatnonzero(lone).tolist())
+        return design
 
     @property
     def _reads(self) -> Array:
@@ -135,11 +138,15 @@ def _seen(group: Array, case: Array) -> Array:
     return seen
 
 
-def _rarest(table: Table) -> str:
-    """A name with far fewer rows than the others is likely a slip."""
-    for codes, names in ((table.reader, table.readers), (table.modality, table.modalities)):
-        counts = np.bincount(codes, minlength=len(names))
-        if 4 * counts.min() < counts.max() and counts.min():
-            row = table.rows[(codes == counts.argmin()).argmax()]
-            return f" (is {names[counts.argmin()]} in row {row} misspelt?)"
-    return ""
+def _require_no_stray_name(table: Table, reads: Array) -> None:
+    """A misspelt name would pass for a reader or a modality with few rows and no other use."""
+    cells = table.cells()
+    usual = np.median([len(rows) for rows in cells.values()])
+    for (modality, reader), rows in cells.items():
+        alone = reads[:, reader].sum() == 1, reads[modality].sum() == 1
+        if 4 * len(rows) < usual and any(alone):
+            name = table.readers[reader] if alone[0] else table.modalities[modality]
+            raise InputError(
+                f"{table.cell_name(rows[0])} has {len(rows)} of the usual {usual:.0f} readings; "
+                f"is {name} in row {table.rows[rows[0]]} misspelt? If not, leave those rows out"
+            )

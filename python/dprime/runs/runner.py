@@ -14,7 +14,7 @@ from dprime import _core
 from dprime._support import seeds
 from dprime._support.machine import default_threads, info, thread_count
 from dprime.experiments.database import NAME as DATABASE
-from dprime.experiments.resuming import with_trials
+from dprime.experiments.resuming import for_folder, with_trials
 from dprime.runs.checkpoints import Checkpoints
 from dprime.runs.folder import ResultFolder
 from dprime.runs.result import Result
@@ -84,7 +84,7 @@ def execute(
     folder = None if out is None else Path(out)
     spec = load_spec(source, changes)
     if isinstance(spec, ExperimentSpec):
-        spec = with_trials(spec, folder)
+        spec = with_trials(for_folder(spec, source, folder, reading=False), folder)
     with default_threads(threads):
         spec, found_files = fitted_to_images(spec)
     record, checkpoints = _record(spec, folder), None

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from dprime._support.arguments import Array
+from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.messages import concerning
 from dprime.cases import Cases
 from dprime.ct import PedestalPhantom
@@ -30,15 +30,23 @@ def simulated_task(patches: Array, lesioned: Array, target: Target) -> Task:
 
 
 def own_task(images: OwnSites) -> Task:
+    return own_task_and_means(images)[0]
+
+
+def own_task_and_means(images: OwnSites) -> tuple[Task, list[Floats]]:
+    """The means are each class's whole mean image."""
     whole, table = volume_of(images, "absent").shape, position_table(images)
     shape = images.size or whole
     with concerning("images"):
         if table:
             table.require_all_in(class_volumes(images))
         cuts = site_cuts(images, table or images.center or middle(whole), shape)
-    (cases,), _ = read_sites(images, [cuts])
-    center, known = cuts[-1].middle, images.signal
-    if known is None:
+    (cases,), means = read_sites(images, [cuts])
+    return _posed_at(images, cases, shape, cuts[-1].middle), means
+
+
+def _posed_at(images: OwnSites, cases: Cases, shape: Shape, center: Point) -> Task:
+    if (known := images.signal) is None:
         return Task(cases, Target(shape, None, min(shape) / 4, center))
     profile = signal_image(known, shape, known.diameter, center)
     target = Target(shape, None, known.diameter, center)

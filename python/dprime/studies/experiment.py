@@ -1,10 +1,12 @@
 """What the analyses of the experiments share."""
 
 import copy
+import statistics
 from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
+from scipy.special import bdtrc
 
 from dprime.errors import InputError
 from dprime.experiments.database import Database, Trial
@@ -17,6 +19,7 @@ D = TypeVar("D", bound=Design[Any])
 
 #: A person can have any name, so a reader is told apart by these columns together.
 WHO = ["simulated", "reader"]
+_GUESSING, _ENOUGH_TRIALS = 0.01, 32
 
 
 class Experiment(Study[E], Generic[E, D]):
@@ -47,6 +50,11 @@ class Experiment(Study[E], Generic[E, D]):
         if not trials:  # people's answers are analysed, whatever they were shown
             self.design.require_sound_images()
         return trials
+
+    def zoom_of(self, trials: Iterable[Trial]) -> int:
+        """The zoom at which most of these were seen, and so that of the models."""
+        zooms = [each.stimulus.get("zoom", self.spec.zoom) for each in trials if not each.practice]
+        return int(statistics.mode(zooms or [self.spec.zoom]))
 
 
 def simulated_name(name: str) -> str:
@@ -92,9 +100,30 @@ def caveats(trials: pd.DataFrame) -> Iterator[str]:
         )
 
 
+def above_chance(correct: "pd.Series[bool]", alternatives: int) -> bool:
+    """Guesses are independent of each other, whoever makes them."""
+    return bool(bdtrc(correct.sum() - 1, len(correct), 1 / alternatives) < _GUESSING)
+
+
+def guessers(trials: pd.DataFrame, alternatives: int) -> list[tuple[bool, str]]:
+    """The readers who have given enough answers to show that they do not guess, and have not."""
+    return [
+        (bool(simulated), str(reader))
+        for (simulated, reader), own in trials[~trials["practice"]].groupby(WHO)["correct"]
+        if len(own) >= _ENOUGH_TRIALS and not above_chance(own, alternatives)
+    ]
+
+
+def guessing_text(reader: str) -> str:
+    return f"The answers of {reader} are no better than chance"
+
+
 def zoom_convention(trials: pd.DataFrame) -> list[str]:
     zooms = sorted(trials["zoom"].dropna().unique()) if "zoom" in trials else []
     if not zooms:
         return []
     sizes = words.listed([f"{zoom:g}" for zoom in zooms])
-    return [f"The zoom was {sizes}, in device pixels to an image pixel; trials.csv has each."]
+    return [
+        f"The zoom was {sizes}, in device pixels to an image pixel; trials.csv has each. A model "
+        "with an eye filter sees the images at the commonest."
+    ]

@@ -39,6 +39,10 @@ class ObserverSpec(Section):
         # A template of unit energy responds in proportion to the zoom.
         return self.model_copy(update={"static_noise": self.static_noise * zoom} | self._at(zoom))
 
+    def on_screen(self, zoom: int) -> Self:
+        """The same observer at a screen that has `zoom` of its pixels along each of the image's."""
+        return self
+
     def _at(self, zoom: float) -> dict[str, Any]:
         """The keys that are in pixels, at this zoom."""
         return {}

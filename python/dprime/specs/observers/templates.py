@@ -38,6 +38,9 @@ class NpweSpec(ObserverSpec):
     kind: Literal["npwe"] = "npwe"
     eye: Eye = Eye()
 
+    def on_screen(self, zoom: int) -> Self:
+        return self.model_copy(update={"eye": self.eye.zoomed(1 / zoom)})
+
     def _at(self, zoom: float) -> dict[str, Any]:
         return {"eye": self.eye.zoomed(zoom)}
 

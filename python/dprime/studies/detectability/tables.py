@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dprime._statistics.student import StandardError
-from dprime._support.arguments import Array, Floats
+from dprime._support.arguments import Array, Floats, Point
 from dprime._support.messages import concerning
 from dprime.errors import PremiseError
 from dprime.evaluation import (
@@ -23,12 +23,12 @@ from dprime.evaluation import (
     overall_verdict,
 )
 from dprime.evaluation.comparison import ASSUMES_NORMAL, Comparison, overall_status
+from dprime.evaluation.placing import strongest_difference
 from dprime.sources.targets import Site
 from dprime.sources.volumes import class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.specs.sets import ImageSet
 from dprime.studies.detectability import sentences
-from dprime.studies.detectability.geometry import strongest_difference
 from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.premises import premises
 from dprime.studies.privacy import only_regions
@@ -155,6 +155,12 @@ def _search_tables(
     return tables_of(rows) | {"marks": pd.concat(marks, ignore_index=True)}
 
 
+def _elsewhere(result: SetResult, site: Site) -> Point | None:
+    others = (each for each in result.sites if each is not site)
+    taken = [(each.center, each.target.diameter) for each in others if each.center]
+    return strongest_difference(result.output.picture, site.target.diameter, taken)
+
+
 def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
     """For each target that no set shows, where the reference's classes do differ."""
     references = [result for result in results if result.images.name == spec.reference_name]
@@ -165,7 +171,7 @@ def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[R
             evaluation.low <= 0 <= evaluation.high or evaluation.status == "unlike the signal"
             for evaluation in evaluations
         ):
-            place = strongest_difference(best.output.picture, site, best.sites)
+            place = _elsewhere(best, site)
             row, column = map(float, place or (math.nan, math.nan))
             yield best.keys | {"target": site.target.name, "row": row, "column": column}
 
@@ -264,11 +270,7 @@ def _require_targets_in_place(reference: SetResult, test: SetResult, observer: i
         return
     for result in (reference, test):
         for site, evaluation in zip(result.sites, result.evaluations(observer), strict=True):
-            place = (
-                None
-                if evaluation.detected
-                else strongest_difference(result.output.picture, site, result.sites)
-            )
+            place = None if evaluation.detected else _elsewhere(result, site)
             if place and site.center and math.dist(place, site.center) > site.target.diameter / 2:
                 raise PremiseError(
                     f"the sets have different fields of view, and in {result.images.label!r} the "

@@ -17,7 +17,8 @@ from dprime.errors import InputError
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.experiments.database import Trial
 from dprime.experiments.forced_choice import ForcedChoiceDesign
-from dprime.forced_choice import Threshold, fit_threshold, threshold_ratio
+from dprime.forced_choice import Threshold, threshold_ratio
+from dprime.forced_choice.psychometric import fitted, steps_of
 from dprime.noise.white import normals
 from dprime.report import words
 from dprime.sources.observers import build_observer
@@ -32,6 +33,10 @@ _BLANK_PAIRS, _TRAINING_PAIRS = 64, 256
 
 #: The data trials that a condition needs before it counts towards a reader's efficiency.
 _FEWEST_TRIALS = 32
+_LEFT_OUT = {
+    "all_correct": "in which every answer was right, and so the efficiency has no upper limit",
+    "unmeasured": "with no upper limit to the threshold, and so the efficiency has no lower one",
+}
 
 
 class Models(NamedTuple):
@@ -97,7 +102,8 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
     def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:
         """A simulated reader's trials, with the fields that it saw."""
         reader = self.spec.simulated[piece.simulated or 0]
-        name, (score, sd) = simulated_name(reader.name), self._scorer(reader, piece.condition)
+        name = simulated_name(reader.name)
+        score, sd = self._scorer(reader.on_screen(self.spec.zoom), piece.condition)
         script = self.design.condition_script(name, piece.condition)
         step = next(script)
         with contextlib.suppress(StopIteration):
@@ -156,6 +162,10 @@ def _findings(
     thresholds: list[Row] = []
     learning: list[Row] = []
     spec, data = design.spec, trials[~trials["practice"]]
+    guessing = experiment.guessers(trials, 2)
+    data = data.assign(
+        pooled=~data["simulated"] & ~data.set_index(experiment.WHO).index.isin(guessing)
+    )
     for index, model in sorted(models.items()):
         background, diameter = spec.conditions[index]
         beta = spec.betas[background]
@@ -179,6 +189,7 @@ def _findings(
     )
     tables["trials"] = trials
     summary = list(_summary(tables, spec.presentation.twin))
+    summary += [f"{experiment.guessing_text(name)}, and are not pooled." for _, name in guessing]
     return Findings(tables, summary, _conventions(design, trials))
 
 
@@ -192,21 +203,21 @@ def _readers(
     own = data[data["diameter"] == diameter]
     for (simulated, reader), rows in own.groupby(experiment.WHO):
         yield {"reader": reader, "simulated": bool(simulated), "pooled": False}, rows
-    counts = data[~data["simulated"]]["reader"].value_counts()
+    counts = data[data["pooled"]]["reader"].value_counts()
     planned = len(spec.signal.diameters) * spec.procedure.data_blocks * spec.procedure.trials
     if len(finished := counts.index[counts == planned]) > 1:
-        people = own[~own["simulated"] & own["reader"].isin(finished)]
+        people = own[own["pooled"] & own["reader"].isin(finished)]
         yield {"reader": "all readers", "simulated": False, "pooled": True}, people
 
 
 def _fit(spec: ForcedChoiceSpec, rows: pd.DataFrame) -> Threshold:
-    return fit_threshold(
-        rows["amplitude"].to_numpy(),
-        rows["correct"].to_numpy(),
-        method="regression" if spec.fit == "regression" else "likelihood",
-        criterion=spec.procedure.criterion,
-        intercept=None if spec.fit == "free" else spec.procedure.intercept,
-        confidence=spec.confidence,
+    return fitted(
+        steps_of(rows["amplitude"], rows["correct"]),
+        2,
+        "regression" if spec.fit == "regression" else "likelihood",
+        spec.procedure.criterion,
+        None if spec.fit == "free" else spec.procedure.intercept,
+        spec.confidence,
     )
 
 
@@ -246,13 +257,23 @@ def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -
 
 
 def _mean_efficiency(thresholds: pd.DataFrame) -> Row:
-    """The reader's errors are independent, and the model's share their backgrounds."""
-    keys = "efficiency_hotelling", "efficiency_low", "efficiency_high"
+    """The reader's errors are independent, and the model's share their backgrounds.
+
+    A condition with no threshold leaves the mean open on the side on which it would lie.
+    """
+    keys, left_out = ("efficiency_hotelling", "efficiency_low", "efficiency_high"), list[str]()
     if len(thresholds):
-        enough = f"trials >= {_FEWEST_TRIALS} and log_se > 0 and hotelling > 0 and not pooled"
-        thresholds = thresholds.query(enough)
+        enough = thresholds.query(f"trials >= {_FEWEST_TRIALS} and hotelling > 0 and not pooled")
+        measured = enough["log_se"] > 0
+        thresholds, left_out = enough[measured], enough["status"][~measured].tolist()
+    easy = left_out.count("all correct")
+    counts = {
+        "conditions": len(thresholds),
+        "all_correct": easy,
+        "unmeasured": len(left_out) - easy,
+    }
     if thresholds.empty:
-        return {"conditions": 0} | dict.fromkeys(keys, math.nan)
+        return counts | dict.fromkeys(keys, math.nan)
     own, of_model = (
         np.log(thresholds[limits].to_numpy() / thresholds[[key]].to_numpy())
         for key, limits in (
@@ -261,8 +282,9 @@ def _mean_efficiency(thresholds: pd.DataFrame) -> Row:
         )
     )
     reach = np.hypot(np.linalg.norm(own, axis=0) / len(own), of_model.mean(axis=0))
+    reach[[bool(counts["unmeasured"]), bool(easy)]] = math.inf
     values = np.exp(np.log(thresholds[keys[0]]).mean() + 2 * np.array([0, -reach[0], reach[1]]))
-    return {"conditions": len(own)} | dict(zip(keys, values.tolist(), strict=True))
+    return counts | dict(zip(keys, values.tolist(), strict=True))
 
 
 def _mean_learning(learning: pd.DataFrame) -> Row:
@@ -303,6 +325,9 @@ def _summary(tables: Mapping[str, pd.DataFrame], twin: bool) -> Iterator[str]:
             )
         elif modelled and not twin:
             text += " No condition has enough data for an efficiency yet."
+        for key, why in _LEFT_OUT.items():
+            if row[key]:
+                text += f" That leaves out {words.counted(row[key], 'condition')} {why}."
         if not math.isnan(row["ratio"]):
             ratio = words.with_limits(row["ratio"], row["ratio_low"], row["ratio_high"])
             text += f" Thresholds in the last data block are {ratio} times those in the first."
@@ -319,7 +344,7 @@ def _summary(tables: Mapping[str, pd.DataFrame], twin: bool) -> Iterator[str]:
 def _conventions(design: ForcedChoiceDesign, trials: pd.DataFrame) -> list[str]:
     spec = design.spec
     procedure, presentation = spec.procedure, spec.presentation
-    free = "by likelihood, with the intercept from -0.6 to 0, and with lapses if there are any"
+    free = "by likelihood, with the intercept, an exponent, and lapses if there are any"
     fixed = f"by {spec.fit}, on a line through d' = {procedure.intercept:g} at zero"
     around = " around the signal" if spec.looks_around_signal else ""
     level = (

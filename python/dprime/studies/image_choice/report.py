@@ -32,7 +32,15 @@ _SHARE = Column("Proportion correct", "proportion_correct", INTERVAL)
 def sheets(spec: ImageChoiceSpec, findings: Findings) -> Iterator[Sheet]:
     compared = differences("Set", "proportion correct", spec.margin, len(spec.sets))
     yield replace(compared, columns=[PANEL_KIND, *compared.columns])
-    yield Sheet("sets", "Sets", [PANEL_KIND, _SET, Column("Readers", "readers"), _SHARE, _D_PRIME])
+    yield Sheet(
+        "sets",
+        "Sets",
+        [
+            *(PANEL_KIND, _SET, Column("Readers", "readers"), _SHARE, _D_PRIME),
+            Column("The model's on the same trials", "model_correct"),
+            Column("Readers less the model", "lead", limits_of("lead")),
+        ],
+    )
     yield Sheet("readers", "Each reader so far", [READER, _SET, Column("Trials", "trials"), _SHARE])
     yield Sheet("model", "The model observer", [_SET, _SHARE, _D_PRIME, STATUS])
     yield Sheet("progress", "Progress", PROGRESS)

@@ -28,45 +28,55 @@ from dprime.studies.readers import verdicts
 from dprime.studies.study import Findings, Row, tables_of
 
 _SHARE = ("proportion_correct", "low", "high")
+_LEAD = ("lead", "lead_low", "lead_high")
 _D_PRIME = ("d_prime", "d_prime_low", "d_prime_high")
 
 
 @dataclass(frozen=True, eq=False)
 class SetScores:
-    """Each simulated reader has a score for each image of each case, the present one first."""
+    """A score for each image of each case, the present one first: the model's, then those of
+    each simulated reader.
+    """
 
     model: Evaluation
-    simulated: list[Floats]
+    zoom: int
+    scores: list[Floats]
 
 
 class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
-    def pieces(self) -> list[str]:
+    def pieces(self) -> list[tuple[str, int]]:
         self._human, names = self.human_trials(), self.spec.names
         sizes = {tuple(map(len, self.design.deal(name).task.cases.classes)) for name in names}
         if self.spec.paired and len(sizes) > 1:
             raise InputError("paired sets need the same numbers of images; give paired = false")
-        return names
+        return [(name, self.zoom_of(self._human)) for name in names]
 
-    def run_piece(self, piece: str) -> SetScores:
-        (task, images, _, _), model = self.design.deal(piece), self.design.model(piece)
-        task, simulated = replace(task, region_mean=self.spec.region_mean), []
-        for place, reader in enumerate(self.spec.simulated):
-            seed = seeds.derived(self.seed, images=self.spec.names.index(piece), rater=1 + place)
-            absent, present = scores(build_observer(reader, task.target), task, seed)
-            simulated.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
-        return SetScores(model, simulated)
+    def run_piece(self, piece: tuple[str, int]) -> SetScores:
+        (name, zoom), spec, found = piece, self.spec, []
+        images, model = self.design.deal(name).images, self.design.model(name, zoom)
+        task = replace(self.design.as_shown(name), region_mean=spec.region_mean)
+        for place, reader in enumerate([spec.observer, *spec.simulated]):
+            seed = seeds.derived(self.seed, images=spec.names.index(name), rater=place)
+            observer = build_observer(reader.on_screen(zoom), task.target)
+            absent, present = scores(observer, task, seed)
+            found.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
+        return SetScores(model, zoom, found)
 
     def combine(self, outputs: Sequence[SetScores]) -> Findings:
         by_set, simulated = dict(zip(self.spec.names, outputs, strict=True)), []
-        for place, reader in enumerate(self.spec.simulated):
+        for place, reader in enumerate(self.spec.simulated, 1):
             name = simulated_name(reader.name)
             for number, (block, _, _, practice, stimulus) in enumerate(self.design.script(name)):
-                own, *others = by_set[stimulus["set"]].simulated[place][stimulus["case"]]
+                own, *others = by_set[stimulus["set"]].scores[place][stimulus["case"]]
                 others.insert(stimulus["side"] - 1, own)
                 choice = 1 + int(np.argmax(others))
                 simulated.append(Trial(name, number, block, practice, stimulus, choice))
         trials = trial_table(self._human, simulated)
         trials["correct"] = trials["response"] == trials["side"]
+        of_model = {name: each.scores[0] for name, each in by_set.items()}
+        right = {name: each[:, 0] > each[:, 1:].max(axis=1) for name, each in of_model.items()}
+        cases = zip(trials["set"], trials["case"], strict=True)
+        trials["model_correct"] = [right[name][case] for name, case in cases]
         return _findings(self.design, trials, by_set)
 
 
@@ -82,11 +92,27 @@ def _findings(
     summary = list(experiment.caveats(trials))
     for simulated, own in finished.groupby("simulated"):
         analysis, keys = _compared(spec, own, confidence), {"simulated": bool(simulated)}
+        analysis, at_chance = _without_guesses(spec, analysis, own)
         rows["differences"] += [keys | row for row in _records(analysis.differences)]
-        panel = [keys | _set_row(spec, row) for row in _records(analysis.modalities)]
+        panel = [
+            keys
+            | _set_row(spec, row)
+            | _against_model(own[own["set"] == row["modality"]], confidence)
+            for row in _records(analysis.modalities)
+        ]
         rows["sets"] += panel
+        if at_chance:
+            who = "simulated readers" if simulated else "readers"
+            summary.append(
+                f"The {who} are no better than chance in {words.listed(at_chance)}, and guesses "
+                "give no verdict."
+            )
         noun = "For the simulated readers, set" if simulated else "Set"
         summary += [*verdicts(analysis, noun, spec.margin), *_panel_text(spec, panel)]
+    summary += [
+        f"{experiment.guessing_text(name)}, and are not left out."
+        for _, name in experiment.guessers(trials, spec.alternatives)
+    ]
     rows |= {
         "readers": list(_reader_rows(data, confidence)),
         "model": [_model_row(spec, name, output.model) for name, output in by_set.items()],
@@ -96,7 +122,10 @@ def _findings(
         summary.insert(0, "No person has finished yet, so there is no finding on people.")
     summary += _model_text(spec, rows["model"])
     summary += [f"{experiment.answered_text(row)}." for row in progress if not row["simulated"]]
-    conventions = [*_conventions(design), *experiment.zoom_convention(trials)]
+    conventions = [
+        *_conventions(design, next(iter(by_set.values())).zoom),
+        *experiment.zoom_convention(trials),
+    ]
     tables = tables_of(rows) | {"trials": trials}
     checked = premises({name: [output.model] for name, output in by_set.items()})
     return Findings(tables, summary, conventions, premises=checked)
@@ -113,6 +142,36 @@ def _compared(spec: ImageChoiceSpec, trials: pd.DataFrame, confidence: float) ->
         case=trials["case"] * len(spec.names) + (0 if spec.paired else place),
     )
     return roc.mrmc(table, spec.margin, reference=spec.reference, confidence=confidence)
+
+
+def _without_guesses(
+    spec: ImageChoiceSpec, analysis: roc.Mrmc, trials: pd.DataFrame
+) -> tuple[roc.Mrmc, list[str]]:
+    """A verdict needs the set that it favours to be above chance. Also names those that are not."""
+    answers = trials.groupby("set")["correct"]
+    low = [
+        str(name) for name, own in answers if not experiment.above_chance(own, spec.alternatives)
+    ]
+    if (pairs := analysis.differences.copy()).empty:
+        return analysis, []
+    passes = pairs["verdict"].isin(["superior", "non-inferior"])
+    guessed = pairs["second"].isin(low) & (passes | pairs["first"].isin(low))
+    pairs.loc[guessed & (pairs["verdict"] != "withheld"), ["verdict", "status"]] = (
+        "withheld",
+        "at chance",
+    )
+    return replace(analysis, differences=pairs), low if guessed.any() else []
+
+
+def _against_model(trials: pd.DataFrame, confidence: float) -> Row:
+    """The model's answer to a trial stands beside each reader's, as an algorithm's does."""
+    both = pd.concat(
+        trials[["reader", "case"]].assign(modality=place, correct=trials[key])
+        for place, key in enumerate(("model_correct", "correct"))
+    )
+    (lead,) = _records(roc.mrmc(both, confidence=confidence).differences)
+    values = trials["model_correct"].mean(), lead["difference"], lead["low"], lead["high"]
+    return dict(zip(("model_correct", *_LEAD), values, strict=True))
 
 
 def _set_row(spec: ImageChoiceSpec, modality: Row) -> Row:
@@ -140,8 +199,9 @@ def _reader_rows(data: pd.DataFrame, confidence: float) -> Iterator[Row]:
         yield keys | dict(zip(_SHARE, values, strict=True))
 
 
-def _in_each(spec: ImageChoiceSpec, rows: list[Row]) -> str:
-    shares = [words.with_limits(*(row[key] for key in _SHARE)) for row in rows]
+def _in_each(spec: ImageChoiceSpec, rows: list[Row], keys: Sequence[str] = _SHARE) -> str:
+    sign = "+" if keys == _LEAD else ""
+    shares = [words.with_limits(*(row[key] for key in keys), sign=sign) for row in rows]
     if len(spec.sets) > 1:
         shares = [f"{share} in {row['set']}" for share, row in zip(shares, rows, strict=True)]
     return words.listed(shares)
@@ -151,7 +211,10 @@ def _panel_text(spec: ImageChoiceSpec, rows: list[Row]) -> list[str]:
     who = words.counted(
         rows[0]["readers"], "simulated reader" if rows[0]["simulated"] else "reader"
     )
-    return [f"With {who}, the proportion correct is {_in_each(spec, rows)}."]
+    return [
+        f"With {who}, the proportion correct is {_in_each(spec, rows)}. That differs from the "
+        f"model's on the same trials by {_in_each(spec, rows, _LEAD)}."
+    ]
 
 
 def _model_text(spec: ImageChoiceSpec, rows: list[Row]) -> Iterator[str]:
@@ -161,7 +224,7 @@ def _model_text(spec: ImageChoiceSpec, rows: list[Row]) -> Iterator[str]:
         yield LOWER_BOUND
 
 
-def _conventions(design: ImageChoiceDesign) -> list[str]:
+def _conventions(design: ImageChoiceDesign, zoom: int) -> list[str]:
     spec, level = design.spec, design.display.level
     about = "its own mean around the signal" if level is None else f"the value {level:g}"
     return [
@@ -171,5 +234,6 @@ def _conventions(design: ImageChoiceDesign) -> list[str]:
         "The sets are compared over the readers who have finished, by Obuchowski and Rockette's "
         f"method, with {'paired' if spec.paired else 'unpaired'} cases. With one reader, the "
         "result holds for that reader alone. Practice is not analysed.",
-        f"{spec.observer.describe()} It sees all the images before display.",
+        f"{spec.observer.on_screen(zoom).describe()} Its d' is from all the images before display. "
+        "Against readers, it answers their trials as they were shown.",
     ]

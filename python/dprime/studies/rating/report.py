@@ -39,7 +39,7 @@ def sheets(spec: RatingSpec, findings: Findings) -> Iterator[Sheet]:
         [
             *(*PROGRESS, Column("Sets finished", "sets"), Column("Mean ROC area", "area")),
             Column("The model's on the same sets", "model_area"),
-            Column("Difference", "difference", INTERVAL),
+            *(Column("Difference", "difference", INTERVAL), STATUS),
         ],
     )
     yield Sheet("panel", "The panel in each set", [PANEL_KIND, *which, *PANEL])
@@ -53,6 +53,33 @@ def sheets(spec: RatingSpec, findings: Findings) -> Iterator[Sheet]:
 
 
 def draw(spec: RatingSpec, findings: Findings) -> Iterator[Plot | Chart]:
+    if len(spec.windows.levels) == 1:
+        yield _areas(spec, findings)
+    else:
+        yield from _by_level(spec, findings)
+    if "panel" in findings.tables:
+        yield _curves(spec, findings)
+
+
+def _areas(spec: RatingSpec, findings: Findings) -> Chart:
+    model = findings.tables["model"].assign(reader="Model")
+    series, names = [Series(model, "area", INTERVAL, look={"color": "0.3"})], ["Model"]
+    if (readers := findings.tables.get("readers")) is not None:
+        series.append(Series(readers, "area", INTERVAL, look={"color": figures.colour(0)}))
+        names = list(dict.fromkeys([*names, *readers["reader"]]))
+    return Chart(
+        "detectability",
+        "The ROC area of the model and each reader, with intervals. The grey line is chance.",
+        X("reader", "Reader", categories=names),
+        Y("ROC area", rule=0.5),
+        series,
+        panels=None if spec.images else "filter",
+        size=(min(9, 2.5 + 0.6 * len(names)), 3.2),
+        share=True,
+    )
+
+
+def _by_level(spec: RatingSpec, findings: Findings) -> Iterator[Chart]:
     tables = findings.tables
     d_a = [_model(findings, "snr_a", "SNR_a", "-"), _model(findings, "d_a", "d_a", "--")]
     slope = [_model(findings, "sd_ratio", "SD ratio", "-")]
@@ -64,8 +91,6 @@ def draw(spec: RatingSpec, findings: Findings) -> Iterator[Plot | Chart]:
         slope += [Series(readers, "b", by=WHO, look=thin), *_means(tables["panel"], "slope")]
     yield _against_level(spec, "detectability", Y("d_a"), d_a)
     yield _against_level(spec, "slope", Y("ROC slope", ends=(0.05, 10), log=True), slope)
-    if "panel" in tables:
-        yield _curves(spec, findings)
 
 
 def _against_level(spec: RatingSpec, name: str, y: Y, series: list[Series]) -> Chart:

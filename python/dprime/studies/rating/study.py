@@ -31,6 +31,8 @@ from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.readers import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
+_BEYOND_CHANCE = 3  # standard errors
+
 #: The model's (present, absent) scores in each set, by its filter and level.
 ModelScores = Mapping[tuple[str, float], tuple[Floats, Floats]]
 
@@ -54,34 +56,35 @@ class Caveats(NamedTuple):
 
 
 class Rating(Experiment[RatingSpec, RatingDesign]):
-    def pieces(self) -> list[str]:
+    def pieces(self) -> list[tuple[str, int]]:
         self._human = self.human_trials()
-        return self.spec.filters
+        return [(name, self.zoom_of(self._human)) for name in self.spec.filters]
 
-    def run_piece(self, piece: str) -> FilterScores:
+    def run_piece(self, piece: tuple[str, int]) -> FilterScores:
         """A template turns with its image, so the models score each case in one orientation."""
-        spec, task = self.spec, posed(self.design.sites(piece).task, self.spec.region_mean)
+        (own, zoom), spec = piece, self.spec
+        task = posed(self.design.sites(own).task, spec.region_mean)
         windows = [spec.windows.window(level) for level in spec.windows.levels]
-        observer = build_observer(spec.observer, task.target)
+        observer = build_observer(spec.observer.on_screen(zoom), task.target)
         present, absent = sweep(observer, task, windows, self.seed)
         blocks = [
-            block if name == piece and not (practice and self.design.practice_apart) else None
+            block if name == own and not (practice and self.design.practice_apart) else None
             for block, (practice, name, _) in enumerate(spec.sets)
         ]
         ratings = [
-            [None if block is None else self._ratings(place, block) for block in blocks]
+            [None if block is None else self._ratings(place, block, zoom) for block in blocks]
             for place in range(len(spec.simulated))
         ]
         return FilterScores(present[1:], absent[1:], ratings)
 
-    def _ratings(self, place: int, block: int) -> Array:
+    def _ratings(self, place: int, block: int, zoom: int) -> Array:
         """Like the paper's readers, a simulated one uses each category about equally often."""
         spec, (_, name, level) = self.spec, self.spec.sets[block]
         task, truth, _ = self.design.sites(name)
         target = replace(task.target, surroundings=None)  # no reader is told the noiseless image
         task = replace(task, target=target, display=spec.windows.window(level))
         seed, values = seeds.derived(self.seed, rater=place, step=1 + block), np.zeros(len(truth))
-        reader = build_observer(spec.simulated[place], target)
+        reader = build_observer(spec.simulated[place].on_screen(zoom), target)
         values[~truth], values[truth] = scores(reader, posed(task, spec.region_mean), seed)
         return np.asarray(np.ceil(rankdata(values) * spec.categories / len(values)).astype(int))
 
@@ -94,7 +97,9 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
                     rating = int(ratings[stimulus["case"]])
                     simulated.append(Trial(name, number, block, practice, stimulus, rating))
         trials = trial_table(self._human, simulated)
-        return _findings(self.design, trials, by_filter, self._standing())
+        return _findings(
+            self.design, trials, by_filter, self._standing(), self.zoom_of(self._human)
+        )
 
     def _standing(self) -> Caveats:
         if self.spec.images is None:
@@ -123,35 +128,42 @@ def _findings(
     trials: pd.DataFrame,
     by_filter: Mapping[str, FilterScores],
     standing: Caveats,
+    zoom: int,
 ) -> Findings:
-    spec, by_set = design.spec, {}
+    spec, confidence = design.spec, normal.widened(design.spec.confidence, standing.inflation)
+    by_set = {
+        (name, level): (by_filter[name].present[index], by_filter[name].absent[index])
+        for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels))
+    }
     rows: dict[str, list[Row]] = {"panel": [], "readers": [], "model": [], "points": []}
-    confidence = normal.widened(spec.confidence, standing.inflation)
-    sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
-    for name, (index, level) in itertools.product(spec.filters, enumerate(spec.windows.levels)):
-        keys: Row = {"filter": name, "level": float(level)}
-        x, y = by_set[name, level] = by_filter[name].present[index], by_filter[name].absent[index]
-        indices = roc.indices(present=x, absent=y, confidence=confidence)
-        values = {key: getattr(indices, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
-        status = standing.status or indices.status
-        rows["model"].append(keys | values | {"d_a_low": indices.d_a.low, "status": status})
-        source = {"source": spec.observer.name, "simulated": False}
-        rows["points"] += point_rows(keys | source, x, y)
-        for simulated in (False, True):
-            if (own := sets.get((name, level, simulated))) is not None:
-                complete = own[own.groupby("reader")["case"].transform("size") == len(x) + len(y)]
-                for table, row in _panel(confidence, keys | {"simulated": simulated}, complete):
-                    rows[table].append(row)
     rows["progress"] = [
         row | against_model(own, by_set, confidence)
         for row, own in experiment.progress(trials, design)
     ]
+    backwards = [
+        (r["simulated"], r["reader"]) for r in rows["progress"] if r["status"] == "reversed"
+    ]
+    sets = dict(list(trials[~trials["practice"]].groupby(["filter", "level", "simulated"])))
+    for (name, level), (x, y) in by_set.items():
+        keys: Row = {"filter": name, "level": float(level)}
+        indices = roc.indices(present=x, absent=y, confidence=confidence)
+        values = {key: getattr(indices, key).value for key in ("snr_a", "area", "d_a", "sd_ratio")}
+        limits = {"d_a_low": indices.d_a.low, "low": indices.area.low, "high": indices.area.high}
+        rows["model"].append(keys | values | limits | {"status": standing.status or indices.status})
+        source = {"source": spec.observer.name, "simulated": False}
+        rows["points"] += point_rows(keys | source, x, y)
+        for simulated in (False, True):
+            if (own := sets.get((name, level, simulated))) is not None:
+                complete = own.groupby("reader")["case"].transform("size") == len(x) + len(y)
+                sound = own[complete & ~own.set_index(experiment.WHO).index.isin(backwards)]
+                for table, row in _panel(confidence, keys | {"simulated": simulated}, sound):
+                    rows[table].append(row)
     tables, model = tables_of(rows) | {"trials": trials}, words.the_observer(spec.observer.name)
     compared = [_against_model_text(row, model) for row in rows["progress"]]
     if standing.note:
         compared.insert(0 if standing.status == "premise fails" else len(compared), standing.note)
     summary = [*experiment.caveats(trials), *compared, *_panel_summary(tables)]
-    conventions = [*_conventions(spec), *experiment.zoom_convention(trials)]
+    conventions = [*_conventions(spec, zoom), *experiment.zoom_convention(trials)]
     return Findings(tables, summary, conventions, premises=list(standing.premises))
 
 
@@ -202,7 +214,7 @@ def _panel_summary(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
             yield f"The consensus of the {who} differs from their mean by {reach} in d_a."
 
 
-def _conventions(spec: RatingSpec) -> list[str]:
+def _conventions(spec: RatingSpec, zoom: int) -> list[str]:
     return [
         f"Sites are rated in {spec.categories} categories, in a "
         f"{spec.windows.function.upper()} window {spec.windows.width:g} wide with 256 greys. "
@@ -210,7 +222,7 @@ def _conventions(spec: RatingSpec) -> list[str]:
         "Each reader has a binormal fit. A panel is summarised by the mean d_a and the geometric "
         "mean slope, with standard errors from the spread between readers.",
         "The consensus is the median rating; the lower and the higher median are fitted apart.",
-        f"{spec.observer.describe()} It scores the same displayed sites.",
+        f"{spec.observer.on_screen(zoom).describe()} It scores the same displayed sites.",
         "A reader's difference from the model has DeLong's interval, and holds for that reader.",
         "Simulated readers are marked so, and form their own panel.",
     ]
@@ -229,7 +241,7 @@ def against_model(trials: pd.DataFrame, model: ModelScores, confidence: float) -
             of_present.append(present)
             of_absent.append(absent)
     if not of_present:
-        return {"sets": 0} | dict.fromkeys(
+        return {"sets": 0, "status": "unfinished"} | dict.fromkeys(
             ("area", "model_area", "difference", "low", "high"), math.nan
         )
     classes = np.mean(of_present, axis=0), np.mean(of_absent, axis=0)
@@ -237,14 +249,31 @@ def against_model(trials: pd.DataFrame, model: ModelScores, confidence: float) -
     leads = [of_reader - of_model for of_reader, of_model in classes]
     variance = variance_of([(lead - lead.mean()) / len(lead) for lead in leads])
     error = StandardError(math.sqrt(variance or math.nan), min(map(len, leads)) - 1)
-    row = {"sets": len(of_present), "area": area, "model_area": model_area}
+    status = _against_chance([each[0] for each in classes])
+    row = {"sets": len(of_present), "status": status, "area": area, "model_area": model_area}
     low, high = np.clip(error.about(area - model_area, confidence), -1, 1).tolist()
     return row | {"difference": area - model_area, "low": low, "high": high}
+
+
+def _against_chance(placements: Sequence[Floats]) -> str:
+    """From a reader's placements in each class. Few cases count as varying as guesses would."""
+    sizes = np.array([len(each) for each in placements])
+    variances = np.array([each.var() * len(each) + 1 / 12 for each in placements]) / sizes
+    z = (placements[0].mean() - 0.5) / math.sqrt((variances / sizes).sum())
+    return "reversed" if z < -_BEYOND_CHANCE else "ok" if z > 1.96 else "at chance"
 
 
 def _against_model_text(row: Row, model: str) -> str:
     if not row["sets"]:
         return f"{experiment.answered_text(row)}, and has not finished a data set yet."
+    if row["status"] != "ok":
+        area = f"the mean ROC area is {words.number(row['area'])}"
+        if row["status"] == "at chance":
+            return f"{experiment.guessing_text(row['reader'])}: {area}."
+        return (
+            f"{row['reader']} seems to have used the scale backwards, and is left out of the fits "
+            f"and the panel: {area}."
+        )
     outcome = f"cannot be told from {model}"
     if row["high"] < 0 or row["low"] > 0:
         outcome = f"does {'better' if row['low'] > 0 else 'worse'} than {model}"
