@@ -70,7 +70,8 @@ def test_a_staircases_interval_includes_what_is_open_of_the_shape(rng, exponent,
     covered = np.mean((fits["low"] <= 1) & (fits["high"] >= 1))
     print(exponent, rules, fits["threshold"].median(), covered)
     assert covered >= 0.9
-    assert fits["threshold"].median() == pytest.approx(1, rel=0.1)
+    if exponent > 1:  # as people's are; methods.md has the bias of a straight line
+        assert fits["threshold"].median() == pytest.approx(1, rel=0.05)
 
 
 def test_an_adaptive_run_allows_the_thresholds_of_other_shapes(data):

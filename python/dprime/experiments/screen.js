@@ -47,6 +47,7 @@ function numberBeside(field, index) {
   label.textContent = index + 1;
   label.style.left = `${field.x / devicePixelRatio}px`;
   label.style.top = `${field.y / devicePixelRatio}px`;
+  if (targets[0].x / devicePixelRatio < GAP) label.className = "above";
   return label;
 }
 

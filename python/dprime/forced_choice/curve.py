@@ -81,12 +81,13 @@ class Family:
         share = curves.at(amplitudes)
         plain = np.log(share) @ right + np.log1p(-share) @ (trials - right)
         # A staircase keeps to where its luck took it, and so makes a curve look too steep.
-        return np.asarray(plain - np.abs(np.log(shapes[2, :, 0])))
+        # Against that, a curve loses by as much as it departs from proportion.
+        intercepts, _, exponents = shapes[..., 0]
+        return np.asarray(plain - np.abs(intercepts) - np.abs(np.log(exponents)))
 
     @property
     def best(self) -> PsychometricCurve:
-        """Of curves that fit alike, as all do at one amplitude, that with the highest intercept."""
-        place = (self._peaks + 0.1 * self._shapes[0, :, 0]).argmax()
+        place = self._peaks.argmax()
         shape = self._shapes[:, place, 0].tolist()
         return PsychometricCurve._make([math.exp(self._places[place]), *shape, *self._fixed])
 

@@ -53,7 +53,15 @@ def draw(spec: ThresholdSpec, findings: Findings) -> Iterator[Plot]:
                 limits = np.clip([fit["low"], fit["high"]], amplitudes[0], amplitudes[-1])
                 height = 0.04 + 0.2 * index / len(readers)
                 of_panel = axes.get_xaxis_transform()
-                axes.plot(limits, [height] * 2, "|-", color=look["color"], transform=of_panel)
+                ends = np.isclose(limits, [fit["low"], fit["high"]]).tolist()
+                axes.plot(
+                    limits,
+                    [height] * 2,
+                    "|-",
+                    markevery=ends,
+                    color=look["color"],
+                    transform=of_panel,
+                )
         axes.set(xlabel="Amplitude", ylabel="Proportion correct", ylim=(None, 1.02))
     figures.legend_below(figure)
     caption = "The answers and the fitted curves, with thresholds' intervals below. Grey is chance."

@@ -125,12 +125,15 @@ def _points(trials: pd.DataFrame, unit: str) -> Iterator[Row]:
 
 
 def _curve(fit: Fit, tested: "pd.Series[float]", unit: str) -> Floats:
-    """Levels as far as the threshold and those tested, and the proportion correct at each."""
+    """Levels over those tested and the interval, and the proportion correct at each."""
     if fit.curve is None or fit.status != "ok":
         return np.full((2, _CURVE_POINTS), math.nan)
-    amplitudes = np.linspace(0, reach := max(tested.max(), fit.threshold), _CURVE_POINTS)
+    reach = max(tested.max(), min(fit.high, 3 * fit.threshold))
+    amplitudes = np.linspace(0, reach, _CURVE_POINTS)
     if unit in _BASES:
-        amplitudes = np.geomspace(min(tested.min(), fit.threshold), reach, _CURVE_POINTS)
+        amplitudes = np.geomspace(
+            min(tested.min(), max(fit.low, fit.threshold / 3)), reach, _CURVE_POINTS
+        )
     return np.array([_in_unit(amplitudes, unit), fit.curve.at(amplitudes)])
 
 
