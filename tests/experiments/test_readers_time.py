@@ -120,7 +120,7 @@ def test_guesses_give_no_verdict(tmp_path, rng):
     (pair,) = result.tables["differences"].to_dict("records")
     assert pair["verdict_low"] > -0.3
     assert (pair["verdict"], pair["status"]) == ("withheld", "at chance")
-    assert any("Ada are no better than chance" in each for each in result.summary)
+    assert any("Ada cannot be told from guesses" in each for each in result.summary)
 
     sit(spec, "Ada", tmp_path / "read", mostly_right(rng, 2))
     tables = dp.run(spec, out=tmp_path / "read").tables
@@ -163,6 +163,7 @@ def test_a_backwards_or_guessing_rater_is_named(tmp_path, rng):
     assert result.tables["progress"]["status"].tolist() == ["ok", "reversed", "at chance"]
     assert result.tables["readers"]["reader"].tolist() == ["Ada", "Cy"]
     assert result.summary[1].startswith("Bo seems to have used the scale backwards")
+    assert result.summary[2].endswith("The answers of Cy cannot be told from guesses.")
     assert "each reader, with intervals" in (tmp_path / "out/report.html").read_text("utf-8")
 
 
@@ -182,7 +183,7 @@ def test_an_efficiency_says_what_it_leaves_out_and_a_guesser_is_not_pooled(tmp_p
     assert (ada["conditions"], ada["all_correct"], ada["efficiency_high"]) == (1, 1, np.inf)
     assert "leaves out 1 condition in which every answer was right" in result.summary[0]
     assert result.tables["thresholds"].query("pooled")["trials"].tolist() == [120, 120]
-    assert result.summary[-1] == "The answers of Cy are no better than chance, and are not pooled."
+    assert result.summary[-1].endswith("Cy cannot be told from guesses, and are not pooled.")
 
 
 @pytest.mark.long

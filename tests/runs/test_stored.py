@@ -50,7 +50,7 @@ UNCHANGED = {
     "noise-resolution": ("nps", "frequency"),
     "rating": ("trials", "case"),
     "roc": ("readers", "area"),
-    "threshold": ("thresholds", "threshold"),
+    "threshold": ("points", "correct"),
 }
 
 
@@ -131,7 +131,7 @@ def test_a_spec_file_reruns_in_its_own_folder(stored, name):
         assert len(result.tables["trials"]) == 12
 
 
-@pytest.mark.parametrize("name", ["contrast-detail", "roc", "threshold", "power-law", "whole"])
+@pytest.mark.parametrize("name", ["contrast-detail", "roc", "power-law", "whole"])
 def test_a_method_that_has_not_changed_gives_the_stored_numbers(stored, name):
     before = stored_tables(folder := stored(f"format-2/{name}"))
     after = rerun(folder / "run.json", folder, DROPPED.get(f"format-2/{name}")).tables

@@ -49,15 +49,13 @@ def read_trials(
             raise InputError("the table has no trials")
         extra = tables.names_of(by)
         names = [name for name in cells.columns if name not in extra]
-        found = found_columns(names, (*_ROLES, *_COUNTS), given)
+        found = found_columns(names, _ROLES, given)
         amplitude, correct = (found.get(role, role) for role in ("amplitude", "correct"))
-        # A column n beside right and wrong answers only numbers them.
-        calls = (column(cells, each) for each in (correct, found.get("incorrect", correct)))
-        if not set(_COUNTS) & set(given) and all(are_truths(each).all() for each in calls):
-            found.pop("total", None)
-            answers = {"trials": 1, "correct": truths(column(cells, correct), "correct")}
+        if set(_COUNTS) & set(given) or not are_truths(column(cells, correct)).all():
+            found = found_columns(names, _COUNTS, found | {"correct": correct})
+            answers = _counted(cells, found, decimal)
         else:
-            answers = _counted(cells, found | {"correct": correct}, decimal)
+            answers = {"trials": 1, "correct": truths(column(cells, correct), "correct")}
         labels = [name + " " + as_names(column(cells, name)).fillna("none") for name in extra]
         labels[:0] = [
             as_names(column(cells, found[role])).fillna("none")

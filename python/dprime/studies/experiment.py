@@ -115,7 +115,7 @@ def guessers(trials: pd.DataFrame, alternatives: int) -> list[tuple[bool, str]]:
 
 
 def guessing_text(reader: str) -> str:
-    return f"The answers of {reader} are no better than chance"
+    return f"The answers of {reader} cannot be told from guesses"
 
 
 def zoom_convention(trials: pd.DataFrame) -> list[str]:

@@ -104,8 +104,8 @@ def _findings(
         if at_chance:
             who = "simulated readers" if simulated else "readers"
             summary.append(
-                f"The {who} are no better than chance in {words.listed(at_chance)}, and guesses "
-                "give no verdict."
+                f"The {who} are not clearly above chance in {words.listed(at_chance)}, and "
+                "guesses give no verdict."
             )
         noun = "For the simulated readers, set" if simulated else "Set"
         summary += [*verdicts(analysis, noun, spec.margin), *_panel_text(spec, panel)]

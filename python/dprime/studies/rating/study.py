@@ -266,13 +266,10 @@ def _against_chance(placements: Sequence[Floats]) -> str:
 def _against_model_text(row: Row, model: str) -> str:
     if not row["sets"]:
         return f"{experiment.answered_text(row)}, and has not finished a data set yet."
-    if row["status"] != "ok":
-        area = f"the mean ROC area is {words.number(row['area'])}"
-        if row["status"] == "at chance":
-            return f"{experiment.guessing_text(row['reader'])}: {area}."
+    if row["status"] == "reversed":
         return (
             f"{row['reader']} seems to have used the scale backwards, and is left out of the fits "
-            f"and the panel: {area}."
+            f"and the panel: the mean ROC area is {words.number(row['area'])}."
         )
     outcome = f"cannot be told from {model}"
     if row["high"] < 0 or row["low"] > 0:
@@ -282,4 +279,4 @@ def _against_model_text(row: Row, model: str) -> str:
         f"{row['reader']} {outcome}: over {words.counted(row['sets'], 'finished set')}, the mean "
         f"ROC area is {words.number(row['area'])} against {words.number(row['model_area'])}, a "
         f"difference of {change}."
-    )
+    ) + f" {experiment.guessing_text(row['reader'])}." * (row["status"] == "at chance")
