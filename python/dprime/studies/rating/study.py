@@ -275,8 +275,9 @@ def _against_model_text(row: Row, model: str) -> str:
     if row["high"] < 0 or row["low"] > 0:
         outcome = f"does {'better' if row['low'] > 0 else 'worse'} than {model}"
     change = words.with_limits(row["difference"], row["low"], row["high"], sign="+")
+    remark = f" {experiment.guessing_text(row['reader'])}." if row["status"] == "at chance" else ""
     return (
         f"{row['reader']} {outcome}: over {words.counted(row['sets'], 'finished set')}, the mean "
         f"ROC area is {words.number(row['area'])} against {words.number(row['model_area'])}, a "
-        f"difference of {change}."
-    ) + f" {experiment.guessing_text(row['reader'])}." * (row["status"] == "at chance")
+        f"difference of {change}.{remark}"
+    )
