@@ -92,6 +92,14 @@ class Diagram(NamedTuple):
     series: Sequence[Series]
 
 
+def _joined(models: Sequence[LinearModel]) -> list[tuple[Box, Array]]:
+    """Templates that share a box are joined, and float32 like the fields, to read less."""
+    return [
+        (box, np.concatenate([model.bank for model in run], dtype=np.float32))
+        for box, run in itertools.groupby(models, lambda model: model.box)
+    ]
+
+
 class ContrastDetail(Study[ContrastDetailSpec]):
     pieces_at_once = 3
 
@@ -166,12 +174,16 @@ class ContrastDetail(Study[ContrastDetailSpec]):
 
     @shared(keep=2)
     def _banks(self, place: int) -> list[tuple[Box, Array]]:
-        """Templates that share a box are joined, and float32 like the fields, to read less."""
-        models = (model for observer in self._streamed for model in self._models(place, observer))
         return [
-            (box, np.concatenate([model.bank for model in run], dtype=np.float32))
-            for box, run in itertools.groupby(models, lambda model: model.box)
+            each
+            for o in self._streamed
+            for each in (_joined(self._models(place, o)) if o.uses_background else self._common(o))
         ]
+
+    @shared(keep=limits.CONDITIONS)
+    def _common(self, observer: ObserverSpec) -> list[tuple[Box, Array]]:
+        """Those of an observer whose templates are the same in every background."""
+        return _joined(self._models(0, observer))
 
     def _respond(self, place: int, fields: Array) -> Floats:
         if self.spec.zero_mean != "never":
@@ -183,6 +195,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         return self._fields.shifted(signal) if self.spec.zero_mean == "after-signal" else signal
 
     def _set_up(self, place: int) -> SetUp:
+        _core.release_freed_memory()  # the spectra should not pile on top of the last fields
         k, diameters = self._k(place), self.spec.signal.diameters
 
         def exact(model: LinearModel) -> ModelThreshold:
@@ -191,6 +204,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         ideal, signals = [math.nan] * len(diameters), [self._signal(size) for size in diameters]
         with contextlib.suppress(InputError):  # then there is no ideal observer, or efficiency
             ideal = [exact(model).threshold for model in self._models(place, _IDEAL)]
+        _core.release_freed_memory()
         conditions = [
             Condition(exact(model), model.respond(signal), model.combination)
             for observer in self._streamed
