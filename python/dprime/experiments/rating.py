@@ -1,5 +1,6 @@
 """The trials and pictures of the experiment of Judy and Swensson (1987)."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -180,26 +181,28 @@ class RatingDesign(Design[RatingSpec]):
             reach = np.array(image.shape) / 2 + 2
         return ticks(shape, (site[0] + _MARGIN, site[1] + _MARGIN), (reach[0], reach[1]))
 
-    @shared(keep=64)
-    def _noiseless(self, name: str, as_stated: bool = True) -> tuple[Floats, Floats]:
-        """A site with a lesion and without. Of the user's images, their mean stands in for it.
-
-        The lesion is the spec's signal, or else that which the present images show.
-        """
+    @shared(keep=32)
+    def _noiseless(self, name: str) -> tuple[Floats, Floats]:
+        """A site with a lesion and without. Of the user's images, their mean stands in for it."""
         if self.spec.images is None:
             simulation = self.spec.simulation
             room = min(min(simulation.grid), simulation.size - 1 - max(simulation.grid))
             size = 1 + 2 * min(round(simulation.pedestal_diameter), room)
             return simulation.phantom().expected_patches(simulation.filters[name], size)
-        task = self.sites(name).task
+        return self._mean_sites(expected_signal)
+
+    @shared(keep=2)
+    def _mean_sites(self, lesion: Callable[[Task], Floats]) -> tuple[Floats, Floats]:
+        task = self.sites(OWN_IMAGES).task
         near = central_box(task.target.shape, surroundings(task.target.shape, task.target.diameter))
         absent = task.cases.absent.pixels[:, *near].mean(axis=0, dtype=np.float64)
-        stated = as_stated or self.spec.images.present is None
-        return absent + (expected_signal if stated else mean_lesion)(task)[near], absent
+        return absent + lesion(task)[near], absent
 
     def _expected(self, name: str, level: float) -> Greys:
-        sites = np.array(self._noiseless(name, False))
-        return np.asarray(self.spec.windows.window(level).apply(sites))
+        """The lesion is that which the present images show, if there are any."""
+        has_present = self.spec.images is not None and self.spec.images.present is not None
+        sites = self._mean_sites(mean_lesion) if has_present else self._noiseless(name)
+        return np.asarray(self.spec.windows.window(level).apply(np.array(sites)))
 
     def example(self, stimulus: Stimulus) -> dict[str, Greys]:
         present, absent = self._expected(stimulus["filter"], stimulus["level"])

@@ -39,7 +39,6 @@ class SetScores:
     """
 
     model: Evaluation
-    zoom: int
     scores: list[Floats]
 
 
@@ -49,7 +48,8 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
         sizes = {tuple(map(len, self.design.deal(name).task.cases.classes)) for name in names}
         if self.spec.paired and len(sizes) > 1:
             raise InputError("paired sets need the same numbers of images; give paired = false")
-        return [(name, self.zoom_of(self._human)) for name in names]
+        self._zoom = self.zoom_of(self._human)
+        return [(name, self._zoom) for name in names]
 
     def run_piece(self, piece: tuple[str, int]) -> SetScores:
         (name, zoom), spec, found = piece, self.spec, []
@@ -60,7 +60,7 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
             observer = build_observer(reader.on_screen(zoom), task.target)
             absent, present = scores(observer, task, seed)
             found.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
-        return SetScores(model, zoom, found)
+        return SetScores(model, found)
 
     def combine(self, outputs: Sequence[SetScores]) -> Findings:
         by_set, simulated = dict(zip(self.spec.names, outputs, strict=True)), []
@@ -77,11 +77,11 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
         right = {name: each[:, 0] > each[:, 1:].max(axis=1) for name, each in of_model.items()}
         cases = zip(trials["set"], trials["case"], strict=True)
         trials["model_correct"] = [right[name][case] for name, case in cases]
-        return _findings(self.design, trials, by_set)
+        return _findings(self.design, trials, by_set, self._zoom)
 
 
 def _findings(
-    design: ImageChoiceDesign, trials: pd.DataFrame, by_set: Mapping[str, SetScores]
+    design: ImageChoiceDesign, trials: pd.DataFrame, by_set: Mapping[str, SetScores], zoom: int
 ) -> Findings:
     spec, data = design.spec, trials[~trials["practice"]]
     inflation = max(output.model.score_inflation for output in by_set.values())
@@ -122,10 +122,7 @@ def _findings(
         summary.insert(0, "No person has finished yet, so there is no finding on people.")
     summary += _model_text(spec, rows["model"])
     summary += [f"{experiment.answered_text(row)}." for row in progress if not row["simulated"]]
-    conventions = [
-        *_conventions(design, next(iter(by_set.values())).zoom),
-        *experiment.zoom_convention(trials),
-    ]
+    conventions = [*_conventions(design, zoom), *experiment.zoom_convention(trials)]
     tables = tables_of(rows) | {"trials": trials}
     checked = premises({name: [output.model] for name, output in by_set.items()})
     return Findings(tables, summary, conventions, premises=checked)

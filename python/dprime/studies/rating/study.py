@@ -58,7 +58,8 @@ class Caveats(NamedTuple):
 class Rating(Experiment[RatingSpec, RatingDesign]):
     def pieces(self) -> list[tuple[str, int]]:
         self._human = self.human_trials()
-        return [(name, self.zoom_of(self._human)) for name in self.spec.filters]
+        self._zoom = self.zoom_of(self._human)
+        return [(name, self._zoom) for name in self.spec.filters]
 
     def run_piece(self, piece: tuple[str, int]) -> FilterScores:
         """A template turns with its image, so the models score each case in one orientation."""
@@ -97,9 +98,7 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
                     rating = int(ratings[stimulus["case"]])
                     simulated.append(Trial(name, number, block, practice, stimulus, rating))
         trials = trial_table(self._human, simulated)
-        return _findings(
-            self.design, trials, by_filter, self._standing(), self.zoom_of(self._human)
-        )
+        return _findings(self.design, trials, by_filter, self._standing(), self._zoom)
 
     def _standing(self) -> Caveats:
         if self.spec.images is None:
