@@ -57,6 +57,7 @@ from .pixels.scanning import scan as scan
 from .pixels.stacks import correlate as correlate
 from .pixels.stacks import filter_images as filter_images
 from .pixels.stacks import regions as regions
+from .runs.judging import judge as judge
 from .runs.result import Result as Result
 from .runs.result import load as load
 from .runs.runner import run as run

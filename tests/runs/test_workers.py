@@ -21,7 +21,7 @@ def test_further_threads_go_to_the_kernels_and_not_to_more_pieces(threads, at_on
     together = threading.Barrier(at_once, timeout=60)
 
     class Study:
-        pieces_at_once = 3
+        pieces_at_once, calls_function = 3, False
 
         def pieces(self):
             return range(12)

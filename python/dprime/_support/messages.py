@@ -25,4 +25,6 @@ def concerning(subject: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{subject}: {error}") from None
+        if str(error).startswith(f"{subject}: "):
+            raise
+        raise type(error)(f"{subject}: {error}") from error.__cause__

@@ -21,6 +21,7 @@ class Stream(enum.IntEnum):
     READER_NOISE = 304
     DEALS = 305
     SIGNAL_PLACES = 306
+    DITHER = 307
     CASE_ORDER = 401
     ORIENTATIONS = 402
 

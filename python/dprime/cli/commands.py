@@ -8,7 +8,7 @@ import os
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -306,28 +306,10 @@ def _parsed(changes: list[str] | None, seed: int | None) -> dict[str, Any]:
 def _study(spec: Any, changes: dict[str, Any], out: Path, overwrite: bool, **options: Any) -> None:
     from dprime.runs.runner import execute
 
-    with _progress() as progress:
-        result = execute(spec, changes, out=out, overwrite=overwrite, progress=progress, **options)
+    result = execute(spec, changes, out=out, overwrite=overwrite, watched=True, **options)
     typer.echo("\n".join([*result.summary, f"Report: {out / 'report.html'}"]))
     if result.record.get("holds") is False:
         raise typer.Exit(3)
-
-
-@contextlib.contextmanager
-def _progress() -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(
-        console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bar:
-        task = bar.add_task("Preparing", total=None)
-        yield lambda done, total: bar.update(
-            task,
-            completed=done,
-            total=total,
-            description="Running" if done < total else "Reporting",
-        )
 
 
 @contextlib.contextmanager

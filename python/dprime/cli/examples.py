@@ -84,7 +84,7 @@ _PHANTOM_PIXEL_MM = 0.8
 
 def write_examples(folder: Path) -> list[str]:
     """Returns the files' names. None takes the place of a file that differs from it."""
-    files = _denoiser() | {"ratings.csv": _ratings()}
+    files = _denoiser() | {"water.tif": _water(), "ratings.csv": _ratings()}
     files |= {f"phantom-{month}.nii": _phantom(seed) for seed, month in ((3, "may"), (4, "june"))}
     for name, data in files.items():
         if (folder / name).exists() and (folder / name).read_bytes() != data:
@@ -115,14 +115,27 @@ def _denoiser() -> dict[str, bytes]:
     for side, values in classes.items():
         original = np.rint(values).astype(np.int16)
         for name, stack in ("original", original), ("denoised", median_filter(original, (1, 7, 7))):
-            tifffile.imwrite(stream := io.BytesIO(), stack)
-            files[f"{name}-{side}.tif"] = stream.getvalue()
+            files[f"{name}-{side}.tif"] = _tiff(stack)
     return files
+
+
+def _water() -> bytes:
+    """Repeated scans of a cylinder, with no lesion."""
+    return _tiff(np.rint(_cylinder() + _ct_noise(20, 256, 12, seed=7)).astype(np.int16))
+
+
+def _cylinder() -> Array:
+    return _disks(256, (((127.5, 127.5), 225, 1000),)) - 1000
+
+
+def _tiff(stack: Array) -> bytes:
+    tifffile.imwrite(stream := io.BytesIO(), stack)
+    return stream.getvalue()
 
 
 def _phantom(seed: int) -> bytes:
     """Water, with four rods in the second half of its slices."""
-    scan = _disks(256, (((127.5, 127.5), 225, 1000),)) - 1000 + _ct_noise(24, 256, 8, seed)
+    scan = _cylinder() + _ct_noise(24, 256, 8, seed)
     scan[12:] += _disks(256, _RODS)
     voxel = np.diag([_PHANTOM_PIXEL_MM, _PHANTOM_PIXEL_MM, 2, 1])
     image = nibabel.Nifti1Image(np.rint(scan).astype(np.int16).T, voxel)  # type: ignore[no-untyped-call]

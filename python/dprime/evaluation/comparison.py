@@ -85,16 +85,20 @@ class Comparison:
         count : int
             The number of comparisons.
         """
-        level = 1 - (1 - self.confidence) / count
         return _compared(
             self.first,
             self.second,
             self.measure,
             self.margin,
-            level,
+            among(self.confidence, count),
             self.paired,
             linear=self.status != "inserted",
         )
+
+
+def among(confidence: float, count: int) -> float:
+    """The confidence of each of several intervals that are all to hold (Bonferroni)."""
+    return 1 - (1 - confidence) / count if count > 1 else confidence
 
 
 def compare(
@@ -189,7 +193,7 @@ def _compared(
     *,
     linear: bool,
 ) -> Comparison:
-    correlation = _correlation(a, b) if paired else 0.0
+    correlation = correlation_of(a, b) if paired else 0.0
     limits = in_area = math.nan, math.nan, math.nan
     outcome: Verdict = "withheld"
     status = why_not_comparable([a, b], linear=linear) or ("inverted" if _opposed(a, b) else "ok")
@@ -246,7 +250,7 @@ def why_not_comparable(evaluations: Sequence[Performance], *, linear: bool) -> s
     for each in evaluations:
         # Hotelling's d' does not need the sign, as long as the sets agree on it.
         signless = each.status == "dark target" and each.fitted is not None
-        if each.status not in ("ok", "not normal") and not signless:
+        if each.status not in ("ok", "not normal", "not seen") and not signless:
             return each.status
     # A denoiser that erases real lesions never meets an inserted one.
     return "inserted" if not linear and any(each.inserted for each in evaluations) else None
@@ -322,17 +326,23 @@ def recover_limits(a: Limits, b: Limits, correlation: float) -> Limits:
     )
 
 
-def _correlation(a: Performance, b: Performance) -> float:
+def can_pair(a: Performance, b: Performance) -> bool:
+    return a.sizes == b.sizes and len(a.influence[0]) == len(b.influence[0])
+
+
+def correlation_of(a: Performance, b: Performance, *, in_area: bool = False) -> float:
+    """That of the two estimates, or of two evaluations' areas."""
     if a.sizes != b.sizes:
         raise InputError(
             f"paired sets need the same images, but one has {a.sizes} (absent, present) and the "
             f"other {b.sizes}; compare them unpaired"
         )
     # Pairing cancels the shared noise. What is left can be far more dependent than either set.
-    left = [second - first for first, second in zip(a.influence, b.influence, strict=True)]
+    parts = [cast("Evaluation", e).ranked.influence if in_area else e.influence for e in (a, b)]
+    left = [second - first for first, second in zip(*parts, strict=True)]
     correlations = []
     for dependence in (a.dependence, b.dependence):
-        first, second = (dependence.allowed(each.influence) for each in (a, b))
+        first, second = map(dependence.allowed, parts)
         needed = dependence.allowed(left) * dependence.excess(left)
         root = 2 * math.sqrt(first * second)
         correlations.append((first + second - needed) / root if root else 0.0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -13,11 +14,21 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import chdtri
 
 from dprime._statistics import normal
+from dprime._statistics.student import StandardError
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
 from dprime.errors import InputError
-from dprime.evaluation.comparison import ASSUMES_NORMAL, Comparison, compare, why_not_comparable
+from dprime.evaluation.comparison import (
+    ASSUMES_NORMAL,
+    Comparison,
+    can_pair,
+    compare,
+    correlation_of,
+    why_not_comparable,
+)
+from dprime.evaluation.equal_dose import Gap
 from dprime.evaluation.evaluation import Evaluation, Measure
+from dprime.evaluation.pivots import StudentPivot
 
 _FALSE_ALARMS = 0.001
 _FARTHEST = 1.5  # the factor by which an estimate may lie above the doses
@@ -78,6 +89,7 @@ def dose_reduction(
     test: Mapping[float, Evaluation],
     *,
     dose: float | None = None,
+    paired: bool = False,
     linear: bool = False,
     confidence: float = 0.95,
 ) -> DoseReduction:
@@ -93,6 +105,9 @@ def dose_reduction(
         Each method's result at each dose, in any one unit. The test needs two doses or more.
     dose : float, optional
         The reference's dose at which to compare. The default is its highest.
+    paired : bool
+        States that image i has the same noise in both methods. No law is then fitted: the test's d'
+        is interpolated in √dose, and `dose` must be one of the reference's.
     linear : bool
         States that both methods are linear. Inserted signals get no verdict without it.
     confidence : float
@@ -119,8 +134,9 @@ def dose_reduction(
     for each in (*reference, *test):
         check.positive("each dose", each)
     at = max(reference) if dose is None else check.positive("dose", dose)
-    if len(reference) == 1 and at not in reference:
-        raise InputError(f"dose is {at}, but the reference has only dose {max(reference)}")
+    if (paired or len(reference) == 1) and at not in reference:
+        doses = ", ".join(f"{each:g}" for each in reference)
+        raise InputError(f"dose is {at}, but the reference has only dose {doses}")
     every, nearest = [*reference.values(), *test.values()], _nearest(reference, at)
     versus = {
         dose: compare(reference[nearest], each, linear=linear, confidence=confidence)
@@ -128,12 +144,48 @@ def dose_reduction(
     }
     if status := _why_withheld(every, versus.values(), linear):
         return DoseReduction(math.nan, math.nan, math.nan, at, status)
+
+    def matched(measure: Measure) -> DoseReduction:
+        if paired:
+            return _paired(reference[at], test, at, measure, confidence)
+        return _matched(reference, test, versus, at, measure)
+
     if not all(each.normal for each in every):
-        return replace(_matched(reference, test, versus, at, "area"), measure="area")
-    saving = _matched(reference, test, versus, at, "d_prime")
-    if saving.low > 0 and not _matched(reference, test, versus, at, "area").low > 0:
+        return replace(matched("area"), measure="area")
+    saving = matched("d_prime")
+    if saving.low > 0 and not matched("area").low > 0:
         return replace(saving, status=ASSUMES_NORMAL)
     return saving
+
+
+def _paired(
+    reference: Evaluation,
+    test: Mapping[float, Evaluation],
+    at: float,
+    measure: Measure,
+    confidence: float,
+) -> DoseReduction:
+    doses = sorted(test)
+    every = [*(test[dose] for dose in doses), reference]
+    values, errors = np.array([_measured(each, measure) for each in every]).T
+    correlations = np.eye(len(every))
+    for (i, a), (j, b) in itertools.combinations(enumerate(every), 2):
+        if can_pair(a, b):
+            correlations[i, j] = correlations[j, i] = correlation_of(
+                a, b, in_area=measure == "area"
+            )
+    quantile = normal.two_sided(confidence)
+    counts = [each.pivot.count for each in every if isinstance(each.pivot, StudentPivot)]
+    if counts and measure == "d_prime":  # the error of their area holds the allowance already
+        quantile = StandardError(1, min(counts) - 1).reach(confidence)
+    equal = Gap(doses, values, correlations * np.outer(errors, errors), quantile).equal_dose(at)
+    if not math.isnan(equal.dose):
+        status = "ok" if equal.low > 0 and equal.high < math.inf else "unbounded"
+    elif equal.low == doses[-1]:
+        status = "not reached"
+    else:
+        status = "below the lowest dose" if equal.high == doses[0] else "undetermined"
+    return DoseReduction(1 - equal.dose / at, 1 - equal.high / at, 1 - equal.low / at, at, status)
 
 
 def _nearest(doses: Iterable[float], at: float) -> float:

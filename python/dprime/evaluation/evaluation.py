@@ -10,17 +10,17 @@ from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.evaluation.area import CHANCE, Area, Limits, binormal_area
 from dprime.evaluation.judge import Premises, Status
-from dprime.evaluation.pivots import Pivot
+from dprime.evaluation.pivots import Pivot, StudentPivot
 from dprime.observers.level import RegionMean
 from dprime.roc import Curve, Indices, curve, indices
 
 Measure = Literal["d_prime", "area"]
 
 
-def area_limits(area: Area, pivot: Pivot, confidence: float) -> Limits:
+def area_limits(area: Area, pivot: Pivot | StudentPivot, confidence: float) -> Limits:
     """Near chance, fitting gains more area than holding out loses. d' has no such bias."""
     value, low, high = area.limits(confidence)
-    if pivot.kind == "noncentral F":
+    if isinstance(pivot, Pivot) and pivot.kind == "noncentral F":
         least = pivot.limit((1 - confidence) / 2)
         if (least / pivot.factor) ** 2 < pivot.channels * pivot.scale:  # what fitting alone gives
             low = min(low, binormal_area(least))
@@ -90,7 +90,7 @@ class Evaluation:
     present_scores: Floats = field(repr=False)
     influence: list[Floats] = field(repr=False)  # each class's parts of the error of d'
     dependence: Dependence = field(repr=False)
-    pivot: Pivot = field(repr=False)
+    pivot: Pivot | StudentPivot = field(repr=False)
     #: The variance of the mean difference, over what independent scores would give.
     inflation: float = field(repr=False)
     ranked: Area = field(repr=False)
@@ -104,6 +104,7 @@ class Evaluation:
     def detected(self) -> bool:
         """Whether the signal itself was seen, and not its opposite."""
         seen = self.low > 0 or (not self.normal and self.area_interval[0] > CHANCE)
+        seen = seen and self.status != "not seen"
         return seen and (self.status == "dark target" or not self.polarity < 0)
 
     @property

@@ -24,7 +24,16 @@ from dprime.evaluation.task import Task
 from dprime.observers import Observer
 from dprime.pixels.stacks import correlate
 
-Status = Literal["ok", "not normal", "lower bound", "inverted", "dark target", "unlike the signal"]
+Status = Literal[
+    "ok",
+    "not normal",
+    "lower bound",
+    "inverted",
+    "dark target",
+    "unlike the signal",
+    "not seen",
+    "finer than a grey",
+]
 #: The statuses of classes that do not differ by the signal that was expected.
 NOT_THE_SIGNAL = ("inverted", "dark target", "unlike the signal")
 

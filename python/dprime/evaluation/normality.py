@@ -23,6 +23,8 @@ _KURTOSIS_LIMIT, _VARIANCE_LIMIT, _AREA_LIMIT = 3, 5, 2.5
 _SHOW_STRENGTHS = 3  # fewer responses say too little of each image's strength; its pixels do
 _FEWEST_DF = 1  # with fewer, the correction of the bias would take d' to nothing
 _UNEVEN_STRENGTHS = 1.5  # the kurtosis that a scatter of 0.3 in the log SD gives
+# For twins: a third or fourth cumulant, in units of the noise, at which d' begins to mislead.
+_LOPSIDED_CHANGE, _HEAVY_TAILS, _TAIL_ERRORS = -0.25, 1, 4
 
 
 def beyond_normal(
@@ -58,6 +60,16 @@ def beyond_normal(
     needed = max(needed, of_mean + full_loss * of_sd)
     widening = math.sqrt(max(1.0, needed / (of_mean + loss * of_sd or 1)))
     return replace(pivot, df=residual_df + lost, lost=lost, widening=widening)
+
+
+def twins_are_normal(scores: Sequence[Floats]) -> bool:
+    """Twins show each lesion's own change in the score, and so any few that are erased."""
+    absent, present = (values - values.mean() for values in scores)
+    if not (variance := float(np.mean([absent**2, present**2]))):
+        return True
+    tails = float(np.mean([absent**4, present**4])) / variance**2 - 3
+    heavy = tails > max(_HEAVY_TAILS, _TAIL_ERRORS * math.sqrt(24 / len(absent)))
+    return not heavy and float(np.mean((present - absent) ** 3)) / variance**1.5 > _LOPSIDED_CHANGE
 
 
 def _has_heavy_tails(pivot: Pivot, kurtosis: float) -> bool:

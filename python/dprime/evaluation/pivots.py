@@ -5,10 +5,13 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 from scipy.special import chdtri
 
 from dprime import _core
 from dprime._statistics import normal
+from dprime._statistics.student import StandardError
+from dprime._support.arguments import Floats
 
 _MEDIAN = 0.5
 
@@ -96,3 +99,25 @@ class Pivot:
             df=df,
             extra_variance=self.extra_variance * scale / self.scale,
         )
+
+
+@dataclass(frozen=True)
+class StudentPivot:
+    """The mean of `count` jackknife values, with its standard error."""
+
+    d_prime: float
+    error: float
+    count: int
+
+    @classmethod
+    def of(cls, d_prime: float, influence: Floats) -> "StudentPivot":
+        return cls(d_prime, math.sqrt(np.sum(influence**2)), len(influence))
+
+    def interval(self, confidence: float) -> tuple[float, float]:
+        return StandardError(self.error, self.count - 1).about(self.d_prime, confidence)
+
+    def standard_error(self, d_prime: float) -> float:
+        return self.error
+
+    def typical(self, d_prime: float, count: int) -> "StudentPivot":
+        return StudentPivot(d_prime, self.error * math.sqrt(self.count / count), count)

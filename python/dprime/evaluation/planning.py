@@ -13,8 +13,9 @@ from dprime.errors import InputTypeError
 from dprime.evaluation.area import Limits, binormal_area, difference_reach
 from dprime.evaluation.comparison import Comparison, area_variance, margin_in_area, recover_limits
 from dprime.evaluation.evaluation import Evaluation
-from dprime.evaluation.pivots import Pivot
+from dprime.evaluation.pivots import Pivot, StudentPivot
 from dprime.evaluation.searching.result import Search
+from dprime.evaluation.twins import FEWEST_SCANS
 
 #: The typical value and limits in a study of so many images a class, at a confidence.
 Plan = Callable[[int, float], Limits | None]
@@ -167,15 +168,21 @@ def _area_plan(first: Evaluation, second: Evaluation, comparison: Comparison) ->
     return at
 
 
-def _resized(evaluation: Evaluation, count: int, d_prime: float | None = None) -> Pivot | None:
+def _resized(
+    evaluation: Evaluation, count: int, d_prime: float | None = None
+) -> Pivot | StudentPivot | None:
     """The typical pivot for `count` images a class that are as dependent as the present ones."""
     pivot, sizes = evaluation.pivot, evaluation.sizes
+    d_prime = evaluation.d_prime if d_prime is None else d_prime
+    if isinstance(pivot, StudentPivot):
+        blocks = count * pivot.count // sizes[0]
+        return pivot.typical(d_prime, blocks) if blocks >= FEWEST_SCANS else None
     scale = evaluation.inflation * len(sizes) / count
     plain = _core.joint_df(sizes[0] - 1, sizes[-1] - 1, pivot.channels)
     df = pivot.df / plain * 2 * (count - 1)
     if df < pivot.channels + 1:
         return None
-    return pivot.typical(evaluation.d_prime if d_prime is None else d_prime, scale, df)
+    return pivot.typical(d_prime, scale, df)
 
 
 def _fewest(enough: Callable[[int], bool]) -> int | None:

@@ -95,12 +95,9 @@ def held_out_scores(reading: Reading, cases: Cases, dependence: Dependence) -> l
 
 def _in_own_unit(reading: Reading) -> Reading:
     """The steps that follow take squares, which must not underflow or overflow."""
-    (absent, present), combination, spare = reading.responses, reading.combination, reading.spare
+    (absent, present), spare = reading.responses, reading.spare
     unit = unit_of(absent, present)
-    if noise := combination.internal_noise:
-        combination = replace(
-            combination, internal_noise=replace(noise, static=noise.static / unit)
-        )
+    combination = reading.combination.over(unit)
     if spare is not None:
         others = None if spare.present is None else spare.present / unit
         spare = Spare(spare.absent / unit, others, spare.noise)

@@ -23,7 +23,8 @@ from dprime.experiments.choice import ChoiceDesign
 from dprime.experiments.design import Greys, Script, Step, Stimulus
 from dprime.forced_choice import ConstantStimuli, Staircase
 from dprime.noise.white import normals, shuffled
-from dprime.observers.linear import LinearModel, Response
+from dprime.observers.base import Response
+from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import offsets
 from dprime.sources.fields import Fields
 from dprime.sources.observers import build_observer

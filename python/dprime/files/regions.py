@@ -55,6 +55,12 @@ class Cut:
         return cls.at(volume, middle(volume.shape), volume.shape)
 
     @property
+    def box(self) -> Box:
+        """That of the first region."""
+        corner = self.corners[0].tolist()
+        return tuple(slice(at, at + n) for at, n in zip(corner, self.size, strict=True))
+
+    @property
     def middle(self) -> Point:
         """Where a typical centre lies in its region, which is cut on whole pixels."""
         return tuple(np.median(self.centers - self.corners, axis=0).tolist())

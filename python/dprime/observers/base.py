@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from dprime._statistics.sums import sample_covariance
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.display import Display
-from dprime.errors import InputTypeError, NoVarianceError
+from dprime.errors import InputError, InputTypeError, NoVarianceError
 from dprime.observers.internal_noise import InternalNoise
 from dprime.observers.training import Folds
 from dprime.pixels.geometry import middle
@@ -63,6 +63,23 @@ class Target:
         return replace(self, signal=signal, center=self.center or middle(self.shape))
 
 
+class Response(NamedTuple):
+    """The weights of the templates, and the mean and variances of the score that they give."""
+
+    weights: Floats
+    mean: float
+    external: float
+    internal: float
+
+    @property
+    def d_prime(self) -> float:
+        if self.mean == 0:
+            return 0.0
+        if self.external + self.internal <= 0:
+            raise InputError("the noise has no power where the template has, so d' is not finite")
+        return self.mean / math.sqrt(self.external + self.internal)
+
+
 @dataclass(frozen=True, eq=False)
 class Combination:
     """How responses become one decision: by Hotelling's weights if `fitted`, or else as they are.
@@ -103,6 +120,21 @@ class Combination:
             )
         best = np.linalg.solve(covariance, difference)
         return np.asarray(best / np.linalg.norm(best) if best.any() else np.eye(len(best))[0])
+
+    def response(self, difference: Floats, covariance: Floats) -> Response:
+        """For responses with these moments. The internal noise is counted, and none is drawn."""
+        added = self.channel_noise(covariance)
+        weights = self.weights(difference, covariance + added @ added.T)
+        external = float(weights @ covariance @ weights)
+        internal = float(((weights @ added) ** 2).sum())
+        if noise := self.decision_noise:
+            internal = noise.variance(external)
+        return Response(weights, float(weights @ difference), external, internal)
+
+    def over(self, unit: float) -> Combination:
+        """For responses that were divided by `unit`."""
+        noise = self.internal_noise
+        return replace(self, internal_noise=noise and replace(noise, static=noise.static / unit))
 
 
 class Observer:

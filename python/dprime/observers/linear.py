@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
-from dprime.errors import InputError
-from dprime.observers.base import Observer, Target
+from dprime.observers.base import Observer, Response, Target
 from dprime.observers.level import RegionMean, blind_to_mean
 from dprime.pixels.geometry import support
 from dprime.pixels.stacks import correlate
@@ -34,23 +33,6 @@ def with_unit_energy(bank: Floats) -> tuple[Floats, Floats]:
         lengths[index] = peak * math.sqrt(max(((template / peak) ** 2).sum(), 1))
         np.divide(template, lengths[index], out=unit[index])
     return unit, lengths
-
-
-class Response(NamedTuple):
-    """The weights of the templates, and the mean and variances of the score that they give."""
-
-    weights: Floats
-    mean: float
-    external: float
-    internal: float
-
-    @property
-    def d_prime(self) -> float:
-        if self.mean == 0:
-            return 0.0
-        if self.external + self.internal <= 0:
-            raise InputError("the noise has no power where the template has, so d' is not finite")
-        return self.mean / math.sqrt(self.external + self.internal)
 
 
 class LinearModel:
@@ -85,10 +67,4 @@ class LinearModel:
             bank: Floats = np.zeros((len(self.bank), *self.shape))
             bank[..., *self.box] = self.bank
             covariance = k * background.covariance(bank)
-        added = self.combination.channel_noise(covariance)
-        weights = self.combination.weights(self.signal_response, covariance + added @ added.T)
-        external = float(weights @ covariance @ weights)
-        internal = float(((weights @ added) ** 2).sum())
-        if noise := self.combination.decision_noise:
-            internal = noise.variance(external)
-        return Response(weights, float(weights @ self.signal_response), external, internal)
+        return self.combination.response(self.signal_response, covariance)

@@ -13,7 +13,7 @@ from dprime.storage import writing
 from dprime.storage.migration import MIGRATION_KEYS
 from dprime.storage.records import INCOMING, RECORD, Record, read_record
 
-_REMEDY = "--overwrite (in Python, result.save(folder, overwrite=True))"
+_REMEDY = "--overwrite (in Python, overwrite=True)"
 #: The keys that only some records have. Any other that a new record lacks is the user's own note.
 _OF_ONE_RESULT = ("checksums", "function_run", "holds", INCOMING, *MIGRATION_KEYS)
 _INTERIM_RECORD = ".interim.json"

@@ -17,8 +17,9 @@ from dprime.experiments.database import NAME as DATABASE
 from dprime.experiments.resuming import for_folder, with_trials
 from dprime.runs.checkpoints import Checkpoints
 from dprime.runs.folder import ResultFolder
+from dprime.runs.progress import Progress, progress_bar
 from dprime.runs.result import Result
-from dprime.runs.workers import Progress, run_pieces
+from dprime.runs.workers import run_pieces
 from dprime.sources.fitting import fitted_to_images
 from dprime.sources.provenance import checksum, input_files, measured_volumes
 from dprime.specs import kinds
@@ -29,6 +30,9 @@ from dprime.storage import writing
 from dprime.storage.records import FORMAT, RECORD, Record
 from dprime.studies.study import Findings, Study
 
+#: The one kind of code that a study can test for changes, and so resume.
+_PROCESS = "process"
+
 
 def run(
     spec: Source,
@@ -36,6 +40,7 @@ def run(
     seed: int | None = None,
     threads: int | None = None,
     out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
     executor: Any = None,
 ) -> Result:
     """Runs a study. Its tables do not depend on the threads or the executor.
@@ -50,6 +55,8 @@ def run(
         The number of threads. The default is all the cores that the process may use.
     out : str or path, optional
         The folder in which to save the result. An interrupted run goes on from there.
+    overwrite : bool
+        Whether to replace other results in `out`, or edited ones.
     executor : concurrent.futures.Executor or Dask client, optional
         Where to run the study's pieces. The default is local threads.
 
@@ -67,7 +74,7 @@ def run(
     0.5
     """
     changes = {} if seed is None else {"seed": seed}
-    return execute(spec, changes, threads=threads, out=out, executor=executor)
+    return execute(spec, changes, threads=threads, out=out, executor=executor, overwrite=overwrite)
 
 
 def execute(
@@ -78,11 +85,24 @@ def execute(
     out: str | os.PathLike[str] | None = None,
     executor: Any = None,
     overwrite: bool = False,
-    progress: Progress = lambda done, total: None,
+    watched: bool = False,
 ) -> Result:
-    threads = thread_count(threads)
-    folder = None if out is None else Path(out)
-    spec = load_spec(source, changes)
+    """A `watched` run shows its progress, and so does any that waits for the user's function."""
+    threads, spec = thread_count(threads), load_spec(source, changes)
+    with progress_bar(wanted=watched or _PROCESS in spec.code_keys()) as progress:
+        folder = None if out is None else Path(out)
+        return _executed(spec, source, folder, overwrite, threads, executor, progress)
+
+
+def _executed(
+    spec: Spec,
+    source: Source,
+    folder: Path | None,
+    overwrite: bool,
+    threads: int,
+    executor: Any,
+    progress: Progress,
+) -> Result:
     if isinstance(spec, ExperimentSpec):
         spec = with_trials(for_folder(spec, source, folder, reading=False), folder)
     with default_threads(threads):
@@ -126,10 +146,10 @@ def _begun_in(
     if spec.seed is None and (earlier := folder.earlier):
         seed = earlier["seed"] if folder.holds(_seeded(record, earlier["seed"])) else seed
     folder.require_free(_seeded(record, seed), overwrite=overwrite)
-    if spec.holds_code:  # no later run could use its pieces, or would clear them away
+    if spec.code_keys() - {_PROCESS}:  # no later run could use its pieces, or would clear them away
         writing.write_files(folder.path, {})  # a read-only folder is reported before the work
         return seed, None
-    checkpoints = Checkpoints(folder.path, writing.fingerprint(record))
+    checkpoints = Checkpoints(folder.path, writing.fingerprint(record | {"function_run": None}))
     return checkpoints.seed(seed), checkpoints
 
 
@@ -153,7 +173,7 @@ def _record(spec: Spec, folder: Path | None) -> Record:
     if folder is not None and keys.get("database") == str((folder / DATABASE).resolve()):
         keys["database"] = DATABASE  # so that the folder can move
     # Code in the spec may have changed without a trace, so no two such runs are the same.
-    unique = {"function_run": uuid.uuid4().hex} if spec.holds_code else {}
+    unique = {"function_run": uuid.uuid4().hex} if spec.code_keys() else {}
     volumes = measured_volumes(spec)
     techniques = {name: volume.technique for name, volume in volumes.items()}
     return {

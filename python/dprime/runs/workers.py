@@ -2,7 +2,7 @@
 
 import contextlib
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent import futures
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,11 @@ from dprime._support.messages import concerning
 from dprime._support.shared import lock_for
 from dprime.errors import InputError, InputTypeError
 from dprime.runs.checkpoints import Checkpoints
+from dprime.runs.progress import Progress
 from dprime.sources.provenance import checksum
 from dprime.specs import kinds
 from dprime.specs.sections import Spec
 from dprime.studies.study import Study
-
-Progress = Callable[[int, int], None]
 
 _IN_FLIGHT = 4096
 #: No worker reads these inputs, and a database grows while its readers go on answering.
@@ -37,26 +36,44 @@ def run_pieces(
     pieces = study.pieces()
     limits.require_at_most(len(pieces), limits.PIECES, "the number of pieces")
     stored = (checkpoints.load(index) if checkpoints else None for index in range(len(pieces)))
-    outputs = {index: output for index, output in enumerate(stored) if output is not None}
-    waiting = [index for index in reversed(range(len(pieces))) if index not in outputs]
-    running: dict[futures.Future[Any], int] = {}
+    outputs = {
+        index: output
+        for index, output in enumerate(stored)
+        if output is not None and study.still_holds(pieces[index], output)
+    }
+    waiting = {index: piece for index, piece in enumerate(pieces) if index not in outputs}
     progress(len(outputs), len(pieces))
+    with contextlib.closing(_finished(study, waiting, threads, executor, checksums)) as finished:
+        for index, output in finished:
+            outputs[index] = output
+            if checkpoints:
+                checkpoints.store(index, output)
+            progress(len(outputs), len(pieces))
+    return [outputs[index] for index in range(len(pieces))]
+
+
+def _finished(
+    study: Study[Any],
+    pieces: Mapping[int, Any],
+    threads: int,
+    executor: Any,
+    checksums: Mapping[str, str],
+) -> Generator[tuple[int, Any], None, None]:
+    if study.calls_function and executor is None:
+        yield from ((index, study.run_piece(piece)) for index, piece in pieces.items())
+        return
+    waiting, running = list(pieces.items())[::-1], dict[futures.Future[Any], int]()
     with _workers(study, threads, len(waiting), executor, checksums) as submit:
         try:
             while waiting or running:
                 while waiting and len(running) < _IN_FLIGHT:
-                    index = waiting.pop()
-                    running[submit(pieces[index])] = index
+                    index, piece = waiting.pop()
+                    running[submit(piece)] = index
                 for future in futures.wait(running, 0.5, futures.FIRST_COMPLETED).done:
-                    index = running.pop(future)
-                    outputs[index] = future.result()
-                    if checkpoints:
-                        checkpoints.store(index, outputs[index])
-                    progress(len(outputs), len(pieces))
+                    yield running.pop(future), future.result()
         finally:
             for future in running:
                 future.cancel()
-    return [outputs[index] for index in range(len(pieces))]
 
 
 @contextlib.contextmanager

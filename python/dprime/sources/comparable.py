@@ -14,7 +14,8 @@ def require_comparable_sets(spec: DetectabilitySpec) -> None:
         names = f"sets {first.label!r} and {second.label!r}"
         shared = [x & y for x, y in zip(origins[first.label], origins[second.label], strict=True)]
         # A set may be compared with itself, and sets of one dose may share their absent images.
-        if (first.dose != second.dose and any(shared)) or (shared[-1] and not shared[0]):
+        other_dose = (first.scanned_dose or first.dose) != (second.scanned_dose or second.dose)
+        if (other_dose and any(shared)) or (shared[-1] and not shared[0]):
             raise PremiseError(
                 f"{names} both use {min(set().union(*shared))[0]}; check their paths"
             )

@@ -41,6 +41,25 @@ def signal_image(
     center: Point | None = None,
     spacing: float | Point = 1,
     turned: Callable[[Array], Array] = np.asarray,
+    zoom: float = 1,
+) -> Floats:
+    """For images that have `zoom` pixels along each of those in which the blur is given."""
+    sharp = _sharp_signal(signal, shape, diameter, center, spacing, turned)
+    if not signal.blur:
+        return sharp
+    from scipy.ndimage import gaussian_filter  # which most studies do without
+
+    sds = signal.blur * zoom / np.broadcast_to(spacing, len(shape))[-2:]
+    return np.asarray(gaussian_filter(sharp, sds, mode="constant", axes=(-2, -1)))
+
+
+def _sharp_signal(
+    signal: Profile,
+    shape: Shape,
+    diameter: float,
+    center: Point | None,
+    spacing: float | Point,
+    turned: Callable[[Array], Array],
 ) -> Floats:
     if signal.profile == "array":
         array = (file_image(signal) if len(shape) == 2 else file_stack(signal)).astype(np.float64)

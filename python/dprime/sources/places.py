@@ -15,15 +15,19 @@ _MOST_PLACES = 100
 
 
 def spare_places(
-    images: ImageSet, side: int, center: Point, others: Sequence[tuple[Point, float]]
+    images: ImageSet,
+    area: Area | None,
+    side: int,
+    center: Point,
+    others: Sequence[tuple[Point, float]],
 ) -> list[Point]:
     """Those listed and those that fill the area, less any that overlap an earlier one.
 
     None may touch the `others`, which are the centres and diameters of the study's targets.
     """
     places, taken = list[Point](images.absent_places), [center]
-    if images.absent_area is not None:
-        places += _filling(images.absent_area, volume_of(images, "absent").shape, side, center)
+    if area is not None:
+        places += _filling(area, volume_of(images, "absent").shape, side, center)
     for place in places:
         overlaps = np.abs(np.subtract(taken, place)).max(axis=1).min() < side - 0.5
         touches = (np.abs(np.subtract(at, place)).max() < (side + size) / 2 for at, size in others)

@@ -17,6 +17,7 @@ from dprime.sources.volumes import volume_of
 from dprime.specs.images import FileOptions, WithFile
 from dprime.specs.inputs import FromPython
 from dprime.specs.sections import Section, Spec
+from dprime.specs.sets import ImageSet
 from dprime.storage import writing
 from dprime.storage.records import RECORD, read_record
 
@@ -32,7 +33,7 @@ def measured_volumes(spec: Spec) -> dict[str, Volume]:
     return {
         name: volume_of(section, key)
         for name, section, key in spec.inputs()
-        if isinstance(section, FileOptions) and key not in ("positions", "background")
+        if isinstance(section, FileOptions) and key not in ("positions", "background", "process")
     }
 
 
@@ -50,6 +51,12 @@ def checksum(section: Section, key: str) -> str:
     if isinstance(given := getattr(section, key), FromPython):
         return _object_checksum(given)
     return writing.checksum(_files(section, key))
+
+
+def scans_key(images: ImageSet) -> tuple[str, ...]:
+    """It is the same for sets that differ only in their method."""
+    sums = [checksum(part, key) for _, part, key in images.inputs() if key != "process"]
+    return images.model_dump_json(exclude={"name", "dose", "process", "strength", "absent"}), *sums
 
 
 def baseline_files(folder: Path) -> list[Path]:

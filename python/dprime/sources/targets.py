@@ -4,6 +4,7 @@ import collections
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import ndimage
@@ -24,10 +25,12 @@ from dprime.sources.places import spare_places
 from dprime.sources.regions import position_table, site_cuts
 from dprime.sources.volumes import class_slices, class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec, TargetSpec, TruthSpec
-from dprime.specs.sets import ImageSet
+from dprime.specs.sets import Area, ImageSet
 
 _MOST_FOUND = 200
 _LEAST_REGION = 32
+_NINE_REGIONS = 2.2  # of a region's side, the radius that holds three by three
+_MIDDLE_SHARE = 1 / 3  # of a scan's side; a circle of this radius lies within most objects
 _LIKE_A_DISK = 0.88  # the correlation below which a patch is its own profile
 
 
@@ -59,6 +62,26 @@ class Site:
         return np.asarray(weights / (np.sum(weights * self.profile) or 1))
 
 
+class _Lesion(NamedTuple):
+    """One size and contrast of a target, with its patch if it was found in a truth."""
+
+    spec: TargetSpec
+    size: float
+    contrast: float | None
+    patch: Floats | None
+
+    @property
+    def name(self) -> str:
+        spec = self.spec
+        if spec.name and len(spec.lesions) == 1:
+            return spec.name
+        parts = [spec.name] if spec.name else []
+        parts.append(f"{self.size:.3g} {'px' if spec.diameter else 'mm'}")
+        if len(spec.contrast or ()) > 1:
+            parts.append(f"contrast {self.contrast:g}")
+        return ", ".join(parts)
+
+
 @kept
 def carriers(spec: DetectabilitySpec) -> list[Carrier]:
     """For each set."""
@@ -82,28 +105,30 @@ def _wanted(spec: DetectabilitySpec) -> list[tuple[TargetSpec, Floats | None]]:
 def place_targets(spec: DetectabilitySpec, index: int) -> list[Site]:
     """Each target is placed in the reference set, and carried from there to this one."""
     images, carried = spec.sets[index], carriers(spec)[index]
-    sized = [
-        (each, size, patch)
+    lesions = [
+        _Lesion(each, size, contrast, patch)
         for each, patch in _wanted(spec)
-        for size in each.diameter or each.diameter_mm or ()
+        for size, contrast in each.lesions
     ]
-    names = [_name(each, size) for each, size, _ in sized]
-    repeats = collections.Counter(names)
-    sites = []
-    for number, ((each, size, patch), name) in enumerate(zip(sized, names, strict=True), start=1):
-        own = name if repeats[name] == 1 else f"{name} (no. {number})"
-        with concerning(f"target {own!r}"):
-            sites.append(_placed(spec, each, own, size, images, carried, patch))
-    return [_with_spare_places(site, sites, images) for site in sites]
+    repeats, sites = collections.Counter(lesion.name for lesion in lesions), []
+    for number, lesion in enumerate(lesions, start=1):
+        name = lesion.name if repeats[lesion.name] == 1 else f"{lesion.name} (no. {number})"
+        with concerning(f"target {name!r}"):
+            sites.append(_placed(spec, lesion, name, images, carried))
+    if spec.search:
+        return sites
+    if spec.from_twins:  # each target has the scans to itself
+        return [_with_spare_places(site, [], images, _area_for(site, images)) for site in sites]
+    return [_with_spare_places(site, sites, images, images.absent_area) for site in sites]
 
 
-def _name(spec: TargetSpec, size: float) -> str:
-    label = f"{size:.3g} {'px' if spec.diameter else 'mm'}"
-    if spec.name is None:
-        return label
-    return (
-        spec.name if len(spec.diameter or spec.diameter_mm or ()) == 1 else f"{spec.name}, {label}"
-    )
+def _area_for(site: Site, images: ImageSet) -> Area | None:
+    """Twins that are given no place at all take the middle of the scan."""
+    if images.absent_area or images.absent_places or site.place:
+        return images.absent_area
+    shape = volume_of(images, "absent").shape
+    radius = max(_MIDDLE_SHARE * min(shape), _NINE_REGIONS * site.target.shape[0])
+    return Area(center=cast("tuple[float, float]", middle(shape)), radius=radius)
 
 
 def _pitch(spec: TargetSpec, images: ImageSet) -> float:
@@ -134,14 +159,9 @@ def _center(spec: TargetSpec, images: ImageSet) -> Point | None:
 
 
 def _placed(
-    study: DetectabilitySpec,
-    spec: TargetSpec,
-    name: str,
-    size: float,
-    images: ImageSet,
-    carried: Carrier,
-    patch: Floats | None,
+    study: DetectabilitySpec, lesion: _Lesion, name: str, images: ImageSet, carried: Carrier
 ) -> Site:
+    spec, size, contrast, patch = lesion
     anchor, whole, voxel = study.anchor, volume_of(images, "absent").shape, _voxel(images)
     pitch = _pitch(spec, anchor)
     given, in_mm = (size, size * pitch) if spec.diameter else (size / pitch, size)
@@ -149,22 +169,26 @@ def _placed(
     center = center and carried.place(center)
     place = center or _table(spec, anchor, carried)
     if study.search:
-        shape, cuts, within = _window(spec, diameter, center, carried), [], None
+        shape, cuts, within = (
+            _window(spec, diameter + spec.blur * carried.zoom, center, carried),
+            [],
+            None,
+        )
     else:
-        shape = _region(spec, given, study, images, carried)
-        cuts = site_cuts(images, place or middle(whole), shape)
-        within, center = cuts[-1].middle, center if place else middle(whole)
-    profile = signal_image(spec, shape, diameter, within, voxel, carried.turned)
+        shape = _region(spec, given + 2 * spec.blur, study, images, carried)
+        area = images.absent_area if study.from_twins else None
+        unplaced = area.center if area else middle(whole)
+        cuts = site_cuts(images, place or unplaced, shape)
+        within, center = cuts[-1].middle, center if place else unplaced
+    profile = signal_image(spec, shape, diameter, within, voxel, carried.turned, carried.zoom)
     if patch is not None and center:
         own = carried.image(patch, order=1)[region_box(whole, center, shape)]
         if np.sum(own * profile) < _LIKE_A_DISK * np.linalg.norm(own) * np.linalg.norm(profile):
             profile = own
-    signal = None if spec.contrast is None else spec.contrast * profile
+    signal = None if contrast is None else contrast * profile
     target = Target(shape, signal, diameter, within, name, spacing=voxel)
     shown = center[-2:] if center and not study.search else None
-    return Site(
-        target, cuts, shown, in_mm, spec.contrast or math.nan, profile, carried, place=place
-    )
+    return Site(target, cuts, shown, in_mm, contrast or math.nan, profile, carried, place=place)
 
 
 def _table(spec: TargetSpec, anchor: ImageSet, carried: Carrier) -> Positions | None:
@@ -200,13 +224,15 @@ def _window(spec: TargetSpec, diameter: float, center: Point | None, carried: Ca
     return tuple(odd + round(2 * at) % 2 for at in center or (0, 0))
 
 
-def _with_spare_places(site: Site, sites: Sequence[Site], images: ImageSet) -> Site:
-    if not (images.absent_places or images.absent_area):
+def _with_spare_places(
+    site: Site, sites: Sequence[Site], images: ImageSet, area: Area | None
+) -> Site:
+    if not (images.absent_places or area):
         return site
     if site.center is None:
         raise InputError("absent_places and absent_area need a target with one centre")
     others = [(each.center, each.target.diameter) for each in sites if each.center]
-    places = spare_places(images, site.target.shape[0], site.center, others)
+    places = spare_places(images, area, site.target.shape[0], site.center, others)
     return replace(site, spare=[site_cuts(images, place, site.target.shape) for place in places])
 
 
@@ -233,10 +259,11 @@ def _found_in(truth: TruthSpec, shape: Shape) -> dict[TargetSpec, Floats]:
         contrast = float(patch.flat[np.abs(patch).argmax()])
         row, column = ndimage.center_of_mass(np.abs(patch))
         diameter = 2 * math.sqrt(np.abs(patch).sum() / abs(contrast) / math.pi)
+        stated = truth.contrast if truth.mask else contrast
         disk = TargetSpec(
             center=(float(row), float(column)),
             diameter=(diameter,),
-            contrast=truth.contrast if truth.mask else contrast,
+            contrast=None if stated is None else (stated,),
             region=truth.region,
         )
         found[disk] = patch / contrast

@@ -115,11 +115,10 @@ class Spec(Section):
         spec._notes = tuple(notes)
         return spec
 
-    @property
-    def holds_code(self) -> bool:
-        """Whether it has an object from Python whose behaviour no record can capture."""
-        values = (getattr(section, key) for _, section, key in self.inputs())
-        return any(isinstance(value, FromPython) and not value.is_data for value in values)
+    def code_keys(self) -> set[str]:
+        """Those that hold an object from Python whose behaviour no record can capture."""
+        values = ((key, getattr(section, key)) for _, section, key in self.inputs())
+        return {key for key, value in values if isinstance(value, FromPython) and not value.is_data}
 
     def meaning(self) -> dict[str, Any]:
         """What decides the results. Inputs count by their checksums, so that a project can move."""

@@ -7,13 +7,19 @@ from pydantic import Field, model_validator
 from dprime import limits
 from dprime._support import arguments as check
 from dprime.specs.images import ImageClasses
-from dprime.specs.inputs import ImageSource, opened
+from dprime.specs.inputs import ImageSource, PythonObject, opened
 from dprime.specs.sections import OrObject, Section
 from dprime.specs.textures import Texture
 from dprime.specs.values import Name, Positive
 
 #: [row, column] or, in a volume, [slice, row, column].
 Place = Annotated[tuple[float, ...], Field(min_length=2, max_length=3)]
+
+
+def set_label(name: str, strength: float | None, dose: float | None) -> str:
+    levels = {"strength": strength, "dose": dose}
+    stated = [f"{key} {value:g}" for key, value in levels.items() if value is not None]
+    return f"{name} at {' and '.join(stated)}" if stated else name
 
 
 class Area(Section):
@@ -28,6 +34,9 @@ class ImageSet(ImageClasses):
 
     name: Name = "images"
     dose: Positive | None = None
+    process: PythonObject | None = None
+    strength: int | float | None = None
+    scanned_dose: Positive | None = None
     absent: ImageSource | None = None  # type: ignore[assignment]
     center: Place | None = None
     absent_places: tuple[tuple[float, float], ...] = ()
@@ -46,9 +55,26 @@ class ImageSet(ImageClasses):
             raise ValueError("a simulated background has no present images or slices_per_case")
         return self
 
+    @model_validator(mode="after")
+    def _is_a_method(self) -> Self:
+        if self.strength is not None and self.process is None:
+            raise ValueError("strength is passed to the function in process; give that too")
+        if self.scanned_dose and not (self.dose and self.dose <= self.scanned_dose):
+            raise ValueError("scanned_dose needs a dose to make, which can be no higher")
+        if self.from_twins and (self.present or self.slices_per_case):
+            raise ValueError(
+                "process and scanned_dose take lesion-free 2-D scans; remove present and "
+                "slices_per_case, or process the images beforehand"
+            )
+        return self
+
+    @property
+    def from_twins(self) -> bool:
+        return self.process is not None or self.scanned_dose is not None
+
     @property
     def label(self) -> str:
-        return self.name if self.dose is None else f"{self.name} at dose {self.dose:g}"
+        return set_label(self.name, self.strength, self.dose)
 
     @property
     def volumetric(self) -> bool:

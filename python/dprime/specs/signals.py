@@ -1,8 +1,8 @@
 """A signal's form."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from dprime.specs.images import WithFile
 from dprime.specs.values import NonNegative
@@ -15,6 +15,7 @@ class Profile(WithFile):
 
     profile: ProfileName = "nodule"
     nu: NonNegative = 2
+    blur: Annotated[float, Field(ge=0, le=100)] = 0
 
     @model_validator(mode="after")
     def _file_goes_with_array(self) -> Self:

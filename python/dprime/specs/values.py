@@ -22,7 +22,7 @@ def require_distinct(what: str, names: Sequence[Any]) -> None:
         seen.add(name)
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     if isinstance(value, dict):
         start, stop, step = (value.get(key) for key in ("start", "stop", "step"))
         if not (
@@ -35,6 +35,8 @@ def _listed(value: Any) -> Any:
             raise ValueError("a range needs the numbers start, stop and step, with step above 0")
         limits.require_at_most((stop - start) // step, limits.CONDITIONS, "the range's length")
         return [round(start + i * step, 10) for i in range(int((stop - start) / step + 1e-9) + 1)]
+    if isinstance(value, np.ndarray | range):
+        value = np.ravel(value).tolist()
     return value if isinstance(value, list | tuple) else [value]
 
 
@@ -77,9 +79,7 @@ def _as_slice_text(value: Any) -> str:
                 f'[{first}, {last}] could mean a run or two slices; write "{first}-{last}" or '
                 f'"{first}, {last}"'
             )
-    if isinstance(value, range | dict | np.ndarray):
-        value = list(_listed(value) if isinstance(value, dict) else value)
-    return slice_text(slice_numbers(",".join(map(str, _listed(value)))))
+    return slice_text(slice_numbers(",".join(map(str, listed(value)))))
 
 
 Positive = Annotated[float, Field(gt=0)]
@@ -91,7 +91,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 #: One value, a list of different ones, or a range with both ends: {start, stop, step}.
 Several = Annotated[
     tuple[T, ...],
-    BeforeValidator(_listed),
+    BeforeValidator(listed),
     Field(min_length=1, max_length=limits.CONDITIONS),
     AfterValidator(_distinct),
 ]
@@ -103,4 +103,4 @@ Slices = Annotated[str, BeforeValidator(_as_slice_text)]
 SeriesChoice = int | str | tuple[int | str, ...]
 #: A name in a table, which a spec may write as a number.
 Label = Annotated[Name, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
-Names = Annotated[tuple[Label, ...], BeforeValidator(_listed)]
+Names = Annotated[tuple[Label, ...], BeforeValidator(listed)]

@@ -29,7 +29,7 @@ def premises(parts: Mapping[str, Sequence[Evaluation]]) -> list[str]:
         + where(lambda e: e.premises.shared_backgrounds, "The classes share their backgrounds")
         + where(
             lambda e: e is worst and _effective_share(e) < 1,
-            f"Images correlate at up to {worst.correlation:.2f}, and count as "
+            f"Images correlate{_at(worst.correlation)}, and count as "
             f"{_effective_share(worst):.0%} of their number",
         )
     )
@@ -53,6 +53,10 @@ def premises(parts: Mapping[str, Sequence[Evaluation]]) -> list[str]:
             "noise, and were used."
         )
     return sentences
+
+
+def _at(correlation: float) -> str:
+    return "" if np.isnan(correlation) else f" at up to {correlation:.2f}"
 
 
 def _effective_share(evaluation: Evaluation) -> float:

@@ -35,6 +35,8 @@ class Study(abc.ABC, Generic[S]):
 
     #: Each piece in progress takes memory, so further threads go to the pieces' kernels.
     pieces_at_once = 8
+    #: Whether pieces call the user's function, which may need the caller's thread, and to be alone.
+    calls_function = False
 
     def __init__(self, spec: S) -> None:
         assert spec.seed is not None, "the runner draws a seed first"
@@ -47,6 +49,10 @@ class Study(abc.ABC, Generic[S]):
     def run_piece(self, piece: Any) -> Any:
         """A dataclass of responses or sums, or a list of them."""
         raise NotImplementedError
+
+    def still_holds(self, piece: Any, output: Any) -> bool:
+        """Whether what a stopped run stored is what the piece would give now."""
+        return True
 
     @abc.abstractmethod
     def combine(self, outputs: Sequence[Any]) -> Findings:

@@ -102,7 +102,7 @@ class Search:
 
     @property
     def detected(self) -> bool:
-        return self.low > self.chance
+        return self.low > self.chance and self.status != "not seen"
 
     def limits(self, measure: Measure, confidence: float) -> Limits:
         """Returns the area with the limits that a difference between two searches is built from.

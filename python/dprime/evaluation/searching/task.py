@@ -41,7 +41,8 @@ class SearchTask:
     """`lesions` has the (row, column) of each signal in each present image.
 
     Without `present`, the signal is inserted there into the absent images. The target has the shape
-    of the window that is moved over the images.
+    of the window that is moved over the images. `twins` are the absent images with signals that
+    went in before a method made them, and that it `rendered` so on average.
     """
 
     absent: Source
@@ -55,6 +56,8 @@ class SearchTask:
     endpoint: Endpoint | None = None
     #: Where the images begin, if they are part of larger ones.
     origin: Point = (0, 0)
+    twins: Source | None = None
+    rendered: Floats | None = None
 
     def __post_init__(self) -> None:
         if len(self.lesions) != (count := len((self.present or self.absent).numbers)):
@@ -107,8 +110,9 @@ class SearchTask:
 
     def shown(self, with_signal: bool) -> Iterator[tuple[Array, Array]]:
         """The batches of a class, behind the display."""
-        inserting = with_signal and self.present is None
-        for rows, batch in (self.classes[-1] if with_signal else self.absent).batches():
+        holding = self.present or self.twins
+        inserting = with_signal and holding is None
+        for rows, batch in (holding if with_signal and holding else self.absent).batches():
             images = batch.astype(np.result_type(batch, np.float32)) if inserting else batch
             for image, row in zip(images, rows, strict=True) if inserting else ():
                 for place in self.lesions[row]:

@@ -50,7 +50,7 @@ def scanner_for(observer: Observer, task: SearchTask) -> Scanner:
         (target,) = observer.expects(target, [task.display], known.cases.absent.pixels)
     bank, combination = known.bank(observer, target)
     covariance, at_places, mean = _moments(task, bank)
-    signal = np.asarray(target.signal)
+    signal = np.asarray(target.signal if task.rendered is None else task.rendered)
     if combination.fitted and task.present is not None:
         signal = _as_rendered(task, bank, covariance, combination)
     weights = combination.weights(correlate(signal, bank), covariance)

@@ -1,6 +1,7 @@
 """The spec of a detectability study."""
 
 import itertools
+import math
 import re
 from pathlib import PurePath
 from typing import Annotated, Any, Self
@@ -21,15 +22,19 @@ from dprime.specs.search import SearchKeys
 from dprime.specs.sections import OrObject, Spec, with_common_keys
 from dprime.specs.sets import ImageSet, Place
 from dprime.specs.signals import Profile, ProfileName
-from dprime.specs.values import Name, NonNegative, Positive, Several, Side, require_distinct
+from dprime.specs.values import Name, NonNegative, Positive, Several, Side, listed, require_distinct
 
 _DOSE_IN_PATH = re.compile(r"\{dose(?::0(\d))?\}")
 
 
 def _written_out(keys: dict[str, Any]) -> list[dict[str, Any]]:
-    """One set for each dose, with its own whole paths."""
-    folder, doses = keys.pop("folder", None), keys.get("dose")
-    sets = [keys | {"dose": dose} for dose in doses] if isinstance(doses, list | tuple) else [keys]
+    """One set for each strength and dose, with its own whole paths."""
+    folder, levels = keys.pop("folder", None), [key for key in ("strength", "dose") if key in keys]
+    values = [listed(keys[key]) for key in levels]
+    limits.require_at_most(math.prod(map(len, values)), limits.CONDITIONS, "the number of sets")
+    if not all(values):
+        raise ValueError("a list of strengths or doses is empty")
+    sets = [keys | dict(zip(levels, own, strict=True)) for own in itertools.product(*values)]
     for own, side in itertools.product(sets, ("absent", "present")):
         if isinstance(own.get(side), str | PurePath):
             own[side] = _at_dose(str(PurePath(str(folder or ""), own[side])), own.get("dose"))
@@ -43,7 +48,7 @@ def _at_dose(path: str, dose: Any) -> str:
 
 
 class TargetSpec(Profile, WithPositions):
-    """Several diameters make several targets in one place, for a contrast-detail diagram."""
+    """Several diameters and contrasts make several targets in one place."""
 
     name: Name | None = None
     profile: ProfileName = "disk"
@@ -51,7 +56,7 @@ class TargetSpec(Profile, WithPositions):
     center_mm: Place | None = None
     diameter: Several[Positive] | None = None
     diameter_mm: Several[Positive] | None = None
-    contrast: float | None = None
+    contrast: Several[float] | None = None
     region: Side | None = None
     region_slices: Annotated[Side, Field(ge=2)] | None = None
 
@@ -59,11 +64,17 @@ class TargetSpec(Profile, WithPositions):
     def places(self) -> int:
         return sum(each is not None for each in (self.center, self.center_mm, self.positions))
 
+    @property
+    def lesions(self) -> list[tuple[float, float | None]]:
+        """The size and the contrast of each."""
+        sizes = self.diameter or self.diameter_mm or ()
+        return list(itertools.product(sizes, self.contrast or [None]))
+
     @model_validator(mode="after")
     def _sized_once(self) -> Self:
         if (self.diameter is None) == (self.diameter_mm is None):
             raise ValueError("give either diameter or diameter_mm")
-        if self.contrast == 0:
+        if 0 in (self.contrast or ()):
             raise ValueError("contrast is 0; leave it out if it is unknown")
         return self
 
@@ -125,6 +136,15 @@ class DetectabilitySpec(Spec):
         return self.sets[0].present is None
 
     @property
+    def from_twins(self) -> bool:
+        """Whether lesions go into the scans before the sets' functions see them."""
+        return any(each.from_twins for each in self.sets)
+
+    def strengths(self, images: ImageSet) -> int:
+        """The number that were tried of this set's method, at its dose."""
+        return sum((each.name, each.dose) == (images.name, images.dose) for each in self.sets)
+
+    @property
     def volumetric(self) -> bool:
         return self.sets[0].volumetric
 
@@ -138,18 +158,21 @@ class DetectabilitySpec(Spec):
         if len({each.volumetric for each in self.sets}) > 1:
             raise InputError("the cases must be volumes in every set, or in none")
         spare = any(each.absent_places or each.absent_area for each in self.sets)
-        if self.volumetric and (self.search or self.truth or spare):
-            raise InputError("volumes take no [search], [truth], absent_places or absent_area")
+        if self.volumetric and (self.search or self.truth or spare or self.from_twins):
+            raise InputError(
+                "volumes take no process, [search], [truth], absent_places or absent_area"
+            )
         if self.map and (self.volumetric or self.search or self.display):
             raise InputError("a map takes no volumes, [search] or [display]; remove one of them")
-        if self.search and spare:
+        circle = self.from_twins and not any(each.absent_places for each in self.sets)
+        if self.search and spare and not circle:
             raise InputError("a search uses the whole area; remove absent_places and absent_area")
 
     @model_validator(mode="after")
     def _placed(self) -> Self:
-        """An inserted signal needs no place in a search, or in a simulated background."""
+        """An inserted signal needs no place in a search, a simulated background or twins."""
         simulated = all(each.background for each in self.sets)
-        optional = self.inserted and (self.search is not None or simulated)
+        optional = self.inserted and (self.search is not None or simulated or self.from_twins)
         for number, target in enumerate(self.targets):
             if target.places > 1 or not (target.places or optional):
                 raise ValueError(f"targets.{number}: give either center or center_mm or positions")
@@ -164,13 +187,35 @@ class DetectabilitySpec(Spec):
         return self
 
     @model_validator(mode="after")
+    def _suits_twins(self) -> Self:
+        if not self.from_twins:
+            return self
+        if self.map or any(target.positions for target in self.targets):
+            raise ValueError("process and scanned_dose take neither map nor positions")
+        if len({each.scanned_dose is None for each in self.sets}) > 1:
+            raise ValueError("give scanned_dose for every set or for none")
+        references = [each for each in self.sets if each.name == self.reference_name]
+        if any(self.strengths(each) > 1 for each in references):
+            raise ValueError(
+                "the reference has several strengths; put a set without process first, as in "
+                "{'name': 'original'}"
+            )
+        return self
+
+    @model_validator(mode="after")
     def _coherent(self) -> Self:
         if bool(self.targets) == (self.truth is not None):
             raise ValueError("give either [[targets]] or [truth]")
         if self.margin and self.margin_area is not None:
             raise ValueError("give either margin or margin_area")
         require_distinct("sets", [each.label for each in self.sets])
-        sizes = sum(len(t.diameter or t.diameter_mm or ()) for t in self.targets) or 1
+        sizes = (
+            sum(
+                len(t.diameter or t.diameter_mm or ()) * len(t.contrast or [0])
+                for t in self.targets
+            )
+            or 1
+        )
         count = len(self.sets) * len(self.observers) * sizes
         limits.require_at_most(count, limits.CONDITIONS, "the number of conditions")
         names = dict.fromkeys(each.name for each in self.sets)

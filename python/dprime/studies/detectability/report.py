@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Circle, Rectangle
 from scipy.ndimage import gaussian_filter
 
+from dprime._statistics.sums import robust_sd
 from dprime._support.arguments import Array
 from dprime.report import figures, words
 from dprime.report.charts import Chart, Series, X, Y
@@ -30,12 +31,14 @@ from dprime.studies.study import Findings, records
 
 _SUBTRACTED = {True: "taken off", False: "flat"}
 _TARGET, _DOSE = Label("Target", "target"), Label("Dose", "dose")
+_STRENGTH = Label("Strength", "strength")
 _FALSE_MARKS = {"lroc": "False-positive fraction", "efroc": "1 - exp(-false marks an image)"}
-_DOTTED = {"linestyle": ":"}
+_DOTTED, _LINE = {"linestyle": ":"}, {"linestyle": "-", "marker": "none"}
+_MOST_SHOWN, _SHOWN_SDS = 6, 4
 
 
 def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
-    where = [Label("Set", "set"), _DOSE] if len(spec.sets) > 1 else [_DOSE]
+    where = [Label("Set", "set"), _STRENGTH, _DOSE] if len(spec.sets) > 1 else [_DOSE]
     pair = [*where, Label("Against", "reference"), OBSERVER]
     outcome = [VERDICT, STATUS]
     needed = Column("Images needed in each class", "images_needed")
@@ -51,10 +54,20 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
     compared = [*pair, _TARGET, difference, in_area, *outcome, erasure, needed]
     yield Sheet("comparisons", "Comparisons", compared, _assumption(findings))
     yield Sheet(
+        "best_strength",
+        "The best strength, over all targets",
+        [
+            *(*pair[:1], Column("Best strength", "strength"), *pair[2:]),
+            Column(f"Difference in {measure}", "gain", INTERVAL),
+            Label("Strengths that no other beats", "as_good", in_every_row=True),
+        ],
+        "Each scan is scored at the strength that the other scans choose.",
+    )
+    yield Sheet(
         "dose_reduction",
         "Dose reduction",
         [
-            *(Label("Set", "set"), OBSERVER, _TARGET, Label("Reference dose", "dose")),
+            *(Label("Set", "set"), _STRENGTH, OBSERVER, _TARGET, Label("Reference dose", "dose")),
             Column("Dose saved", "reduction", INTERVAL, as_percent=True),
             STATUS,
         ],
@@ -98,6 +111,7 @@ def sheets(spec: DetectabilitySpec, findings: Findings) -> Iterator[Sheet]:
             Column("Diameter (pixels)", "diameter"),
             Column("Nominal contrast (pixel value)", "nominal_contrast"),
             Column("Measured contrast (pixel value)", "measured_contrast", INTERVAL),
+            Column("Contrast kept", "contrast_kept", INTERVAL, as_percent=True),
         ],
     )
     yield Sheet(
@@ -119,6 +133,10 @@ def _assumption(findings: Findings) -> str:
 
 def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot | Chart]:
     tables = findings.tables
+    if "best_strength" in tables:
+        yield _by_strength(spec, tables["search" if spec.search else "detectability"])
+    if spec.from_twins:
+        yield _before_and_after(spec, findings)
     if "comparisons" in tables:
         yield _comparisons(spec, tables["comparisons"])
     if spec.search:
@@ -132,21 +150,76 @@ def draw(spec: DetectabilitySpec, findings: Findings) -> Iterator[Plot | Chart]:
             yield _pictures(spec, findings)
     if spec.map:
         yield _maps(spec, findings)
-    if not (spec.search and spec.inserted):
+    if not (spec.from_twins or (spec.search and spec.inserted)):
         yield _close_ups(spec, findings)
     if not spec.inserted:
         yield _contrasts(tables["targets"])
 
 
-def _labels(table: pd.DataFrame, column: str = "set") -> "pd.Series[str]":
-    return table[column] + table["dose"].map(lambda d: "" if np.isnan(d) else f", dose {d:g}")
+def _suffix(table: pd.DataFrame, key: str) -> "pd.Series[str] | str":
+    if key not in table:
+        return ""
+    return table[key].map(lambda value: "" if np.isnan(value) else f", {key} {value:g}")
+
+
+def _labels(table: pd.DataFrame) -> "pd.Series[str]":
+    return table["set"] + _suffix(table, "strength") + _suffix(table, "dose")
+
+
+def _by_strength(spec: DetectabilitySpec, table: pd.DataFrame) -> Chart:
+    """At the highest dose. A set without strengths is a band across them."""
+    observer = spec.observers[0].name
+    rows = table[(table["observer"] == observer) & ~(table["dose"] < table["dose"].max())]
+    swept, fixed = rows.dropna(subset="strength"), rows[rows["strength"].isna()]
+    ticks = sorted(set(swept["strength"]))
+    across = pd.concat([fixed.assign(strength=end) for end in (ticks[0], ticks[-1])])
+    y, name = ("area", "The area") if spec.search else ("d_prime", "d'")
+    return Chart(
+        "by-strength",
+        f"{name} by strength, for {words.the_observer(observer)}.",
+        X("strength", "Strength", log_ticks=ticks if 0 < 20 * ticks[0] < ticks[-1] else ()),
+        Y("Area" if spec.search else "d'"),
+        [
+            Series(across, y, INTERVAL, by="set", look=_LINE, band=True),
+            Series(swept, y, INTERVAL, by="set", look=_DOTTED),
+        ],
+        panels="target",
+    )
+
+
+def _before_and_after(spec: DetectabilitySpec, findings: Findings) -> Plot:
+    """The most conspicuous target at the highest dose. Each row has the reference's grey scale."""
+    table = findings.tables["targets"]
+    targets = len(table) // len(spec.sets)
+    shown = int((table["diameter"] * table["nominal_contrast"].abs())[:targets].argmax())
+    rows = table.iloc[shown::targets]
+    rows = rows[~(rows["dose"] < rows["dose"].max())].head(_MOST_SHOWN)
+    pictures = [findings.arrays[f"region_{index // targets}_{shown}"] for index in rows.index]
+    figure, panels = figures.panels(2 * len(rows), columns=len(rows), size=(1.6, 1.8))
+    scales = [(each.min(), each.max()) for each in pictures[0]]
+    for n, row in enumerate(rows.to_dict("records")):
+        title = label(row | {"dose": math.nan}).replace(" at strength", "\nat strength")
+        figures.show_image(panels[n], pictures[n][0], title, *scales[0])
+        kept = f"{row['contrast_kept']:.0%} kept"
+        figures.show_image(panels[len(rows) + n], pictures[n][1], kept, *scales[1])
+    caption = (
+        f"{words.capital(words.the_target(rows['target'].iloc[0]))} in one scan (above), and the "
+        "mean difference that it makes to each set's output (below)."
+    )
+    return Plot("before-and-after", caption, figure)
 
 
 def _by_size(spec: DetectabilitySpec, table: pd.DataFrame) -> Iterator[Chart]:
     in_mm = table["diameter_mm"].notna().all()
     size, unit = ("diameter_mm", "mm") if in_mm else ("diameter", "pixels")
     table = table.assign(observer=table["observer"].map(words.observer_label))
-    table = table.assign(title=_labels(table, "observer"))
+    contrasts = table.groupby(["diameter"])["contrast"].nunique().max() > 1
+    titles = (
+        table["observer"]
+        + _suffix(table, "dose")
+        + (_suffix(table, "contrast") if contrasts else "")
+    )
+    table = table.assign(title=titles, set=table["set"] + _suffix(table, "strength"))
     x = X(size, f"Target diameter ({unit})", staggered=True)
     yield Chart(
         "d-prime-by-size",
@@ -171,6 +244,7 @@ def _by_size(spec: DetectabilitySpec, table: pd.DataFrame) -> Iterator[Chart]:
 
 
 def _by_dose(observer: str, table: pd.DataFrame) -> Chart:
+    table = table.assign(set=table["set"] + _suffix(table, "strength"))
     return Chart(
         "d-prime-by-dose",
         f"d' by dose, for {words.the_observer(observer)}.",
@@ -203,7 +277,7 @@ def _contrasts(table: pd.DataFrame) -> Chart:
 def _curves(spec: DetectabilitySpec, table: pd.DataFrame) -> Chart:
     titles = table["target"] + ", " + table["observer"].map(words.observer_label)
     rows = table.assign(set=table.apply(label, axis=1), title=titles)
-    look: Look = {"linestyle": "-", "marker": "none"}
+    look: Look = dict(_LINE)
     if len(spec.sets) == 1:
         look["label"] = None
     x_labels = dict(zip(titles, table["endpoint"].map(_FALSE_MARKS), strict=True))
@@ -270,8 +344,11 @@ def _subject(spec: DetectabilitySpec) -> str:
 
 def _pictures(spec: DetectabilitySpec, findings: Findings) -> Plot:
     table = findings.tables["targets"]
+    table = table.assign(number=np.arange(len(table)) // (len(table) // len(spec.sets)))
+    table = table[[findings.arrays[f"picture_{index}"].size > 0 for index in table["number"]]]
     figure, panels = figures.panel_each(table, _labels(table), size=(2.8, 3.2))
-    for index, (axes, rows) in enumerate(panels):
+    for axes, rows in panels:
+        index = rows["number"].iloc[0]
         picture = _smoothed(findings.arrays[f"picture_{index}"], rows["diameter"].min())
         boxes = rows[["top", "left", "region"]].dropna().to_numpy(int)
         within = [picture[top : top + n, left : left + n].ravel() for top, left, n in boxes]
@@ -349,11 +426,13 @@ def _marks(spec: DetectabilitySpec, findings: Findings) -> Plot:
     for index, images in enumerate(sets):
         examples, origin = findings.arrays[f"examples_{index}"], findings.arrays[f"origin_{index}"]
         own = marks[marks.apply(label, axis=1) == images.label]
-        low, high = np.percentile(examples, [0.5, 99.5])
+        middle = np.median(examples)  # air in the corners must not set the greys
+        reach = _SHOWN_SDS * float(robust_sd(examples.ravel() - middle)) or np.ptp(examples)
+        low, high = middle - reach, middle + reach
         numbers = findings.arrays[f"example_numbers_{index}"]
         for axes, image, number in zip(panels[index * count :], examples, numbers, strict=False):
             rows = own[own["image"] == number]
-            title = f"{images.label}, image {number}" if len(spec.sets) > 1 else f"Image {number}"
+            title = f"{images.label}\nimage {number}" if len(spec.sets) > 1 else f"Image {number}"
             figures.show_image(axes, image, title, low, high)
             for y, x in rows[["row", "column"]].to_numpy() - origin:
                 axes.add_patch(

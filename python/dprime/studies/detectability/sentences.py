@@ -11,6 +11,7 @@ from dprime.report import words
 from dprime.sources.carrying import Carrier
 from dprime.specs.display import OneWindow
 from dprime.specs.kinds.detectability import DetectabilitySpec
+from dprime.specs.sets import set_label
 from dprime.studies.study import records
 
 _MOST_SEARCHES = 8
@@ -25,7 +26,9 @@ _CAUSES = {
     "lower bound": "a template that is learnt from the images gives only a lower bound",
     "not normal": "the responses are not normal, and the ROC area does not bear out what d' shows",
     "assumes normal": "this assumes normal responses, for the ROC area does not confirm it",
-    "not seen": "at one target or more, the tested set does not show the signal",
+    "not seen": "the tested set does not show the signal",
+    "finer than a grey": "whole-number scans came back as fractions with a noise SD under 1, from "
+    "which an observer can undo the smoothing. Round the function's output as it would be stored",
     "seen in neither set": "at one target or more, neither set shows the signal",
 }
 
@@ -46,6 +49,8 @@ def summary(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> list
         by_observer = table[sound].groupby("observer", sort=False)
         findings = [_extremes(spec, rows) for _, rows in by_observer]
     rest = [
+        *_best_strengths(spec, tables),
+        *_interacting(tables),
         *_unpaired(tables),
         *_dose(spec, tables),
         *_lost_contrast(spec, tables),
@@ -93,6 +98,24 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
     )
 
 
+def _best_strengths(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    for row in records(tables, "best_strength", observer=spec.observers[0].name):
+        method = label(row | {"strength": math.nan})
+        measure = "the area" if spec.search else "d'"
+        gain = words.with_limits(row["gain"], row["low"], row["high"], sign="+")
+        yield (
+            f"The best strength of {method} is {row['strength']:g}, where "
+            f"{measure} differs by {gain}."
+        )
+
+
+def _interacting(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    if names := dict.fromkeys(
+        row["set"] for row in records(tables, "targets") if row.get("one_to_a_call")
+    ):
+        yield f"Lesions interact through {words.listed(list(names))}, so each had its own call."
+
+
 def _unpaired(tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     rows = records(tables, "verdicts")
     for row in rows:
@@ -123,7 +146,8 @@ def margin_text(spec: DetectabilitySpec) -> str:
 
 
 def label(row: Any) -> str:
-    return str(row["set"]) if math.isnan(row["dose"]) else f"{row['set']} at dose {row['dose']:g}"
+    levels = (row.get(key, math.nan) for key in ("strength", "dose"))
+    return set_label(str(row["set"]), *(None if math.isnan(each) else each for each in levels))
 
 
 def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataFrame) -> str:
@@ -136,7 +160,8 @@ def _verdict(spec: DetectabilitySpec, row: dict[Any, Any], comparisons: pd.DataF
         "withheld": f"There is no verdict on {test} against {reference}",
     }[row["verdict"]] + f", according to {words.the_observer(row['observer'])}"
     text += "." if row["status"] == "ok" else f": {_CAUSES[row['status']]}."
-    own = comparisons.merge(pd.DataFrame([row])[["set", "dose", "reference", "observer"]])
+    keys = [key for key in ("set", "dose", "strength", "reference", "observer") if key in row]
+    own = comparisons.merge(pd.DataFrame([row])[keys])
     if row["status"] == "assumes normal" and (erasure := own["unseen_erasure"].max()) > 0:
         text += f" The images cannot exclude that {words.percent(erasure)} of lesions are erased."
     if row["verdict"] != "withheld" and own["low"].notna().any():
@@ -191,8 +216,9 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
             reason = ""
         if row["measure"] == "area":
             reason += " (in ROC area, since some responses are not normal)"
+        method = label(row | {"dose": math.nan})
         yield (
-            f"For {words.the_target(row['target'])}, the dose that {row['set']} saves against "
+            f"For {words.the_target(row['target'])}, the dose that {method} saves against "
             f"{spec.reference_name} at dose {row['dose']:g} {claim}{estimate}{reason}."
         )
 
@@ -200,7 +226,7 @@ def _dose(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterat
 def _lost_contrast(spec: DetectabilitySpec, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
     for row in records(tables, "targets"):
         half = row["nominal_contrast"] / 2
-        if "high" in row and (row["high"] < half if half > 0 else row["low"] > half):
+        if "measured_contrast" in row and (row["high"] < half if half > 0 else row["low"] > half):
             kept = words.with_limits(row["measured_contrast"], row["low"], row["high"])
             yield (
                 f"{words.capital(subject(spec, row))} keeps less than half its contrast: {kept} "
@@ -224,17 +250,35 @@ def conventions(
         _display(spec),
         "Positions are (row, column), and slices are numbered, from zero. Regions are cut on whole "
         "pixels; templates are centred on the target.",
-        "The signal was inserted into finished images."
-        if spec.inserted
-        else "A target whose contrast is not given is taken to be bright.",
+        *_lesions(spec),
         *_method(spec, slice_step),
-        f"Sets are {'paired' if spec.paired else 'unpaired'}, and a difference is a set's value "
-        f"less that of {spec.reference_name}. The margin is {margin_text(spec)}. A set is superior "
-        "if the lower limit is above 0, non-inferior if it is above -margin, and inferior if the "
-        "upper limit is below that. A set passes only if it shows every target and passes at each. "
-        "It is inferior if it is so at any target after Bonferroni's correction.",
-        "The measured contrast is that of the central 70% of the diameter over the surroundings.",
+        f"Sets are {'paired' if spec.paired or spec.from_twins else 'unpaired'}, and a difference "
+        f"is a set's value less that of {spec.reference_name}. The margin is {margin_text(spec)}.",
+        "A set is superior if the lower limit is above 0, non-inferior if it is above -margin, and "
+        "inferior if the upper limit is below that. A set passes only if it shows every target and "
+        "passes at each. It is inferior if it is so at any target after Bonferroni's correction.",
     ]
+
+
+def _lesions(spec: DetectabilitySpec) -> Iterator[str]:
+    if spec.from_twins:
+        yield (
+            "Each scan went through a set's function without lesions, and again with them. The "
+            "contrast kept is the lesion's least-squares amplitude in the difference. With several "
+            "strengths, the intervals of the differences hold for all of them at once."
+        )
+    elif spec.inserted:
+        yield "The signal was inserted into finished images."
+    else:
+        yield (
+            "A target whose contrast is not given is taken to be bright. The measured contrast is "
+            "that of the central 70% of the diameter over the surroundings."
+        )
+    if spec.sets[0].scanned_dose:
+        yield (
+            "The lower doses were made by scaling the repeats' noise. That holds for a linear "
+            "reconstruction and quantum noise, and not where electronic noise matters."
+        )
 
 
 def carrying(spec: DetectabilitySpec, carriers: Sequence[Carrier]) -> list[str]:
@@ -265,9 +309,14 @@ def _method(spec: DetectabilitySpec, slice_step: float | None) -> Iterator[str]:
             "and the contrast are measured on the first 200 images of each class."
         )
         return
+    estimate = (
+        "d' and its interval come from leaving out each scan in turn"
+        if spec.from_twins
+        else "d' is median-unbiased, with an interval that is exact for normal responses and is "
+        "widened for others"
+    )
     yield (
-        "d' is median-unbiased, with an interval that is exact for normal responses and is widened "
-        "for others. The ROC area assumes no distribution, and a pass in d' must hold in it too. "
+        f"{estimate}. The ROC area assumes no distribution, and a pass in d' must hold in it too. "
         "In detectability.csv, images_for_precision is the number in each class that would give d' "
         f"to ± {spec.precision:g}."
     )

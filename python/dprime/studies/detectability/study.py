@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from dprime._support import seeds
 from dprime._support.arguments import Array, Floats
 from dprime._support.messages import concerning
-from dprime._support.shared import shared
+from dprime._support.shared import shared, shared_property
 from dprime.cases import Cases
 from dprime.evaluation import Evaluation
 from dprime.evaluation.measure import evaluate_task
@@ -26,8 +27,10 @@ from dprime.sources.regions import position_table, read_sites
 from dprime.sources.targets import Site, carriers, place_targets
 from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
-from dprime.studies.detectability.search import search_of
-from dprime.studies.detectability.tables import MeasuredTarget, SetOutput, SetResult, findings
+from dprime.studies.detectability.outputs import MeasuredTarget, SetOutput, SetResult
+from dprime.studies.detectability.search import ProcessedScans, search_of
+from dprime.studies.detectability.tables import findings
+from dprime.studies.detectability.twins import Piece, TwinPieces
 from dprime.studies.study import Findings, Study
 
 
@@ -36,10 +39,15 @@ class Detectability(Study[DetectabilitySpec]):
         super().__init__(spec)
         sets = [seeded(each, self._seed_of(index)) for index, each in enumerate(spec.sets)]
         self.spec = spec.model_copy(update={"sets": tuple(sets)})
+        self.calls_function = spec.from_twins
+
+    @shared_property
+    def _twins(self) -> TwinPieces:
+        return TwinPieces(self.spec, self._sites)
 
     def _seed_of(self, index: int) -> int:
         """For what is drawn at random in a set. Paired sets share it."""
-        return seeds.of_part(self.seed, 0 if self.spec.paired else index)
+        return seeds.of_part(self.seed, 0 if self.spec.paired or self.spec.from_twins else index)
 
     @shared(keep=1024)
     def _sites(self, index: int) -> list[Site]:
@@ -47,7 +55,7 @@ class Detectability(Study[DetectabilitySpec]):
         with concerning(f"set {images.label!r}"):
             return place_targets(self.spec, index)
 
-    def pieces(self) -> range:
+    def pieces(self) -> Sequence[int | Piece]:
         """Refuses a misplaced target before any work."""
         require_comparable_sets(self.spec)
         sets = self.spec.sets
@@ -59,12 +67,21 @@ class Detectability(Study[DetectabilitySpec]):
                     table.require_all_in(volumes)
         for index in sorted(range(len(sets)), key=lambda n: sets[n] is not self.spec.anchor):
             self._sites(index)
+        if self.spec.from_twins and not self.spec.search:
+            return self._twins.pieces()
         return range(len(self.spec.sets))
 
-    def run_piece(self, piece: int) -> SetOutput:
+    def still_holds(self, piece: int | Piece, output: Any) -> bool:
+        if isinstance(piece, Piece):
+            return self._twins.still_holds(piece, output)
+        return not self.spec.from_twins or output.witness == self._twins.witness(piece)
+
+    def run_piece(self, piece: int | Piece) -> Any:
+        if isinstance(piece, Piece):
+            return self._twins.run_piece(piece)
         images, sites = self.spec.sets[piece], self._sites(piece)
         if self.spec.search:
-            return SetOutput(np.zeros(0), [self._searched(piece, n) for n in range(len(sites))])
+            return self._searches(piece)
         with concerning(f"set {images.label!r}"):
             cases, means = read_sites(images, [s.cuts for s in sites], [s.spare for s in sites])
         measured = []
@@ -73,7 +90,8 @@ class Detectability(Study[DetectabilitySpec]):
                 seed = seeds.derived(self.seed, images=piece, target=index)
                 measured.append(self._measured(site, own, seed))
         mapped = self._map(piece, sites[0], cases[0]) if self.spec.map else None
-        return SetOutput(_difference(means), measured, mapped)
+        spare = [(*cut.corners[0], cut.size[0]) for site in sites for cut, *_ in site.spare]
+        return SetOutput(_difference(means), measured, mapped, np.unique(spare, axis=0))
 
     def _map(self, piece: int, site: Site, cases: Cases) -> Array:
         """For the first observer and the first target."""
@@ -100,23 +118,39 @@ class Detectability(Study[DetectabilitySpec]):
         ]
         return _with_pictures(site, cases, evaluations)
 
-    def _searched(self, piece: int, index: int) -> MeasuredTarget:
+    def _searches(self, piece: int) -> SetOutput:
         spec, images, sites = self.spec, self.spec.sets[piece], self._sites(piece)
-        site, seed = sites[index], seeds.derived(self._seed_of(piece), target=index)
-        with concerning(f"set {images.label!r}, target {site.target.name!r}"):
-            task, searched = search_of(spec, images, site, sites, seed)
-            found = [
-                search_task(
-                    build_observer(o, task.target, site.carrier.zoom), task, spec.confidence
-                )
-                for o in spec.observers
-            ]
-        measured = _with_pictures(site, task.cases, [search.known_place for search in found])
-        return replace(measured, searches=found, searched=searched)
+        processed, measured = None, []
+        if spec.from_twins:
+            with concerning(f"set {images.label!r}"):
+                processed = ProcessedScans(self._twins.method(piece))
+        for index, site in enumerate(sites):
+            seed = seeds.derived(self._seed_of(piece), target=index)
+            with concerning(f"set {images.label!r}, target {site.target.name!r}"):
+                task, searched = search_of(spec, images, site, sites, seed, processed)
+                found = [
+                    search_task(
+                        build_observer(o, task.target, site.carrier.zoom), task, spec.confidence
+                    )
+                    for o in spec.observers
+                ]
+            own = _with_pictures(site, task.cases, [search.known_place for search in found])
+            if processed is not None:
+                (kept, status), pictures = processed.rendering(task, spec.confidence)
+                found = [replace(search, status=status) for search in found]
+                own = replace(own, kept=kept, picture=pictures)
+            measured.append(replace(own, searches=found, searched=searched))
+        return SetOutput(np.zeros(0), measured, witness=processed.witness if processed else "")
 
-    def combine(self, outputs: Sequence[SetOutput]) -> Findings:
-        sites = map(self._sites, range(len(outputs)))
-        return findings(self.spec, list(map(SetResult, self.spec.sets, sites, outputs)))
+    def combine(self, outputs: Sequence[Any]) -> Findings:
+        spec = self.spec
+        by_set = self._twins.outputs(outputs) if spec.from_twins and not spec.search else outputs
+        with_strength = any(each.strength is not None for each in spec.sets)
+        results = [
+            SetResult(spec.sets[index], self._sites(index), output, with_strength)
+            for index, output in enumerate(by_set)
+        ]
+        return findings(spec, results)
 
 
 def _known(site: Site, cases: Cases) -> Target:
