@@ -14,10 +14,12 @@ from .cases.backgrounds import Background as Background
 from .display import LookupTable as LookupTable
 from .display import Luminance as Luminance
 from .display import Window as Window
+from .evaluation import BestWindow as BestWindow
 from .evaluation import Comparison as Comparison
 from .evaluation import DoseReduction as DoseReduction
 from .evaluation import Evaluation as Evaluation
 from .evaluation import Search as Search
+from .evaluation import best_window as best_window
 from .evaluation import compare as compare
 from .evaluation import dose_reduction as dose_reduction
 from .evaluation import evaluate as evaluate
@@ -58,6 +60,8 @@ from .pixels.stacks import correlate as correlate
 from .pixels.stacks import filter_images as filter_images
 from .pixels.stacks import regions as regions
 from .runs.judging import judge as judge
+from .runs.people import InternalNoiseFit as InternalNoiseFit
+from .runs.people import fit_internal_noise as fit_internal_noise
 from .runs.result import Result as Result
 from .runs.result import load as load
 from .runs.runner import run as run

@@ -104,3 +104,11 @@ def test_sets_share_their_settings_and_spell_out_their_doses():
     ]
     assert sets[4].absent == (ROOT / "examples/mita/DL_denoised/dose_055/signal_absent").resolve()
     assert {each.spacing_mm for each in sets} == {(0.664, 0.664)}
+
+
+def test_changing_the_absent_images_keeps_their_area():
+    images = {"absent": "a", "absent_area": {"center": [9, 9], "radius": 9}}
+    target = {"center": [9, 9], "diameter": 3, "contrast": 1}
+    spec = {"kind": "detectability", "sets": [images], "targets": [target], "margin": 1}
+    changed = dp.load_spec(spec, {"sets.0.absent": "b", "margin_area": 0.1})
+    assert (changed.sets[0].absent_area.radius, changed.margin) == (9, 0)

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from dprime.errors import InputError
 
+_CLOSE = 0.72  # the likeness of a slip of one or two letters
+
 
 def tidy(text: str) -> str:
     """Without the differences in spaces and accents that a reader cannot see."""
@@ -14,9 +16,14 @@ def tidy(text: str) -> str:
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    options = list(known)
-    close = difflib.get_close_matches(word.casefold(), options, n=1)
-    return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(options)}"
+    options = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(word.casefold(), options, 1, _CLOSE)
+    if not close:  # a word that lacks its unit, or has one too many
+        stem = word.casefold().split("_")[0]
+        close = [each for each in options if each.split("_")[0] == stem][:1]
+    if close:
+        return f"did you mean {options[close[0]]!r}?"
+    return f"choose from {', '.join(options.values())}"
 
 
 @contextlib.contextmanager

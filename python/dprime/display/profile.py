@@ -15,6 +15,7 @@ from dprime.errors import InputError
 # Even steps, since the kinks and jumps of a display defeat Gaussian quadrature.
 _NODES = np.linspace(-8, 8, 4097)
 _WEIGHTS = np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum()
+_MEANS, _FINE_STEP = 64, 1 / 32  # in SDs
 
 
 def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
@@ -49,7 +50,16 @@ def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
         low, high = display.input_range
         shown = s / (high - low) * (_psi((m - low) / s) - _psi((m - high) / s))
         return np.asarray(display.white * (1 - shown if display.invert else shown))
-    pairs, inverse = np.unique(np.stack([m.ravel(), s.ravel()]), axis=1, return_inverse=True)
+    if m.size > _MEANS and np.ptp(s) == 0 and np.ptp(m) < _MEANS * _FINE_STEP * s.flat[0]:
+        grid = np.linspace(m.min(), m.max(), 2 + int(np.ptp(m) / (_FINE_STEP * s.flat[0])))
+        if len(grid) < len(np.unique(m)):  # noise makes the output smooth on this scale
+            return np.asarray(np.interp(m, grid, _integrated(display, grid, s.flat[0] + 0 * grid)))
+    return _integrated(display, m, s)
+
+
+def _integrated(display: Display, m: Floats, s: Floats) -> Floats:
+    distinct, inverse = np.unique((m + 1j * s).ravel(), return_inverse=True)
+    pairs = np.array([distinct.real, distinct.imag])
     means = [
         np.einsum("ij,j->i", display.apply((a[:, None] + b[:, None] * _NODES)[None])[0], _WEIGHTS)
         for a, b in np.array_split(pairs, -(-pairs.shape[1] // 256), axis=1)

@@ -12,3 +12,5 @@ from dprime.evaluation.planning import images_for_verdict as images_for_verdict
 from dprime.evaluation.searching.measure import search as search
 from dprime.evaluation.searching.result import Search as Search
 from dprime.evaluation.sweep import sweep_displays as sweep_displays
+from dprime.evaluation.windows import BestWindow as BestWindow
+from dprime.evaluation.windows import best_window as best_window

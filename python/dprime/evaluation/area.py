@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtr
 
 from dprime import roc
 from dprime._statistics import normal
@@ -16,6 +16,7 @@ from dprime.cases.dependence import Dependence
 Limits = tuple[float, float, float]
 
 CHANCE = 1 / 2
+_BINS = 256
 
 
 def binormal_area(d_prime: float) -> float:
@@ -84,6 +85,32 @@ def placements(scores: Sequence[Floats], dependence: Dependence) -> tuple[float,
         shares = [((of_absent + of_present) * count - 2 * own) / (count - 1)]
         area = min(max(float(shares[0].mean()) / 2, 0.0), 1.0)
     return area, [(s - s.mean()) / math.sqrt(len(s) * (len(s) - 1)) for s in shares]
+
+
+def noisy_area(present: Floats, absent: Floats, internal: Floats, *, twins: bool) -> Floats:
+    """For each row of scores, the area to be expected once noise of that variance is added.
+
+    It is the mean of Φ((present - absent) / √(2 internal)) over the pairs, but not `twins`.
+    """
+    areas, count = np.array(roc.area(present=present, absent=absent)), present.shape[1]
+    own = (np.sign(present - absent) + 1) / 2 if twins else present
+    for row in np.flatnonzero(internal > 0):
+        x, y, sd = present[row], absent[row], math.sqrt(2 * internal[row])
+        low = min(x.min(), y.min())
+        step = (max(x.max(), y.max()) - low) / (_BINS - 1) or 1
+        pairs = np.correlate(_binned((x - low) / step), _binned((y - low) / step), "full")
+        areas[row] = np.sum(pairs * ndtr(np.arange(-_BINS, _BINS + 1) * step / sd))
+        if twins:
+            own[row] = ndtr((x - y) / sd)
+    return ((areas * count - own.mean(axis=1)) / (count - 1) if twins else areas).clip(0, 1)
+
+
+def _binned(places: Floats) -> Floats:
+    """Each value is shared between its two bins, so that the sum over pairs takes linear time."""
+    below, share = np.divmod(places, 1)
+    bins = below.astype(int)
+    counts = np.bincount(bins, 1 - share, _BINS + 1) + np.bincount(bins + 1, share, _BINS + 1)
+    return counts / len(places)
 
 
 def difference_variance(first: Area, second: Area, paired: Sequence[Dependence]) -> float:

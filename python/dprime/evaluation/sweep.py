@@ -4,23 +4,41 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprime._statistics.sums import sample_covariance
 from dprime._support.arguments import Floats
 from dprime._support.machine import default_threads, thread_count
+from dprime._support.seeds import Stream
 from dprime.cases import Cases
 from dprime.display import Transform, correlate_displayed
+from dprime.display.transforms import as_seen
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.estimate import estimate
 from dprime.evaluation.respond import held_out_scores, respond, with_decision_noise
 from dprime.evaluation.task import Task, plain_target
-from dprime.observers import Observer, Target
+from dprime.noise.white import normals
+from dprime.observers import InternalNoise, Observer, Target
+from dprime.observers.base import with_internal_noise
 from dprime.observers.level import RegionMean
 from dprime.observers.linear import checked_templates
 from dprime.observers.own import ObserverLike, as_observer
 from dprime.pixels.stacks import correlate, without_mean
+
+
+class Scores(NamedTuple):
+    """A row for each display. The variance of the `internal` noise is given, and none is drawn."""
+
+    present: Floats
+    absent: Floats
+    internal: Floats
+
+    @property
+    def external(self) -> Floats:
+        return _pooled_variance(self.present, self.absent)
 
 
 def sweep_displays(
@@ -92,24 +110,76 @@ def sweep(
 
     `expected` has the target behind each display, if that is known already.
     """
+    displays, noise = list(map(as_seen, displays)), observer.internal_noise
+    if (found := _by_one_template(observer, task, displays, expected)) is None:
+        rows = [scores(without_static(observer), task, seed)]
+        rows += [scores(observer, replace(task, display=each), seed) for each in displays]
+        return np.array([row[1] for row in rows]), np.array([row[0] for row in rows])
+    present, absent, lengths = found
+    if noise is None:
+        return present, absent
+    lengths[0] = 0  # static noise has no unit without a display
+    sds = np.sqrt((noise.static * lengths) ** 2 + noise.induced * _pooled_variance(present, absent))
+    absent, present = (
+        own
+        + np.outer(sds, normals(own.shape[1], seed=seed, stream=Stream.DECISION_NOISE, start=side))
+        for side, own in enumerate((absent, present))
+    )
+    return present, absent
+
+
+def without_static(observer: Observer) -> Observer:
+    noise = observer.internal_noise
+    return with_internal_noise(observer, replace(noise, static=0)) if noise else observer
+
+
+def noiseless_scores(observer: Observer, task: Task, displays: Sequence[Any]) -> Scores:
+    """Of a template of unit energy, behind each display. None stands for no display."""
+    displays, noise = list(map(as_seen, displays)), observer.internal_noise or InternalNoise()
+    compiled = all(isinstance(each, Transform) for each in displays)
+    if compiled and (found := _by_one_template(observer, task, displays)):
+        present, absent = (own[1:] / np.where(found[2], found[2], 1)[1:, None] for own in found[:2])
+        return Scores(present, absent, noise.variance(_pooled_variance(present, absent)))
+    rows = [_noiseless(observer, replace(task, display=each)) for each in displays]
+    return Scores(*map(np.array, zip(*rows, strict=True)))
+
+
+def _noiseless(observer: Observer, task: Task) -> tuple[Floats, Floats, float]:
+    try:
+        reading = respond(with_internal_noise(observer, None), task, 0)
+        absent, present = (values * reading.unit for values in reading.responses)
+        covariance = (sample_covariance(absent) + sample_covariance(present)) / 2
+        combination = replace(reading.combination, internal_noise=observer.internal_noise)
+        response = combination.response(present.mean(axis=0) - absent.mean(axis=0), covariance)
+    except NoVarianceError:
+        return np.zeros(len(task.cases.classes[-1])), np.zeros(len(task.cases.absent)), 0.0
+    return present @ response.weights, absent @ response.weights, response.internal
+
+
+def _pooled_variance(present: Floats, absent: Floats) -> Floats:
+    return np.asarray((present.var(axis=1, ddof=1) + absent.var(axis=1, ddof=1)) / 2)
+
+
+def _by_one_template(
+    observer: Observer, task: Task, displays: Sequence[Transform], expected: Sequence[Target] = ()
+) -> tuple[Floats, Floats, Floats] | None:
+    """The present and absent scores and the templates' lengths, without a display and with each."""
     target = task.target
-    if observer.linear and not (observer.internal_noise or observer.learns(target)):
-        plain = checked_templates(observer, target)
-        if not observer.combination(len(plain)).fitted:
-            shown = expected or observer.expects(target, displays, task.cases.absent.pixels)
-            templates = np.concatenate([checked_templates(observer, each) for each in shown])
-            if task.ignores_mean(observer):
-                plain, templates = (
-                    without_mean(bank, task.cases.inside) for bank in (plain, templates)
-                )
-            without, with_signal = task.seen(
-                lambda images: np.column_stack(
-                    [correlate(images, plain), correlate_displayed(images, displays, templates)]
-                )
-            )
-            return with_signal.T, without.T
-    rows = [scores(observer, replace(task, display=each), seed) for each in (None, *displays)]
-    return np.array([row[1] for row in rows]), np.array([row[0] for row in rows])
+    if not observer.linear or observer.learns(target):
+        return None
+    plain = checked_templates(observer, target)
+    if observer.combination(len(plain)).fitted:
+        return None
+    shown = expected or observer.expects(target, displays, task.cases.absent.pixels)
+    bank = np.concatenate([plain, *(checked_templates(observer, each) for each in shown)])
+    if task.ignores_mean(observer):
+        bank = without_mean(bank, task.cases.inside)
+    absent, present = task.seen(
+        lambda images: np.column_stack(
+            [correlate(images, bank[:1]), correlate_displayed(images, displays, bank[1:])]
+        )
+    )
+    return present.T, absent.T, np.linalg.norm(bank.reshape(len(bank), -1), axis=1)
 
 
 def scores(observer: Observer, task: Task, seed: int) -> Sequence[Floats]:

@@ -13,6 +13,7 @@ from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.cases.source import Source
 from dprime.display import Display
+from dprime.display.transforms import as_seen
 from dprime.errors import InputError
 from dprime.observers import Observer, Target
 from dprime.observers.base import Combination
@@ -21,7 +22,6 @@ from dprime.observers.responding import (
     displayed,
     known_signal,
     linear_bank,
-    require_display,
     shown_responses,
 )
 from dprime.pixels.stacks import correlate, with_signal, without_mean
@@ -40,7 +40,7 @@ class Task:
         check.choice("region_mean", self.region_mean, (None, "ignored", "seen"))
         if self.cases.inserted and self.target.signal is None:
             raise InputError("give present images, or a known signal to insert into absent")
-        require_display(self.display)
+        object.__setattr__(self, "display", as_seen(self.display))
 
     def ignores_mean(self, observer: Observer) -> bool:
         return ignores_mean(observer, self.region_mean, inserted=self.cases.inserted)

@@ -12,6 +12,7 @@ from dprime._support.arguments import Floats
 from dprime.cases.dependence import Dependence
 from dprime.evaluation.estimate import Estimate, estimate
 from dprime.evaluation.evaluation import Evaluation
+from dprime.evaluation.pivots import Pivot
 from dprime.evaluation.respond import Reading, respond
 from dprime.evaluation.task import Task
 from dprime.observers.base import Combination, Observer
@@ -58,6 +59,13 @@ class ModelThreshold:
         return cls._linear(unit, criterion, confidence)
 
     @classmethod
+    def of_evaluation(
+        cls, found: Evaluation, amplitude: float, criterion: float
+    ) -> "ModelThreshold":
+        """The same from an evaluation at any amplitude, which has checked the images."""
+        return cls._linear(found, criterion * amplitude, found.confidence)
+
+    @classmethod
     def of_responses(
         cls,
         absent: Floats,
@@ -75,8 +83,11 @@ class ModelThreshold:
         return cls._linear(unit, criterion, confidence)
 
     @classmethod
-    def _linear(cls, unit: Estimate, criterion: float, confidence: float) -> "ModelThreshold":
+    def _linear(
+        cls, unit: Estimate | Evaluation, criterion: float, confidence: float
+    ) -> "ModelThreshold":
         """From the estimate at unit amplitude, for a d' that is in proportion to it."""
+        assert isinstance(unit.pivot, Pivot)
         pivot, (low, high) = unit.pivot, unit.pivot.interval(confidence)
         influence = -len(unit.influence[0]) * unit.influence[0] / (pivot.estimate or math.nan)
         threshold, least, most = (_scaled(d, criterion) for d in (pivot.d_prime, high, low))

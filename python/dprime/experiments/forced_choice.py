@@ -26,6 +26,7 @@ from dprime.noise.white import normals, shuffled
 from dprime.observers.base import Response
 from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import offsets
+from dprime.pixels.stacks import correlate, dot
 from dprime.sources.fields import Fields
 from dprime.sources.observers import build_observer
 from dprime.sources.pictures import signal_image
@@ -35,7 +36,7 @@ from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
 from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.channels import LaguerreGauss
 
-_HOTELLING = LaguerreGauss.model_validate({"preset": "burgess-judy"})
+HOTELLING = LaguerreGauss.model_validate({"preset": "burgess-judy"})
 _GAIN_FIELDS, _CHECKED_TRIALS, _REHEARSED_TRIALS = 64, 8, 4
 
 
@@ -48,6 +49,15 @@ class Model(NamedTuple):
 
     def scores(self, fields: Array) -> Floats:
         return self.templates.respond(fields) @ self.response.weights
+
+
+class Shown(NamedTuple):
+    """A model's response to fields as they are shown, in pixel values: to a signal of unit
+    amplitude, and its SD. Clipping and rounding are left out.
+    """
+
+    signal: float
+    sd: float
 
 
 class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
@@ -144,15 +154,36 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
     def k(self, background: int) -> float:
         if powers := self.spec.stored_scale.powers:
             return powers[background]
-        return self.backgrounds.k(background, _HOTELLING)
+        return self.backgrounds.k(background, HOTELLING)
 
     @shared(keep=4)
-    def model(self, background: int, diameter: float, observer: ObserverSpec = _HOTELLING) -> Model:
+    def model(self, background: int, diameter: float, observer: ObserverSpec = HOTELLING) -> Model:
         templates = self.backgrounds.model(background, diameter, observer)
         response = templates.response(self.backgrounds.source(background), self.k(background))
         return Model(
             templates, response, self.spec.procedure.criterion / (response.d_prime or math.nan)
         )
+
+    @shared(keep=limits.CONDITIONS)
+    def as_shown(self, background: int, diameter: float, observer: ObserverSpec) -> Shown:
+        model, source = (
+            self.model(background, diameter, observer),
+            self.backgrounds.source(background),
+        )
+        template, box = np.zeros(self.backgrounds.shape), self.backgrounds.center
+        template[model.templates.box] = np.einsum(
+            "i,iyx->yx", model.response.weights, model.templates.bank
+        )
+        levelled = template.copy()
+        if self.level is None:
+            levelled[box] -= template.sum() / template[box].size
+        if isinstance(source, Pool):
+            variance = correlate(source.cases(0, self.seed).absent.pixels, levelled).var()
+        else:
+            variance = self.k(background) * source.covariance(levelled[None]).item()
+        after = self.spec.presentation.zero_mean == "after-signal"
+        signal = dot(levelled if after else template, self._signal_and_cue(diameter)[0])
+        return Shown(signal, math.sqrt(variance))
 
     @shared(keep=limits.CONDITIONS)
     def hotelling(
@@ -166,7 +197,7 @@ class ForcedChoiceDesign(ChoiceDesign[ForcedChoiceSpec]):
         target, cases = self.backgrounds.target(background, diameter), self._pool_as_shown(source)
         if self.level is None and self.spec.presentation.zero_mean == "after-signal":
             target = replace(target, signal=self.backgrounds.shifted(np.asarray(target.signal)))
-        observer, task = build_observer(_HOTELLING, target), Task(cases, target)
+        observer, task = build_observer(HOTELLING, target), Task(cases, target)
         try:
             return ModelThreshold.of_task(
                 observer, task, criterion, self.spec.confidence, self.seed, known_normal=as_normal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -291,3 +292,9 @@ class Observer:
             The variance of the classes' mean difference, over that of one image.
         """
         return 1.0
+
+
+def with_internal_noise(observer: Observer, noise: InternalNoise | None) -> Observer:
+    other = copy.copy(observer)
+    vars(other)["internal_noise"] = noise
+    return other

@@ -13,6 +13,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import default_threads, thread_count
 from dprime.display import Display
+from dprime.display.transforms import as_seen
 from dprime.errors import InputError, InputTypeError, NoVarianceError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
@@ -22,7 +23,6 @@ from dprime.observers.responding import (
     known_signal,
     linear_bank,
     refuse_blank,
-    require_display,
     shown_responses,
     with_channel_noise,
 )
@@ -179,7 +179,7 @@ def _of_one_set(
 ) -> float:
     inserted, expected = len(classes) == 1, target
     if display is not None:
-        require_display(display)
+        display = as_seen(display)
         (expected,) = observer.expects(target, [display], classes[0])
     inside = inside_mask(*classes) if levelled and not inserted else None
     bank, combination = linear_bank(observer, expected, levelled, inside)

@@ -14,7 +14,7 @@ from dprime._support.machine import thread_count
 from dprime._support.seeds import Stream
 from dprime.display import Display
 from dprime.display.transforms import Transform
-from dprime.errors import InputError, InputTypeError, NoVarianceError, PremiseError
+from dprime.errors import InputError, NoVarianceError, PremiseError
 from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean
@@ -32,11 +32,6 @@ def known_signal(signal: ArrayLike) -> Floats:
     if not known.any():
         raise InputError("signal is zero everywhere; give the lesion's expected profile")
     return known
-
-
-def require_display(display: Display | None) -> None:
-    if display is not None and not hasattr(display, "apply"):
-        raise InputTypeError(f"display is {display!r}; give an object with a method apply")
 
 
 def displayed(display: Display | None, images: Array) -> Array:

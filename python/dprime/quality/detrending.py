@@ -102,15 +102,17 @@ class Detrending:
         ratio[0, 0] = ratio[(ring == 1).reshape(self.shape)].mean()
         amounts[0] = max(amounts[0], _LEAST_AT_ZERO * amounts[1])
         model = np.interp(self.cycles(self.finer), self.knots, amounts)
-        floor = _LEAKAGE_KEPT * self._refined(expected)
-        return np.asarray(np.maximum(model, floor) * self._refined(ratio))
+        floor = _LEAKAGE_KEPT * refined(expected, self.finer)
+        return np.asarray(np.maximum(model, floor) * refined(ratio, self.finer))
 
-    def _refined(self, table: Floats) -> Floats:
-        for axis, side in enumerate(self.shape):
-            below, share = np.divmod(np.arange(self.finer[axis]) * side / self.finer[axis], 1)
-            low, high = (table.take(below.astype(int) + step, axis, mode="wrap") for step in (0, 1))
-            table = low + (high - low) * np.expand_dims(share, 1 - axis)
-        return np.asarray(table)
+
+def refined(table: Floats, finer: Shape) -> Floats:
+    """A spectrum on a finer grid, by linear interpolation."""
+    for axis, side in enumerate(table.shape):
+        below, share = np.divmod(np.arange(finer[axis]) * side / finer[axis], 1)
+        low, high = (table.take(below.astype(int) + step, axis, mode="wrap") for step in (0, 1))
+        table = low + (high - low) * np.expand_dims(share, 1 - axis)
+    return np.asarray(table)
 
 
 @functools.lru_cache(maxsize=2)

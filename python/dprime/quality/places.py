@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -14,7 +13,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Point
 from dprime._support.machine import thread_count
 from dprime.pixels.geometry import spans
-from dprime.quality.spectrum import NoisePowerSpectrum, nps
+from dprime.quality.spectrum import Detrend, NoisePowerSpectrum, measured_spectrum, nps
 
 _FEWEST_SQUARES = 4
 _QUARTERS_SHARING = 1.5  # quarters touch, and so share more of their noise than squares do
@@ -31,14 +30,25 @@ class Places:
     quartered: bool
 
     @classmethod
-    def of(cls, squares: Sequence[Array], spacing: Point, **method: Any) -> "Places":
+    def of(
+        cls,
+        squares: Sequence[Array],
+        spacing: Point,
+        detrend: Detrend = "quadratic",
+        taper: bool | None = False,
+    ) -> "Places":
+        """A phantom's shading differs between the squares, and is still no noise."""
+        stacks = [check.kernel_view("regions", each) for each in squares]
+        if taper is None:
+            methods = (nps(each, spacing, detrend=detrend).method for each in stacks)
+            taper = any(method and method.taper for method in methods)
         # Each square has its own mean image, which "ensemble" takes off.
-        spectra = [nps(each, spacing, **method) for each in squares]
+        spectra = [measured_spectrum(each, spacing, detrend, taper) for each in stacks]
         powers = np.array([each.power for each in spectra])
         means = np.array([each.mean(dtype=np.float64) for each in squares])
         whole = replace(spectra[0], power=powers.mean(axis=0))
         if quartered := len(squares) < _FEWEST_SQUARES:
-            powers = np.concatenate([_by_quarter(each, whole, method) for each in squares])
+            powers = np.concatenate([_by_quarter(each, whole, detrend) for each in squares])
             pictures = [each.mean(axis=0, dtype=np.float64) for each in squares]
             means = np.array([each[box].mean() for each in pictures for box in _quarters(each)])
         rest = np.maximum(powers.sum(axis=0) - powers, 0) / (len(powers) - 1)
@@ -83,11 +93,11 @@ def _quarters(image: Array) -> list[tuple[slice, slice]]:
     return [(rows, columns) for rows in down for columns in across]
 
 
-def _by_quarter(square: Array, whole: NoisePowerSpectrum, method: dict[str, Any]) -> Floats:
+def _by_quarter(square: Array, whole: NoisePowerSpectrum, detrend: Detrend) -> Floats:
     """Four parts whose mean is the square's spectrum, at its own frequencies."""
     assert whole.method is not None
     parts = np.zeros((4, *square.shape[1:]))
-    steps = whole.method.for_core(square, ensemble=method.get("detrend") == "ensemble")
+    steps = whole.method.for_core(square, ensemble=detrend == "ensemble")
     for start, count in spans(len(square), max(1, _BATCH_PIXELS // square[0].size)):
         batch = check.kernel_view("regions", square[start : start + count])
         values = _core.detrend(batch, steps, thread_count())

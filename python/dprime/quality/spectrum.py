@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -11,13 +11,16 @@ from numpy.typing import ArrayLike
 
 from dprime import _core
 from dprime._support import arguments as check
-from dprime._support.arguments import Floats, Point, Shape
-from dprime._support.machine import thread_count
+from dprime._support.arguments import Array, Floats, Point, Shape
+from dprime._support.machine import default_threads, thread_count
 from dprime._support.shared import shared_property
 from dprime.errors import InputError
 from dprime.noise import TabulatedNoise
 from dprime.pixels.geometry import radial_frequencies
+from dprime.pixels.stacks import correlate
 from dprime.quality.detrending import Detrending
+from dprime.quality.texture import LEAST_SIDE as LEAST_TEXTURE_SIDE
+from dprime.quality.texture import Texture, mirrored
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
 _DEGREES = {"mean": 0, "plane": 1, "quadratic": 2}
@@ -29,6 +32,11 @@ _LEAST_VARIANCE = 1e-24  # of the largest value's square; less is rounding, and 
 # The usual band, in cycles across the region and per pixel: above the trend and below aliasing.
 _BAND_LOW, _BAND_HIGH = 4, 0.25
 _FEWEST_FREQUENCIES = 3  # one more than the fit's terms
+# The rings that show a spectrum's low end, above the trend, and those that it is compared with.
+_LOW_RINGS, _NEXT_RINGS = slice(2, 4), slice(5, 8)
+_RISING = 1.3  # their ratio for an exponent of 0.3
+_NEAR_PEAK, _FALLING = 0.7, 1.5  # the low end over the peak, and over the upper half of the rings
+_LEAKING = 1.1  # what a spectrum's upper half may gain from going untapered
 _REFITS = 4  # the taper's lift depends on the exponent, and so is found with it
 
 
@@ -54,6 +62,8 @@ class NoisePowerSpectrum:
     power: Floats
     spacing: Point
     method: Detrending | None = field(default=None, repr=False)
+    #: What shows the lowest frequencies, if the spectrum rises towards them.
+    texture: Texture | None = field(default=None, repr=False)
 
     @shared_property
     def frequencies(self) -> Floats:
@@ -92,7 +102,8 @@ class NoisePowerSpectrum:
     def noise(self, shape: int | Shape, parent: int | Shape | None = None) -> TabulatedNoise:
         """Returns a background with this spectrum, for `predict`, `Ideal` or sampling.
 
-        It has the same pixels, and the power that detrending took from the lowest frequencies.
+        It has the same pixels, and the power that detrending took from the lowest frequencies. If
+        the spectrum rises towards those, only a trend that all the regions share is left out.
 
         Parameters
         ----------
@@ -100,14 +111,17 @@ class NoisePowerSpectrum:
             One side of a square field, or (rows, columns), in pixels.
         parent : int or tuple of int, optional
             The periodic grid, in pixels, from which fields are cut. The default is four times the
-            longer side, or twice the longest side of a volume.
+            longer side of a field or, if the spectrum rises so, of the regions.
         """
+        sides = check.image_shape("shape", shape)
+        if self.texture is not None:
+            return self.texture.noise(sides, parent)
         table = self.power / math.prod(self.spacing)
         if self.method is None:
             table[0, 0] = (table[0, 1] + table[1, 0]) / 2
         else:
             table = self.method.restored(table)
-        return TabulatedNoise(table, check.image_shape("shape", shape), parent)
+        return TabulatedNoise(table, sides, parent)
 
 
 def nps(
@@ -115,7 +129,7 @@ def nps(
     spacing: float | Point = 1.0,
     *,
     detrend: Detrend = "quadratic",
-    taper: bool = False,
+    taper: bool | None = None,
     threads: int | None = None,
 ) -> NoisePowerSpectrum:
     """Measures the noise power spectrum: the mean of |DFT(detrended region)|² Δx Δy / (Nx Ny).
@@ -128,9 +142,9 @@ def nps(
         The side of a pixel in mm, or its (row, column) sides.
     detrend : {"quadratic", "plane", "mean", "ensemble"}
         The polynomial to take off each region. With "ensemble", the mean region is taken off all.
-    taper : bool
+    taper : bool, optional
         Whether to apply a Hann window, without which a steep spectrum leaks into its high
-        frequencies.
+        frequencies. By default it is applied where such a spectrum does.
     threads : int, optional
         The number of threads. The default is all the cores that the process may use.
 
@@ -145,6 +159,25 @@ def nps(
     >>> round(dp.quality.nps(10 * dp.noise.white(100, 64, seed=1), spacing=0.5).sd, 1)
     10.0
     """
+    stack, pitch = _checked(regions, spacing, detrend)
+    with default_threads(thread_count(threads)):
+        plain = measured_spectrum(stack, pitch, detrend, bool(taper))
+        if min(stack.shape[1:]) < LEAST_TEXTURE_SIDE:
+            return plain
+        rings = plain.radial
+        low, following = max(rings[1], rings[_LOW_RINGS].mean()), rings[_NEXT_RINGS].mean()
+        if low < max(_NEAR_PEAK * rings[1:].max(), _FALLING * _upper_half(plain)):
+            return plain
+        found = plain
+        if taper is None:
+            tapered = measured_spectrum(stack, pitch, detrend, True)
+            found = tapered if _upper_half(plain) > _LEAKING * _upper_half(tapered) else plain
+        if low < _RISING * following:
+            return found
+        return replace(found, texture=_texture(stack, plain.method, detrend))
+
+
+def _checked(regions: ArrayLike, spacing: float | Point, detrend: Detrend) -> tuple[Array, Point]:
     check.choice("detrend", detrend, (*_DEGREES, "ensemble"))
     stack = check.as_stack("regions", check.kernel_view("regions", regions))
     count, rows, columns = stack.shape
@@ -154,17 +187,39 @@ def nps(
             f"regions has shape {stack.shape}; give {LEAST_SIDE} x {LEAST_SIDE} or more, and two "
             "to subtract"
         )
+    return stack, pitch
+
+
+def measured_spectrum(
+    stack: Array, pitch: Point, detrend: Detrend, taper: bool
+) -> NoisePowerSpectrum:
+    """As it is measured, with nothing on the frequencies that the trend took."""
+    _, rows, columns = stack.shape
     method = Detrending((rows, columns), pitch, _DEGREES.get(detrend, 0), taper)
     steps = method.for_core(stack, ensemble=detrend == "ensemble")
     try:
-        half = _core.mean_power(stack, steps, thread_count(threads))
+        half = _core.mean_power(stack, steps, thread_count())
     except _core.NonFiniteError:
         check.explain_non_finite(regions=stack)
     if half.mean() <= _LEAST_VARIANCE * rows * columns * float(np.abs(stack[0]).max()) ** 2:
         raise InputError("regions has no noise, so it has no spectrum")
-    mirrored = half[-np.arange(rows), (columns - 1) // 2 : 0 : -1]
-    power = np.hstack([half, mirrored]) * math.prod(pitch) / (rows * columns)
+    power = mirrored(half, columns) * math.prod(pitch) / (rows * columns)
     return NoisePowerSpectrum(power, pitch, method)
+
+
+def _upper_half(spectrum: NoisePowerSpectrum) -> float:
+    """The geometric mean, to which a ring with little power matters as much as any."""
+    rings = spectrum.radial[len(spectrum.radial) // 2 :]
+    return float(np.exp(np.log(np.maximum(rings, _LEAST_VARIANCE * spectrum.power.max())).mean()))
+
+
+def _texture(stack: Array, method: Detrending | None, detrend: Detrend) -> Texture:
+    assert method is not None
+    shared = stack.mean(axis=0, dtype=np.float64)
+    if detrend == "ensemble":
+        return Texture.joined([Texture.of(stack, method.spacing, shared)], 1 + 1 / (len(stack) - 1))
+    trend = np.einsum("t,tyx->yx", correlate(shared, method.terms), method.terms)
+    return Texture.of(stack, method.spacing, trend)
 
 
 def power_law_exponent(
@@ -200,7 +255,15 @@ def power_law_exponent(
     >>> round(dp.quality.power_law_exponent(fields), 1)
     3.0
     """
-    spectrum = nps(regions, spacing, detrend="plane", taper=True, threads=threads)
+    stack, pitch = _checked(regions, spacing, "plane")
+    with default_threads(thread_count(threads)):
+        return fit_power_law(measured_spectrum(stack, pitch, "plane", True), band)[0]
+
+
+def fit_power_law(
+    spectrum: NoisePowerSpectrum, band: tuple[float, float] | None = None
+) -> tuple[float, float]:
+    """β and k, from a tapered spectrum."""
     low, high = band or (_BAND_LOW * spectrum.frequencies[1], _BAND_HIGH / max(spectrum.spacing))
     f = radial_frequencies(spectrum.power.shape, spectrum.spacing)
     inside = (f >= low) & (f <= high) & (f > 0) & (spectrum.power > 0)
@@ -214,5 +277,6 @@ def power_law_exponent(
         # The taper blurs the spectrum, with a variance of a third of a step, which lifts a steep
         # one at its low end.
         lift = np.log1p((beta * spectrum.frequencies[1] / f) ** 2 / 6)
-        beta = -float(np.polyfit(np.log(f), log_power - lift, 1, w=1 / f)[0])
-    return beta
+        slope, log_k = np.polyfit(np.log(f), log_power - lift, 1, w=1 / f)
+        beta = -float(slope)
+    return beta, math.exp(log_k)

@@ -17,6 +17,7 @@ from dprime._support.shared import shared_property
 from dprime.errors import FileFormatError, MissingFileError
 from dprime.files.reading import blaming
 from dprime.runs.folder import ResultFolder
+from dprime.specs.sections import Spec
 from dprime.storage import tables, writing
 from dprime.storage.records import RECORD, read_record
 
@@ -49,6 +50,8 @@ class Result:
     #: The report and figures by file name, or a function that draws them.
     documents: dict[str, bytes] | Callable[[], dict[str, bytes]] = field(repr=False)
     inputs: Sequence[Path] = field(default=(), repr=False)
+    #: The spec that was run, with any objects from Python, or the folder that was opened.
+    origin: Spec | Path | None = field(default=None, repr=False)
 
     @property
     def seed(self) -> int:
@@ -137,4 +140,4 @@ def load(folder: str | os.PathLike[str]) -> Result:
                 documents[name] = path.read_bytes()
     if read_record(source / RECORD).get("checksums") != record.get("checksums"):
         raise FileFormatError(f"a run replaced {source} while it was being read; load it again")
-    return Result(found, arrays, record, documents)
+    return Result(found, arrays, record, documents, origin=source)

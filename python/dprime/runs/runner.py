@@ -124,7 +124,7 @@ def _executed(
         if executor is not None:  # the workers may have other processors and builds
             record |= {"instruction_set": None, "fftw": None}
         documents = functools.partial(_documents, spec, findings, record, found_files)
-        result = Result(findings.tables, findings.arrays, record, documents, inputs)
+        result = Result(findings.tables, findings.arrays, record, documents, inputs, spec)
         if folder is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
             with default_threads(threads):

@@ -4,24 +4,20 @@ import numpy as np
 
 from dprime import limits
 from dprime._support import seeds
-from dprime._support.arguments import Array, Shape, require_finite
+from dprime._support.arguments import Array, Shape
 from dprime._support.messages import concerning
 from dprime._support.shared import shared
-from dprime.cases import Cases, Regions
 from dprime.cases.backgrounds import Generated, Pool
 from dprime.errors import InputError
-from dprime.files.regions import Cut, read_pixels
 from dprime.observers import Target
 from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, central_box
 from dprime.sources.backgrounds import background_of
 from dprime.sources.observers import build_observer
+from dprime.sources.patches import own_backgrounds
 from dprime.sources.pictures import signal_image
-from dprime.sources.volumes import scan_volume
 from dprime.specs.backgrounds import FieldKeys, OwnBackgrounds, PowerLaw
 from dprime.specs.observers import ObserverSpec
-
-_FEWEST_REGIONS = 16
 
 
 class Fields:
@@ -41,7 +37,7 @@ class Fields:
             assert beta is not None
             return Generated(chosen.unit(beta), self._stream or seeds.exponent_stream(beta))
         if isinstance(chosen, OwnBackgrounds):
-            cases = _own_cases(chosen)
+            cases = own_backgrounds(chosen)
             shape = cases.shape[0], cases.shape[1]
             source: Generated | Pool = Pool(
                 cases, central_box(shape, self.spec.level_region(shape))
@@ -100,23 +96,6 @@ class Fields:
         source = self._source(noise.reference_beta)
         k = noise.region_sd**2 / source.background.region_variance(noise.region_shape)
         return k, self._common_model(noise.matched_diameter, matching).response(source).d_prime
-
-
-def _own_cases(images: OwnBackgrounds) -> Cases:
-    volume = scan_volume(images)
-    with concerning(volume.name):
-        cuts = [Cut.whole(volume)]
-        if images.size and not images.whole:
-            centers = images.centers or cuts[0].centers[:1]
-            cuts = [Cut.at(volume, at, images.size) for at in centers]
-        pixels = np.concatenate(read_pixels(volume, cuts, with_mean=False)[0])
-        if (count := len(pixels)) < _FEWEST_REGIONS:
-            raise InputError(f"there are {count} backgrounds; give {_FEWEST_REGIONS} or more")
-        numbers = np.concatenate([cut.numbers for cut in cuts])
-        places = np.concatenate([cut.centers for cut in cuts])
-        groups = numbers if len(cuts) > 1 else None  # the regions of one image can overlap
-        require_finite("the background", pixels)
-        return Cases(Regions("the background", pixels, numbers, places, groups, volume.padding))
 
 
 def _model(observer: ObserverSpec, target: Target) -> LinearModel:

@@ -1,6 +1,5 @@
 """Builds the observer of a spec for a target."""
 
-import copy
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +9,7 @@ from dprime._support.arguments import Array
 from dprime.errors import InputError
 from dprime.noise import Noise
 from dprime.observers import NPW, CrossCorrelator, Hotelling, Ideal, Observer, Target
+from dprime.observers.base import with_internal_noise
 from dprime.observers.own import as_observer, told
 from dprime.pixels.geometry import middle, offsets
 from dprime.sources.pictures import file_stack
@@ -44,10 +44,8 @@ def build_observer(spec: ObserverSpec, target: Target, zoom: float = 1) -> Obser
         case templates.IdealSpec():
             raise InputError("the ideal observer needs noise of known spectrum; use 'hotelling'")
     assert isinstance(spec, templates.OwnObserver)
-    observer = copy.copy(as_observer(spec.observer.value))
-    if noise:
-        vars(observer)["internal_noise"] = noise
-    return observer
+    observer = as_observer(spec.observer.value)
+    return with_internal_noise(observer, noise or observer.internal_noise)
 
 
 def _bank(spec: HotellingSpec, target: Target) -> Array:

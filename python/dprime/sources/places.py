@@ -27,7 +27,7 @@ def spare_places(
     """
     places, taken = list[Point](images.absent_places), [center]
     if area is not None:
-        places += _filling(area, volume_of(images, "absent").shape, side, center)
+        places += filling(area, volume_of(images, "absent").shape, side, center)
     for place in places:
         overlaps = np.abs(np.subtract(taken, place)).max(axis=1).min() < side - 0.5
         touches = (np.abs(np.subtract(at, place)).max() < (side + size) / 2 for at, size in others)
@@ -36,7 +36,7 @@ def spare_places(
     return taken[1:]
 
 
-def _filling(area: Area, shape: Shape, side: int, center: Point) -> list[Point]:
+def filling(area: Area, shape: Shape, side: int, center: Point) -> list[Point]:
     """A grid through the target, with its nearest places first."""
     reach = max(shape) // side + 1
     grid = center + side * np.array(list(itertools.product(range(-reach, reach + 1), repeat=2)))

@@ -1,19 +1,27 @@
 """The task of one site in each image, simulated or the user's own."""
 
+import math
 from dataclasses import replace
+
+import numpy as np
 
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.messages import concerning
 from dprime.cases import Cases
 from dprime.ct import PedestalPhantom
 from dprime.evaluation.task import Task, assumed_bright
+from dprime.files.regions import Cut
 from dprime.observers import Target
 from dprime.observers.level import RegionMean
 from dprime.pixels.geometry import middle
 from dprime.sources.pictures import signal_image
+from dprime.sources.places import filling
 from dprime.sources.regions import position_table, read_sites, site_cuts
 from dprime.sources.volumes import class_volumes, volume_of
-from dprime.specs.sites import OwnSites, Simulation
+from dprime.specs.sets import Area
+from dprime.specs.sites import OwnSites, Simulation, SitesOrArea
+
+_LEAST_SIDE, _FEWEST_GROUPS = 16, 4
 
 
 def simulated_target(simulation: Simulation, phantom: PedestalPhantom, name: str) -> Target:
@@ -36,6 +44,8 @@ def own_task(images: OwnSites) -> Task:
 def own_task_and_means(images: OwnSites) -> tuple[Task, list[Floats]]:
     """The means are each class's whole mean image."""
     whole, table = volume_of(images, "absent").shape, position_table(images)
+    if isinstance(images, SitesOrArea) and images.absent_area:
+        return _filled_task(images, images.absent_area)
     shape = images.size or whole
     with concerning("images"):
         if table:
@@ -43,6 +53,20 @@ def own_task_and_means(images: OwnSites) -> tuple[Task, list[Floats]]:
         cuts = site_cuts(images, table or images.center or middle(whole), shape)
     (cases,), means = read_sites(images, [cuts])
     return _posed_at(images, cases, shape, cuts[-1].middle), means
+
+
+def _filled_task(images: OwnSites, area: Area) -> tuple[Task, list[Floats]]:
+    """The places differ a little in level, which is no noise."""
+    assert images.signal is not None
+    volume = volume_of(images, "absent")
+    shape = images.size or (max(_LEAST_SIDE, 2 * math.ceil(images.signal.diameter)),) * 2
+    with concerning("images"):
+        centers = filling(area, volume.shape, max(shape), area.center)
+        cut = Cut.at(volume, centers, shape, np.repeat(volume.numbers, len(centers)))
+    (cases,), means = read_sites(images, [[cut]])
+    if len(volume.numbers) < _FEWEST_GROUPS:  # then the places must stand for themselves
+        cases = replace(cases, absent=replace(cases.absent, groups=None))
+    return replace(_posed_at(images, cases, shape, middle(shape)), region_mean="ignored"), means
 
 
 def _posed_at(images: OwnSites, cases: Cases, shape: Shape, center: Point) -> Task:

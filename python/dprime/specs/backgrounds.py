@@ -9,12 +9,12 @@ from dprime import limits
 from dprime._support.arguments import Shape
 from dprime.errors import InputError
 from dprime.noise import PowerLawNoise
-from dprime.specs.images import Scan
+from dprime.specs.images import Scan, WithFile
 from dprime.specs.inputs import PythonObject
 from dprime.specs.sections import OrObject, Section, form
 from dprime.specs.signals import Profile
 from dprime.specs.textures import Texture
-from dprime.specs.values import NonNegative, PerAxis, Positive, Several, Side
+from dprime.specs.values import Count, Names, NonNegative, PerAxis, Positive, Several, Side
 
 _USUAL_SIZE = 128, 128
 
@@ -59,16 +59,30 @@ AnyNoise = Annotated[
 
 
 class OwnBackgrounds(Scan):
-    """A region about each centre of each image. With neither centres nor size, the whole images."""
+    """A region about each centre of each image. With neither centres nor size, the whole images.
+
+    A `mask` is filled with as many patches as fit.
+    """
 
     centers: tuple[tuple[float, float], ...] = ()
     size: PerAxis[Side] | None = None
+    mask: WithFile | None = None
+    groups: Names = ()
+    group_size: Count | None = None
     #: An experiment of format 1 ignored a size that had no centres.
     whole: bool = Field(default=False, repr=False)
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
-        return {"size": _USUAL_SIZE} | data if data.get("centers") else data
+        if not isinstance(mask := data.get("mask"), dict | WithFile | None):
+            data = data | {"mask": {"file": mask}}
+        return {"size": _USUAL_SIZE} | data if data.get("centers") or mask is not None else data
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if (self.mask and self.centers) or (self.groups and self.group_size):
+            raise ValueError("give either mask or centers, and either groups or group_size")
+        return self
 
 
 def surroundings(shape: Shape, diameter: float) -> Shape:

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from dprime.display import Luminance, Transform, Window
-from dprime.display.transforms import WindowFunction
+from dprime.display import Transform, Window
+from dprime.display.transforms import WindowFunction, on_monitor
 from dprime.specs.sections import Section
-from dprime.specs.values import Positive
+from dprime.specs.values import NonNegative, Positive
 
 
 class WindowStyle(Section):
@@ -29,10 +29,13 @@ class MonitorStyle(WindowStyle):
     bits: Annotated[int, Field(ge=1, le=16)] = Window.bits
     continuous: bool = Window.continuous
     luminance: tuple[Positive, Positive] | None = None
+    monitor_gamma: Positive | None = None
+    ambient: NonNegative = 0
 
     def display(self, level: float, width: float | None = None) -> Transform:
-        window = self.window(level, width)
-        return window if self.luminance is None else Luminance(window, *self.luminance)
+        return on_monitor(
+            self.window(level, width), self.luminance, self.monitor_gamma, self.ambient
+        )
 
 
 class OneWindow(MonitorStyle):

@@ -23,7 +23,7 @@ from dprime.storage.records import FORMAT, RECORD, Record, read_record
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Spec
 
-_UNIT = re.compile("_(mm|pixels|radii|diameters|area)$")
+_UNIT = re.compile("_(mm|pixels|radii|diameters)$|(?<=^margin)_area$")
 # Pydantic names the branch of a union among the keys that lead to a problem.
 _TAGS = ("keys", "object", "hotelling", "own", "texture", "white", "power-law", "lumpy")
 # Closing quotes are optional, so that an open string is passed once. tomllib then reports it.

@@ -29,7 +29,7 @@ class NoiseRegions(Section):
     size: Annotated[Side, Field(ge=32)] = 64
     slices: Slices | None = None
     detrend: Detrend = "quadratic"
-    taper: bool = False
+    taper: bool | None = None
     fit_band: tuple[NonNegative, Positive] | None = None
     images: Scan | None = None
 

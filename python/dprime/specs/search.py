@@ -1,6 +1,6 @@
-"""The keys that turn a detectability study into a search."""
+"""The keys that turn a study into a search."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
@@ -23,3 +23,10 @@ class SearchKeys(WithFile):
         if self.center and not self.size:
             raise ValueError("center goes with size")
         return self
+
+
+def with_search_table(data: dict[str, Any]) -> dict[str, Any]:
+    """`search = true` stands for a table with no keys."""
+    if isinstance(data.get("search"), bool):
+        return data | {"search": {} if data["search"] else None}
+    return data

@@ -15,6 +15,7 @@ from dprime.specs.images import ImageClasses, WithPositions
 from dprime.specs.observers import AnyObserver
 from dprime.specs.observers.templates import CrossCorrelatorSpec
 from dprime.specs.sections import Section
+from dprime.specs.sets import Area
 from dprime.specs.signals import Profile, ProfileName
 from dprime.specs.values import Name, NonNegative, PerAxis, Positive, Several, Side
 
@@ -79,8 +80,26 @@ class OwnSites(ImageClasses, WithPositions):
     def _has_a_signal(self) -> Self:
         if self.present is None and not (self.signal and self.signal.contrast):
             raise ValueError("give present images, or a signal with a contrast to insert")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
         if (self.center is not None) + (self.positions is not None) != (self.size is not None):
             raise ValueError("size goes with center or positions; leave them out for whole images")
+        return self
+
+
+class SitesOrArea(OwnSites):
+    """For models, which can also take as many sites as fill an area of each image."""
+
+    absent_area: Area | None = None
+
+    @model_validator(mode="after")
+    def _has_one_place(self) -> Self:
+        if self.absent_area is None:
+            return super()._has_one_place()  # type: ignore[no-any-return, operator]
+        if self.present or self.center or self.positions:
+            raise ValueError("absent_area takes the place of present, center and positions")
         return self
 
 

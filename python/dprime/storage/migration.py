@@ -36,10 +36,13 @@ def migrated_spec(keys: dict[str, Any], *, recorded: bool) -> tuple[dict[str, An
     Keys that state no format are of format 2 if they hold a removed key. A `recorded` spec lists
     every default, and the loss of one is no news.
     """
-    key, default, rule = _REMOVED.get(keys["kind"], ("", None, ""))
+    (key, default, rule), notes = _REMOVED.get(keys["kind"], ("", None, "")), []
+    unused = keys["kind"] == "contrast-detail" and keys.get("backgrounds") and "noise" in keys
+    if unused and keys.get("format") != FORMAT:
+        keys = {own: value for own, value in keys.items() if own != "noise"}
+        notes += [] if recorded else ["The key noise was dropped: [backgrounds] takes its place."]
     if keys.get("format", 2 if key in keys else FORMAT) == FORMAT:
-        return keys, []
-    notes = []
+        return keys, notes
     if key in keys and not (recorded and keys[key] == default):
         notes.append(f"The key {key} of format 2 was dropped: {rule}.")
     if keys["kind"] == "noise-resolution" and keys.get("checks") is False:
@@ -103,6 +106,10 @@ def _state_format_1_meaning(spec: dict[str, Any]) -> None:
 def _from_format_2(record: Record) -> Record:
     if record["spec"].get("corrections") is False:
         record = record | {"uncorrected": True}
+    if record["spec"]["kind"] == "noise-resolution":
+        for scan in (record["spec"], *record["spec"].get("scans", ())):
+            if (noise := scan.get("noise")) and not noise.get("taper"):  # which was the default
+                noise["taper"] = None
     spec, notes = migrated_spec(record["spec"] | {"format": 2}, recorded=True)
     return record | {"spec": spec} | ({"dropped": notes} if notes else {})
 

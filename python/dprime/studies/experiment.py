@@ -1,8 +1,10 @@
 """What the analyses of the experiments share."""
 
+import abc
 import copy
 import statistics
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
 import pandas as pd
@@ -11,9 +13,19 @@ from scipy.special import bdtrc
 from dprime.errors import InputError
 from dprime.experiments.database import Database, Trial
 from dprime.experiments.design import Design, E
+from dprime.people.fitting import NoiseFit
 from dprime.report import words
 from dprime.specs import kinds
-from dprime.studies.study import Row, Study
+from dprime.specs.observers import ObserverSpec
+from dprime.studies.internal_noise import (
+    FEWEST_TRIALS,
+    Modelled,
+    Who,
+    convention,
+    fit_rows,
+    fits_of,
+)
+from dprime.studies.study import Findings, Row, Study
 
 D = TypeVar("D", bound=Design[Any])
 
@@ -50,6 +62,28 @@ class Experiment(Study[E], Generic[E, D]):
         if not trials:  # people's answers are analysed, whatever they were shown
             self.design.require_sound_images()
         return trials
+
+    @abc.abstractmethod
+    def modelled(self, observer: ObserverSpec) -> Modelled:
+        """For the fit of internal noise, by a linear observer as it is on the screen."""
+
+    def with_internal_noise(
+        self, findings: Findings, observer: ObserverSpec, model: Modelled | None = None
+    ) -> tuple[Findings, dict[Who, NoiseFit]]:
+        """A rehearsal's answers are not worth the time of a fit."""
+        trials, confidence = findings.tables["trials"], self.spec.confidence
+        if self._made_up or not observer.linear or len(trials) < FEWEST_TRIALS:
+            return findings, {}
+        model = model or self.modelled(observer)
+        if not (fits := fits_of(trials, model, confidence)):
+            return findings, {}
+        table = pd.DataFrame(fit_rows(fits, model.per_grey, confidence))
+        unit = "greys" if model.per_grey == 1 else "pixel values"
+        return replace(
+            findings,
+            tables=findings.tables | {"internal_noise": table},
+            conventions=[*findings.conventions, convention(observer.name, unit)],
+        ), fits
 
     def zoom_of(self, trials: Iterable[Trial]) -> int:
         """The zoom at which most of these were seen, and so that of the models."""

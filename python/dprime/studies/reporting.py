@@ -25,6 +25,19 @@ READER = Label("Reader", "reader")
 PANEL_KIND = Label("Panel", "simulated", spelt=lambda flag: "simulated" if flag else "people")
 PROGRESS = READER, Column("Trials answered", "answered"), Column("Of", "planned")
 TRIALS = Sheet("trials", "Every answer")
+INTERNAL_NOISE = Sheet(
+    "internal_noise",
+    "Each reader's internal noise",
+    [
+        *(READER, Column("Trials", "trials")),
+        Column(
+            "Total noise over the images'", "total_over_external", limits_of("total_over_external")
+        ),
+        Column("Static SD", "static", limits_of("static")),
+        Column("Induced variance over the images'", "induced", limits_of("induced")),
+        *(Column("p of the fit", "p"), STATUS),
+    ],
+)
 READER_FITS = Column("Fitted d_a", "d_a", limits_of("d_a")), Column("ROC slope", "b"), STATUS
 PANEL = (
     Column("Readers fitted", "readers"),

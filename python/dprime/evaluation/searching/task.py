@@ -18,6 +18,7 @@ from dprime.cases.source import Source, require_noise
 from dprime.cases.strays import refuse_images
 from dprime.cases.summary import Summary
 from dprime.display import Display
+from dprime.display.transforms import as_seen
 from dprime.errors import InputError
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals
@@ -60,6 +61,7 @@ class SearchTask:
     rendered: Floats | None = None
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "display", as_seen(self.display))
         if len(self.lesions) != (count := len((self.present or self.absent).numbers)):
             raise InputError(f"locations has {len(self.lesions)} entries for {count} images")
         if min(len(each.numbers) for each in self.classes) < 2:

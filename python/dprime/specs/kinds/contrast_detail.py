@@ -7,9 +7,10 @@ from pydantic import Field, model_validator
 
 from dprime import limits
 from dprime.contrast_detail import CRITERION
-from dprime.specs.backgrounds import FieldKeys
+from dprime.specs.backgrounds import FieldKeys, PowerLaw
 from dprime.specs.observers import Observers, channels
 from dprime.specs.observers.channels import ChannelCount, LaguerreGauss
+from dprime.specs.search import SearchKeys, with_search_table
 from dprime.specs.sections import Section, Spec
 from dprime.specs.values import Positive, Several
 
@@ -49,6 +50,23 @@ class ContrastDetailSpec(FieldKeys, Spec):
     zero_mean: Literal["never", "after-signal", "before-signal"] = "never"
     channels: ChannelSearch = ChannelSearch()
     observers: Observers = ()
+    search: SearchKeys | None = None
+
+    @classmethod
+    def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
+        return with_search_table(data)
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if self.backgrounds and self.noise != PowerLaw():
+            raise ValueError("give either [noise] or [backgrounds], whose noise is matched to them")
+        if self.search and (self.search.signals > 1 or self.search.endpoint == "efroc"):
+            raise ValueError(
+                "a threshold is for the LROC area of one signal; remove signals and endpoint"
+            )
+        if self.search and self.zero_mean != "never":
+            raise ValueError("a search ignores the mean under its template; remove zero_mean")
+        return self
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:

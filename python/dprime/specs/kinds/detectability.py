@@ -18,7 +18,7 @@ from dprime.specs.display import OneWindow
 from dprime.specs.images import WithFile, WithPositions
 from dprime.specs.inputs import ImageSource
 from dprime.specs.observers import Observers
-from dprime.specs.search import SearchKeys
+from dprime.specs.search import SearchKeys, with_search_table
 from dprime.specs.sections import OrObject, Spec, with_common_keys
 from dprime.specs.sets import ImageSet, Place
 from dprime.specs.signals import Profile, ProfileName
@@ -110,9 +110,7 @@ class DetectabilitySpec(Spec):
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
-        data = with_common_keys(data)
-        if isinstance(data.get("search"), bool):
-            data["search"] = {} if data["search"] else None
+        data = with_search_table(with_common_keys(data))
         if isinstance(sets := data.get("sets"), list) and all(isinstance(s, dict) for s in sets):
             data["sets"] = [own for each in sets for own in _written_out(each)]
         return data

@@ -1,5 +1,6 @@
 """The spec of a display-window study."""
 
+import itertools
 from typing import Self
 
 from pydantic import model_validator
@@ -7,7 +8,7 @@ from pydantic import model_validator
 from dprime import limits
 from dprime.specs.display import MonitorStyle
 from dprime.specs.sections import Spec
-from dprime.specs.sites import Simulation, SiteCount, SiteKeys
+from dprime.specs.sites import Simulation, SiteCount, SiteKeys, SitesOrArea
 from dprime.specs.values import Positive, Several, Share
 
 _WIDTH_FACTORS = (0.125, 0.25, 0.5, 0.75, 1, 1.5, 2, 4)
@@ -24,6 +25,11 @@ class Windows(MonitorStyle):
         others = self.map_widths or [w for f in _WIDTH_FACTORS if (w := f * self.width) >= least]
         return list(dict.fromkeys([self.width, *others]))
 
+    @property
+    def settings(self) -> list[tuple[float, float]]:
+        """The width and the level of each window."""
+        return list(itertools.product(self.widths, self.levels))
+
 
 class Population(Simulation):
     present: SiteCount = 10_000
@@ -34,6 +40,7 @@ class DisplayWindowSpec(SiteKeys, Spec):
     share: Share = 0.95
     windows: Windows = Windows()
     simulation: Population = Population()
+    images: SitesOrArea | None = None
 
     @model_validator(mode="after")
     def _feasible(self) -> Self:

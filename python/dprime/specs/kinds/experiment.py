@@ -63,7 +63,7 @@ class ExperimentSpec(Spec):
 
     def free_keys(self) -> set[str]:
         """Patterns of the dotted keys that can change without changing the stimuli."""
-        of_analysis = {"title", "confidence", "region_mean", "*.spacing_mm", "*.group_size"}
+        of_analysis = {"title", "confidence", "region_mean", "*.spacing_mm", "*.group*"}
         return self.unrecorded_keys | of_analysis | {"zoom", "instructions"}
 
     def is_free(self, key: str) -> bool:

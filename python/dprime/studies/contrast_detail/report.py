@@ -14,6 +14,7 @@ from dprime.report.sheets import (
     Column,
     Label,
     Sheet,
+    limits_of,
 )
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.studies.reporting import (
@@ -32,7 +33,10 @@ _COMPARABLE_EFFICIENCY = 0.5  # above this, an observer's thresholds fit on the 
 def sheets(spec: ContrastDetailSpec, findings: Findings) -> Iterator[Sheet]:
     slopes = findings.tables["slopes"].sort_values(["observer", "method"], kind="stable")
     yield Sheet(
-        "slopes", "Slopes", [OBSERVER, Label("Method", "method"), BETA, *SLOPES], rows=slopes
+        "slopes",
+        "Slopes",
+        [OBSERVER, Label("Method", "method"), BETA, *SLOPES, Column("In matched noise", "matched")],
+        rows=slopes,
     )
     table, keys = findings.tables["thresholds"], ["observer", "beta", "diameter"]
     exact, simulated = (table[table["method"] == method] for method in ("exact", "simulated"))
@@ -43,12 +47,24 @@ def sheets(spec: ContrastDetailSpec, findings: Findings) -> Iterator[Sheet]:
         [
             *(OBSERVER, BETA, DIAMETER),
             Column("Exact threshold (pixel value)", "threshold_exact"),
-            Column("Simulated threshold (pixel value)", "threshold", INTERVAL),
+            Column("Measured threshold (pixel value)", "threshold", INTERVAL),
             Column("Efficiency", "efficiency", as_percent=True),
         ],
-        f"A threshold is the amplitude at d' = {spec.criterion:g}. Efficiency is against the ideal "
-        "observer, and is exact where the threshold is.",
+        findings.conventions[0],
         rows.assign(efficiency=rows["efficiency_exact"].fillna(rows["efficiency"])),
+    )
+    yield Sheet(
+        "matched",
+        "The backgrounds beside noise of the same spectrum",
+        [
+            *(OBSERVER, DIAMETER, Column("Threshold on the backgrounds", "threshold")),
+            *(Column("In matched noise", "matched"), Column("Ratio", "ratio", INTERVAL)),
+        ],
+    )
+    yield Sheet(
+        "spectrum",
+        "The power law that fits the backgrounds",
+        [Column("β", "beta", limits_of("beta")), Column("k", "k", limits_of("k"))],
     )
     if "channels" in findings.tables:
         yield Sheet(
@@ -71,7 +87,7 @@ def _tried(findings: Findings) -> pd.DataFrame:
 
 def draw(spec: ContrastDetailSpec, findings: Findings) -> Iterator[Plot | Chart]:
     tables, method = findings.tables, "simulated" if spec.fields else "exact"
-    yield _diagrams(spec, tables["thresholds"])
+    yield _diagrams(spec, tables["thresholds"], tables.get("matched"))
     if len(tables["slopes"]) and spec.power_law:
         rows = tables["slopes"][tables["slopes"]["method"] == method]
         yield slopes_chart(_titled(rows), "title", f"The {method} slopes")
@@ -84,16 +100,25 @@ def _titled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(title=table["observer"].replace(_TITLES))
 
 
-def _diagrams(spec: ContrastDetailSpec, table: pd.DataFrame) -> Chart:
+def _diagrams(spec: ContrastDetailSpec, table: pd.DataFrame, matched: pd.DataFrame | None) -> Chart:
     table = _titled(table).assign(background=table["beta"].map(background_name))
     table = table.sort_values("observer", key=lambda names: names == "npw", kind="stable")
     exact, simulated = (table[table["method"] == method] for method in ("exact", "simulated"))
     least = table.groupby("title")["efficiency"].min()
+    caption = (
+        "Lines are exact; points are simulated, with intervals."
+        if len(exact)
+        else "The bars are intervals."
+    )
+    if matched is not None:
+        exact = _titled(matched).assign(threshold=matched["matched"], background="Matched noise")
+        caption = "Points are on your backgrounds, with intervals; lines are in matched noise."
+    level = "in a search" if spec.search else f"(d' = {spec.criterion:g})"
     return Chart(
         "contrast-detail",
-        "Contrast-detail diagrams. Lines are exact; points are simulated, with intervals.",
+        f"Contrast-detail diagrams. {caption}",
         X("diameter", "Signal diameter (pixels)", log_ticks=sorted(spec.signal.diameters)),
-        Y(f"Threshold amplitude (d' = {spec.criterion:g})", log=True),
+        Y(f"Threshold amplitude {level}", log=True),
         [
             Series(exact, "threshold", by="background", look={"linestyle": "-", "marker": "none"}),
             Series(simulated, "threshold", INTERVAL, by="background"),
@@ -110,12 +135,15 @@ def _fields(spec: ContrastDetailSpec, findings: Findings) -> Plot:
     table = findings.tables["thresholds"]
     name = spec.observers[0].name if spec.observers else "hotelling"
     rows = table[(table["observer"] == name) & (table["diameter"] == diameter)]
-    reach = 3 * float(np.median(fields.std(axis=(1, 2))))
-    figure, panels = figures.panels(len(fields), columns=5, size=(1.75, 1.7))
-    thresholds = rows.drop_duplicates("beta")[["beta", "threshold"]].replace(np.inf, 0).to_numpy()
-    for axes, field, (beta, threshold) in zip(panels, fields, thresholds, strict=False):
+    rows = rows.drop_duplicates("beta").replace(np.inf, 0)
+    each = list(zip(map(background_name, rows["beta"]), fields, rows["threshold"], strict=False))
+    if "matched_field" in findings.arrays:
+        each.append(("Matched noise", findings.arrays["matched_field"], each[0][2]))
+    reach = 3 * float(np.median([field.std() for _, field, _ in each]))
+    figure, panels = figures.panels(len(each), columns=5, size=(1.75, 1.7))
+    for axes, (title, field, threshold) in zip(panels, each, strict=True):
         shown = field + 5 * threshold * signal
-        image = figures.show_image(axes, shown - shown.mean(), background_name(beta), -reach, reach)
+        image = figures.show_image(axes, shown - shown.mean(), title, -reach, reach)
         image.set_interpolation("nearest")  # or the SVG would hold more pixels than it can show
     caption = (
         f"A field of each background, on one grey scale. A signal of diameter {diameter:g} lies at "

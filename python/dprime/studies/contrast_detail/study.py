@@ -1,6 +1,7 @@
 """Exact values, responses to fields and searches give the thresholds, and those the slopes."""
 
 import contextlib
+import functools
 import itertools
 import math
 from collections.abc import Iterator, Sequence
@@ -9,50 +10,55 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from dprime import _core, contrast_detail, limits
-from dprime._statistics import normal
-from dprime._support.arguments import Array, Floats
+from dprime import _core, limits
+from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.messages import concerning
 from dprime._support.shared import shared
-from dprime.cases.backgrounds import Generated
+from dprime.cases import Cases
+from dprime.cases.backgrounds import Generated, Pool
 from dprime.errors import InputError
 from dprime.evaluation import Evaluation
 from dprime.evaluation.measure import evaluate_task
+from dprime.evaluation.searching.task import SearchTask, full_width, random_places
+from dprime.evaluation.searching.threshold import search_threshold
 from dprime.evaluation.task import Task
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.noise import Noise
 from dprime.observers.base import Combination, Target
+from dprime.observers.level import RegionMean
 from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, spans
+from dprime.pixels.scanning import places
 from dprime.pixels.stacks import correlate
-from dprime.report import words
+from dprime.quality.texture import LEAST_SIDE
 from dprime.sources.fields import Fields
 from dprime.sources.observers import build_observer
-from dprime.sources.pictures import signal_image
+from dprime.sources.pictures import search_area, signal_image
 from dprime.specs.kinds.contrast_detail import ContrastDetailSpec
 from dprime.specs.observers import ObserverSpec
-from dprime.specs.observers.channels import LaguerreGauss
 from dprime.specs.observers.templates import IdealSpec, NpwSpec
-from dprime.studies.study import Findings, Row, Study, interval
+from dprime.studies.contrast_detail.matching import Matched, Matching
+from dprime.studies.contrast_detail.tables import Diagram, Matches, Series, findings
+from dprime.studies.study import Findings, Study
 
 _PIECE_PIXELS = 3 << 23
+_LEAST_SEARCHED = 8  # pixels along each side
+_COST_OF_SEARCH = 2  # a first guess at its threshold, over that at a known place
+_MATCHED_FIELDS = 2  # for each of the user's; more would hardly narrow the ratio's interval
 _IDEAL, _NPW = IdealSpec.model_validate({}), NpwSpec.model_validate({})
-_SHIFTS = {
-    "never": "not shifted either",
-    "after-signal": "shifted to zero mean after the signal is added",
-    "before-signal": "shifted to zero mean before the signal is added",
-}
-_SLOPE_COLUMNS = ("beta", "observer", "method", "slope", "low", "high", "predicted")
 
 
 class Piece(NamedTuple):
-    """In one background: a `span` of fields, the `search` of one observer, or else the set-up."""
+    """In one background: a `span` of fields, the `search` of one observer, or else the set-up.
+
+    A search is for the amplitude. A last piece has the noise that is `matched` to the user's own.
+    """
 
     background: int
     span: tuple[int, int] | None = None
     search: int | None = None
+    matched: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,29 +81,16 @@ class SetUp:
     best: int
 
 
-class Series(NamedTuple):
-    """An observer's threshold at each diameter."""
-
-    observer: ObserverSpec
-    method: str
-    thresholds: Sequence[ModelThreshold]
-
-
-class Diagram(NamedTuple):
-    """All that was found in one background."""
-
-    k: float
-    example: Array
-    ideal: Sequence[float]
-    series: Sequence[Series]
-
-
 def _joined(models: Sequence[LinearModel]) -> list[tuple[Box, Array]]:
     """Templates that share a box are joined, and float32 like the fields, to read less."""
     return [
         (box, np.concatenate([model.bank for model in run], dtype=np.float32))
         for box, run in itertools.groupby(models, lambda model: model.box)
     ]
+
+
+def _window(diameter: float) -> Shape:
+    return (2 * math.ceil(diameter) + 1,) * 2
 
 
 class ContrastDetail(Study[ContrastDetailSpec]):
@@ -109,15 +102,28 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         source = self._fields.source(0)
         self._exact, self._spectrum = source.exact, isinstance(source.background, Noise)
         self._normal = self._spectrum and source.background.gaussian
-        usual = [_IDEAL, _NPW, *self._candidates] if self._spectrum else [_NPW, *self._candidates]
+        usual = (
+            [_IDEAL, _NPW, *self._candidates]
+            if self._spectrum and not spec.search
+            else [_NPW, *self._candidates]
+        )
         observers: list[ObserverSpec] = list(spec.observers or usual)
         # The responses of a linear observer to independent fields serve every amplitude.
-        self._streamed = [o for o in observers if o.linear and isinstance(source, Generated)]
+        self._streamed = [
+            o for o in observers if o.linear and isinstance(source, Generated) and not spec.search
+        ]
         self._searched = [o for o in observers if o not in self._streamed]
+        # People's displays take off each patch's brightness, and so must the models.
+        self._region_mean: RegionMean | None = (
+            "ignored" if isinstance(source, Pool) or spec.search else None
+        )
+        self._matches = isinstance(source, Pool) and min(source.shape) >= LEAST_SIDE
         if not spec.fields and (self._searched or not self._exact):
             raise InputError("exact values need linear observers and a spectrum; give fields")
-        if len(self._candidates) > 1 and not self._spectrum:
-            raise InputError("channels are searched only in noise with a spectrum; give one set")
+        if len(self._candidates) > 1 and (spec.search or not self._spectrum):
+            raise InputError(
+                "channels are compared only at a known place in noise with a spectrum; give one set"
+            )
 
     def pieces(self) -> list[Piece]:
         spec, pixels = self.spec, math.prod(self._fields.shape)
@@ -132,12 +138,15 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             pieces.append(Piece(place))
             pieces += [Piece(place, span) for span in spans(spec.fields, step) if self._streamed]
             pieces += [Piece(place, search=index) for index in range(len(self._searched))]
-        return pieces
+        return [*pieces, Piece(0, matched=True)] if self._matches else pieces
 
-    def run_piece(self, piece: Piece) -> SetUp | Floats | list[ModelThreshold]:
+    def run_piece(self, piece: Piece) -> SetUp | Floats | list[ModelThreshold] | Matches:
         place, source = piece.background, self._fields.source(piece.background)
+        if piece.matched:
+            return self._matched(source.cases(0, self.seed))
         if piece.search is not None:
-            return list(self._search(place, self._searched[piece.search]))
+            cases = source.cases(self.spec.fields, self.seed, self._k(place))
+            return list(self._search(cases, place, self._searched[piece.search]))
         if piece.span is None or not isinstance(source, Generated):
             return self._set_up(place)
         first, count = piece.span
@@ -202,8 +211,9 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             return ModelThreshold.exact(self._d_prime(model, place, k), self.spec.criterion)
 
         ideal, signals = [math.nan] * len(diameters), [self._signal(size) for size in diameters]
-        with contextlib.suppress(InputError):  # then there is no ideal observer, or efficiency
-            ideal = [exact(model).threshold for model in self._models(place, _IDEAL)]
+        if not self.spec.search:
+            with contextlib.suppress(InputError):  # then there is no ideal observer, or efficiency
+                ideal = [exact(model).threshold for model in self._models(place, _IDEAL)]
         _core.release_freed_memory()
         conditions = [
             Condition(exact(model), model.respond(signal), model.combination)
@@ -214,27 +224,87 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         _core.release_freed_memory()  # or this thread would keep the memory of the spectra
         return SetUp(k, example, ideal, conditions, self._best())
 
-    def _search(self, place: int, observer: ObserverSpec) -> Iterator[ModelThreshold]:
+    def _search(self, cases: Cases, place: int, observer: ObserverSpec) -> Iterator[ModelThreshold]:
         spec = self.spec
-        cases = self._fields.source(place).cases(spec.fields, self.seed, self._k(place))
         if spec.zero_mean != "never":
             shifted = replace(cases.absent, pixels=self._fields.shifted(cases.absent.pixels))
             cases = replace(cases, absent=shifted)
 
         def evaluate_at(unit: Target, amplitude: float) -> Evaluation:
             target = replace(unit, signal=amplitude * np.asarray(unit.signal))
-            task = Task(cases, target)
+            task = Task(cases, target, region_mean=self._region_mean)
             return evaluate_task(build_observer(observer, target), task, spec.confidence, self.seed)
 
         guess = float(cases.absent.pixels[:16].std())
         for diameter in spec.signal.diameters:
             with concerning(f"observer {observer.name!r}, diameter {diameter:g}"):
                 unit = replace(self._fields.target(place, diameter), signal=self._signal(diameter))
-                yield ModelThreshold.searched(partial(evaluate_at, unit), spec.criterion, guess)
+                if spec.search:
+                    yield self._at_unknown_place(cases, unit, observer)
+                elif observer.linear:
+                    yield ModelThreshold.of_evaluation(
+                        evaluate_at(unit, guess), guess, spec.criterion
+                    )
+                else:
+                    yield ModelThreshold.searched(partial(evaluate_at, unit), spec.criterion, guess)
+
+    def _at_unknown_place(
+        self, cases: Cases, whole: Target, observer: ObserverSpec
+    ) -> ModelThreshold:
+        """Every diameter has the same searched area, which the largest one's window leaves."""
+        spec, shape = self.spec, self._fields.shape
+        assert spec.search is not None
+        window, widest = (_window(size) for size in (whole.diameter, max(spec.signal.diameters)))
+        if min(shape) - widest[0] < _LEAST_SEARCHED:
+            raise InputError(
+                f"a search for diameter {max(spec.signal.diameters):g} needs fields of "
+                f"{widest[0] + _LEAST_SEARCHED} pixels; give larger ones, or smaller diameters"
+            )
+        mask = np.pad(places(shape, widest, search_area(spec.search, shape)), widest[0] // 2)
+        signal = signal_image(spec.signal, window, whole.diameter)
+        target = replace(whole, shape=window, signal=signal)
+        task = SearchTask(
+            absent=cases.absent,
+            present=None,
+            lesions=random_places(
+                places(shape, window, mask), window, len(cases.absent), 1, self.seed
+            ),
+            target=target,
+            radius=spec.search.radius or full_width(signal),
+            mask=mask,
+            region_mean=self._region_mean,
+        )
+        built, criterion = build_observer(observer, target), spec.criterion
+        known = ModelThreshold.of_task(
+            built, task.known_place, criterion, spec.confidence, self.seed
+        )
+        guess = _COST_OF_SEARCH * known.threshold
+        return search_threshold(built, task, criterion, spec.confidence, guess)
+
+    def _matched(self, cases: Cases) -> Matches:
+        """Exact for a linear observer at a known place, and otherwise from simulated fields."""
+        spec, matching = self.spec, Matching(cases, self.spec.confidence)
+        exact = [o for o in self._searched if o.linear and not spec.search]
+        targets = [self._fields.target(0, size) for size in spec.signal.diameters]
+        models = [LinearModel(build_observer(o, t), t, "ignored") for o in exact for t in targets]
+        computed = iter(matching.thresholds(models, spec.criterion) if models else ())
+        count = min(spec.fields, _MATCHED_FIELDS * len(cases.absent))
+        simulated = functools.cache(lambda: Generated(matching.noise).cases(count, self.seed))
+        thresholds: list[list[Matched | ModelThreshold]] = [
+            [next(computed) for _ in targets]
+            if o in exact
+            else list(self._search(simulated(), 0, o))
+            for o in self._searched
+        ]
+        example = matching.noise.sample(1, self.seed)[0]
+        return Matches(matching.power_law(), thresholds, example, cases.dependence.structure.groups)
 
     def combine(self, outputs: Sequence[Any]) -> Findings:
         by_background: dict[int, list[Any]] = {}
-        for piece, output in zip(self.pieces(), outputs, strict=True):
+        matches = outputs[-1] if self._matches else None
+        for piece, output in zip(
+            self.pieces(), outputs[: len(outputs) - self._matches], strict=False
+        ):
             by_background.setdefault(piece.background, []).append(output)
         diagrams = []
         for set_up, *rest in by_background.values():
@@ -242,7 +312,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             series = [*self._streamed_series(set_up, rest)]
             series += map(Series, self._searched, itertools.repeat("simulated"), searches)
             diagrams.append(Diagram(set_up.k, set_up.example, set_up.ideal, series))
-        return _findings(self.spec, diagrams, self._candidates[outputs[0].best])
+        return findings(self.spec, diagrams, self._candidates[outputs[0].best], matches)
 
     def _streamed_series(self, set_up: SetUp, batches: list[Floats]) -> Iterator[Series]:
         spec, conditions = self.spec, set_up.conditions
@@ -266,137 +336,3 @@ class ContrastDetail(Study[ContrastDetailSpec]):
             self.seed,
             known_normal=self._normal,
         )
-
-
-def _findings(spec: ContrastDetailSpec, diagrams: list[Diagram], best: LaguerreGauss) -> Findings:
-    thresholds, slopes, search = [], [], []
-    others = {channels for channels in spec.channels.candidates() if channels != best} - set(
-        spec.observers
-    )
-    settings: dict[object, Row] = {
-        channels: {"width": getattr(channels, spec.channels.width_key), "count": channels.count}
-        for channels in spec.channels.candidates()
-        if others and not spec.observers
-    }
-    for beta, diagram in zip(np.array(spec.betas, float).tolist(), diagrams, strict=True):
-        for series in diagram.series:
-            observer, rows = series.observer, list(_rows(spec, beta, diagram, series))
-            if observer in settings:
-                search += [row | settings[observer] for row in rows]
-            if observer not in others:
-                thresholds += rows
-                slopes += _slope(spec, beta, series)
-    tables = {
-        "slopes": pd.DataFrame(slopes, columns=list(_SLOPE_COLUMNS)),
-        "thresholds": pd.DataFrame(thresholds),
-    }
-    if search:
-        keys = ["beta", "diameter", "width", "count", "method"]
-        tried = pd.DataFrame(search)[[*keys, "threshold", "low", "high", "efficiency"]]
-        means = tried.groupby(["width", "count", "method"])["efficiency"].transform("mean")
-        tables["channels"] = tried.assign(mean_efficiency=means)
-    examples = _examples(spec, diagrams)
-    return Findings(tables, list(_summary(spec, tables, best)), _conventions(spec, best), examples)
-
-
-def _examples(spec: ContrastDetailSpec, diagrams: list[Diagram]) -> dict[str, Array]:
-    """A field of each background, and the signal of the middle diameter at unit amplitude."""
-    fields, diameters = np.array([diagram.example for diagram in diagrams]), spec.signal.diameters
-    diameter = sorted(diameters)[(len(diameters) - 1) // 2]
-    signal = signal_image(spec.signal, fields.shape[1:], diameter).astype(np.float32)
-    return {"fields": fields, "signal": signal, "signal_diameter": np.array(diameter)}
-
-
-def _rows(spec: ContrastDetailSpec, beta: float, diagram: Diagram, series: Series) -> Iterator[Row]:
-    sizes = zip(spec.signal.diameters, series.thresholds, diagram.ideal, strict=True)
-    for diameter, point, ideal in sizes:
-        yield {
-            "beta": beta,
-            "diameter": float(diameter),
-            "observer": series.observer.name,
-            "method": series.method,
-            "threshold": point.threshold,
-            "low": point.low,
-            "high": point.high,
-            "efficiency": contrast_detail.efficiency(point.threshold, reference=ideal),
-            "k": float(diagram.k),
-            "unit_d_prime": spec.criterion * math.sqrt(diagram.k) / point.threshold,
-        }
-
-
-def _slope(spec: ContrastDetailSpec, beta: float, series: Series) -> list[Row]:
-    """Every diameter is scored on the same fields, so their errors are combined field by field."""
-    diameters, points = spec.signal.diameters, series.thresholds
-    if len(points) < 2 or not all(0 < point.low <= point.high < math.inf for point in points):
-        return []
-    slope, reach = contrast_detail.slope(diameters, [point.threshold for point in points]), 0.0
-    if influences := [point.influence for point in points if point.influence is not None]:
-        fields = np.einsum("d,dn->n", contrast_detail.slope_weights(diameters), influences)
-        reach = normal.two_sided(spec.confidence) * fields.std(ddof=1) / math.sqrt(len(fields))
-    keys = {"beta": beta, "observer": series.observer.name, "method": series.method}
-    predicted = {"predicted": contrast_detail.predicted_slope(beta)}
-    return [keys | interval("slope", slope, reach) | predicted]
-
-
-def _summary(
-    spec: ContrastDetailSpec, tables: dict[str, pd.DataFrame], best: LaguerreGauss
-) -> Iterator[str]:
-    method = "simulated" if spec.fields else "exact"
-    for name in [observer.name for observer in spec.observers] or [best.name]:
-        slopes, rows = (t[t["observer"] == name] for t in (tables["slopes"], tables["thresholds"]))
-        slopes, own = slopes[slopes["method"] == method], rows[rows["method"] == method]
-        observer = words.the_observer(name)
-        if len(slopes) and spec.power_law:
-            listed = [
-                f"{words.with_limits(slope, low, high)} at β = {beta:g}"
-                for slope, low, high, beta in slopes[["slope", "low", "high", "beta"]].to_numpy()
-            ]
-            theory = words.listed([words.number(value) for value in slopes["predicted"]])
-            yield (
-                f"For {observer}, the {method} contrast-detail slope is {words.listed(listed)}. "
-                f"Theory gives {theory}."
-            )
-        else:
-            least, most = (
-                words.with_limits(*own.iloc[place][["threshold", "low", "high"]])
-                for place in (own["threshold"].argmin(), own["threshold"].argmax())
-            )
-            reach = f"runs from {least} to {most}" if len(own) > 1 else f"is {least}"
-            yield f"For {observer}, the threshold {reach}."
-        if np.isinf(own["threshold"]).any():
-            yield f"Where it is infinite, no amplitude gives it d' = {spec.criterion:g}."
-        if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
-            yield (
-                f"Computed exactly, it is {words.percent(exact.min())} to "
-                f"{words.percent(exact.max())} as efficient as the ideal observer."
-            )
-    if "channels" in tables:
-        yield f"The most efficient channels tried have {best.settings_text()}."
-    if spec.zero_mean == "before-signal":
-        yield (
-            "The fields were shifted to zero mean before the signal was added, so that mean gives "
-            "the signal away: the simulated thresholds are too low, above all for large signals."
-        )
-
-
-def _conventions(spec: ContrastDetailSpec, best: LaguerreGauss) -> list[str]:
-    background = "The backgrounds are those that the spec gives."
-    if noise := spec.power_law:
-        background = (
-            "The noise has power k / f^β, with f in cycles per pixel, on a periodic parent of "
-            + "{} x {} pixels, cropped to {} x {}. ".format(*noise.unit(0).grid, *noise.shape)
-        ) + (
-            f"k is {noise.k:g}."
-            if noise.k
-            else f"k gives a pixel SD of {noise.region_sd:g} in the central "
-            f"{noise.region_shape[0]} pixels at β = {noise.reference_beta:g}, and equal Hotelling "
-            f"thresholds at diameter {noise.matched_diameter:g}."
-        )
-    return [
-        f"The threshold is the amplitude at which d' = {spec.criterion:g}. Efficiency is the "
-        "squared ratio of the exact ideal threshold to the observer's.",
-        background,
-        *(observer.describe() for observer in spec.observers or [best]),
-        "Exact values come from the spectrum, for unshifted fields. Simulated ones come from "
-        f"fields that are {_SHIFTS[spec.zero_mean]}, and are median-unbiased.",
-    ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from dprime.report import figures, words
 from dprime.report.charts import Chart, Series, X, Y
@@ -28,6 +29,16 @@ _LEVELS = X("level", "Window level")
 def sheets(spec: DisplayWindowSpec, findings: Findings) -> Iterator[Sheet]:
     which, width = filter_label(spec), Label("Window width", "width")
     yield Sheet(
+        "best_window",
+        "The best window for a lesion at threshold",
+        [
+            *(*which, Column("Level", "level"), Column("Width", "width"), Column("d_a", "d_a")),
+            *(Column("Lowest safe level", "lowest_level"), Column("Highest", "highest_level")),
+            *(Column("Narrowest safe width", "narrowest"), Column("Widest", "widest"), STATUS),
+        ],
+        f"A safe window keeps {words.percent(spec.share)} of the best d_a.",
+    )
+    yield Sheet(
         "ranges",
         f"The levels that keep {words.percent(spec.share)} of the unwindowed d_a",
         [
@@ -35,6 +46,7 @@ def sheets(spec: DisplayWindowSpec, findings: Findings) -> Iterator[Sheet]:
             Column("Lowest level", "lowest_level"),
             Column("Highest level", "highest_level"),
             Column("Most that a level keeps", "best_share", as_percent=True),
+            Column("Static noise that it tolerates", "tolerated_static"),
             STATUS,
         ],
         "Levels and widths are in pixel values.",
@@ -55,12 +67,17 @@ def sheets(spec: DisplayWindowSpec, findings: Findings) -> Iterator[Sheet]:
     measured = [Column(heading, key, limits_of(key)) for key, heading in indices.items()]
     yield Sheet("detectability", "Each window level", [*which, width, LEVEL, *measured, STATUS])
     yield Sheet("map", "Every level at every width")
+    yield Sheet("windows", "The same for a lesion at threshold")
 
 
 def draw(spec: DisplayWindowSpec, findings: Findings) -> Iterator[Plot | Chart]:
     table, names = findings.tables["detectability"], list(findings.tables["images"]["filter"])
+    if "best_window" in findings.tables:
+        yield _safe_windows(findings.tables["windows"])
     yield _detectability(table)
-    yield _map(spec, findings.tables["map"])
+    if "best_window" not in findings.tables:
+        caption = f"What each window keeps. Dots mark those that keep {spec.share:.0%}."
+        yield Plot("map", caption, _map(findings.tables["map"], "Share of the unwindowed d_a"))
     yield _examples(spec, findings, names)
     yield _sd_ratio(table)
     yield _roc(spec, findings, names)
@@ -130,7 +147,15 @@ def _roc(spec: DisplayWindowSpec, findings: Findings, names: list[str]) -> Plot:
     return Plot("roc", "ROC curves at the extreme levels. Straight parts are tied scores.", figure)
 
 
-def _map(spec: DisplayWindowSpec, table: pd.DataFrame) -> Plot:
+def _safe_windows(table: pd.DataFrame) -> Plot:
+    share = table["d_a"] / table.groupby("filter")["d_a"].transform("max")
+    figure = _map(table.assign(share=share, keeps=table["safe"]), "Share of the best d_a")
+    return Plot(
+        "safe-windows", "What a lesion at threshold keeps. Dots mark the safe windows.", figure
+    )
+
+
+def _map(table: pd.DataFrame, meaning: str) -> Figure:
     figure, panels = figures.panel_each(table, table["filter"], size=(4.0, 2.7))
     for axes, rows in panels:
         shares, keeps = (
@@ -144,7 +169,5 @@ def _map(spec: DisplayWindowSpec, table: pd.DataFrame) -> Plot:
         axes.plot(levels[across], down, ".", color="black", markersize=3)
         axes.set_yticks(heights, [f"{width:g}" for width in shares.index])
         axes.set(xlabel="Window level", ylabel="Window width")
-    figure.colorbar(mesh, ax=figure.axes, label="Share of the unwindowed d_a")
-    return Plot(
-        "map", f"What each window keeps. Dots mark those that keep {spec.share:.0%}.", figure
-    )
+    figure.colorbar(mesh, ax=figure.axes, label=meaning)
+    return figure

@@ -19,6 +19,7 @@ from dprime.studies.experiment import WHO
 from dprime.studies.reporting import (
     BETA,
     DIAMETER,
+    INTERNAL_NOISE,
     PROGRESS,
     READER,
     SLOPES,
@@ -66,12 +67,13 @@ def sheets(spec: ForcedChoiceSpec, findings: Findings) -> Iterator[Sheet]:
             *(READER, BETA, DIAMETER, Column("Trials", "trials")),
             Column("Threshold (pixel value)", "threshold", INTERVAL),
             Column("Hotelling threshold (pixel value)", "hotelling", limits_of("hotelling")),
-            *(_EFFICIENCY, STATUS),
+            *(Column("The same with the reader's noise", "fitted"), _EFFICIENCY, STATUS),
         ],
         f"A threshold is the amplitude at d' = {spec.procedure.criterion:g}.",
         named.get("thresholds"),
     )
     yield Sheet("learning", "The last data block's threshold over the first's, in each condition")
+    yield INTERNAL_NOISE
     yield TRIALS
 
 

@@ -16,10 +16,12 @@ from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.experiments.database import Trial
-from dprime.experiments.forced_choice import ForcedChoiceDesign
+from dprime.experiments.forced_choice import HOTELLING, ForcedChoiceDesign, Shown
 from dprime.forced_choice import Threshold, threshold_ratio
 from dprime.forced_choice.psychometric import fitted, steps_of
 from dprime.noise.white import normals
+from dprime.people.answers import Choices
+from dprime.people.fitting import NoiseFit
 from dprime.report import words
 from dprime.sources.observers import build_observer
 from dprime.specs.kinds.forced_choice import ForcedChoiceSpec
@@ -27,7 +29,8 @@ from dprime.specs.observers import ObserverSpec
 from dprime.specs.observers.templates import IdealSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import Experiment, simulated_name, trial_table
-from dprime.studies.study import Findings, Row, interval, tables_of
+from dprime.studies.internal_noise import Modelled, Who
+from dprime.studies.study import Findings, Row, interval, records, tables_of
 
 _BLANK_PAIRS, _TRAINING_PAIRS = 64, 256
 
@@ -39,11 +42,15 @@ _LEFT_OUT = {
 }
 
 
-class Models(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Models:
     """The models' thresholds in one condition."""
 
     hotelling: ModelThreshold
     ideal: float
+    shown: Shown
+    #: Turns a trial's `model_lead` into one of the unit-energy template, in pixel values.
+    per_lead: float
 
 
 class Piece(NamedTuple):
@@ -96,7 +103,9 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
                 design.backgrounds.source(background), design.k(background), crop=False
             )
             ideal = self.spec.procedure.criterion / response.d_prime
-        models = Models(design.hotelling(background, diameter), ideal)
+        shown = design.as_shown(background, diameter, HOTELLING)
+        per_lead = design.gain() * model.response.external / model.response.mean
+        models = Models(design.hotelling(background, diameter), ideal, shown, per_lead)
         return AnsweredTrials(piece.condition, not piece.trials, trials, models)
 
     def _sit(self, piece: Piece) -> Iterator[tuple[Trial, Array]]:
@@ -126,7 +135,10 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
         design, (background, diameter) = self.design, self.spec.conditions[condition]
         if reader.linear:
             model = design.model(background, diameter, reader)
-            return model.scores, math.sqrt(model.response.internal) / design.gain()
+            internal = model.response.internal
+            if noise := model.templates.combination.decision_noise:  # induced by what is shown
+                internal = noise.variance(design.as_shown(background, diameter, reader).sd ** 2)
+            return model.scores, math.sqrt(internal) / design.gain()
 
         def pairs(count: int, amplitude: float) -> Array:
             """Fields that no trial shows, with the signal in the right one."""
@@ -153,7 +165,75 @@ class ForcedChoice(Experiment[ForcedChoiceSpec, ForcedChoiceDesign]):
         table = table.sort_values(["simulated", "reader", "number"], ignore_index=True)
         table["correct"] = table["response"] == table["side"]
         models = {output.condition: output.models for output in outputs}
-        return _findings(self.design, table, models)
+        model = self._modelled(
+            lambda condition: models[condition].shown,
+            lambda condition, rows: rows["model_lead"].to_numpy() * models[condition].per_lead,
+        )
+        findings, fits = self.with_internal_noise(
+            _findings(self.design, table, models), HOTELLING, model
+        )
+        if fits:
+            findings.tables["thresholds"]["fitted"] = list(self._fitted(findings, fits, models))
+        return findings
+
+    def _fitted(
+        self, findings: Findings, fits: Mapping[Who, NoiseFit], models: Mapping[int, Models]
+    ) -> Iterator[float]:
+        """For each row of the thresholds, the Hotelling observer's with that reader's noise."""
+        for row in records(findings.tables, "thresholds"):
+            fit = None if row["pooled"] else fits.get((row["simulated"], row["reader"]))
+            signal, sd = models[self._condition(row["beta"], row["diameter"])].shown
+            yield self.spec.procedure.criterion * fit.best_total(sd) / signal if fit else math.nan
+
+    def _condition(self, beta: float | None, diameter: float) -> int:
+        background = 0 if pd.isna(beta) else self.spec.betas.index(beta)
+        return self.spec.conditions.index((background, diameter))
+
+    def modelled(self, observer: ObserverSpec) -> Modelled:
+        design, conditions = self.design, self.spec.conditions
+
+        def leads(condition: int, rows: pd.DataFrame) -> Floats:
+            background, diameter = conditions[condition]
+            model, where = (
+                design.model(background, diameter, observer),
+                {"beta": self.spec.betas[background]},
+            )
+            stimuli = records({"": rows[["diameter", "amplitude", "side", "fields"]]}, "")
+            left, right = np.transpose(
+                [model.scores(design.fields(each | where)) for each in stimuli]
+            )
+            return np.asarray((left - right) * (3 - 2 * rows["side"].to_numpy()) * design.gain())
+
+        return self._modelled(
+            lambda condition: design.as_shown(*conditions[condition], observer), leads
+        )
+
+    def _modelled(
+        self, shown: Callable[[int], Shown], leads: Callable[[int, pd.DataFrame], Floats]
+    ) -> Modelled:
+        """`leads` are those of the field with the signal, in one condition's trials."""
+
+        def answers(trials: pd.DataFrame) -> Choices | None:
+            parts, sds = list[Any](), list[float]()
+            for _, rows in trials.groupby(["beta", "diameter"], dropna=False):
+                condition = self._condition(rows["beta"].iloc[0], rows["diameter"].iloc[0])
+                signal, sd = shown(condition)
+                wrong, place = rows["response"] != rows["side"], np.full(len(rows), len(sds))
+                parts.append([signal * rows["amplitude"], leads(condition, rows), wrong, place])
+                sds.append(sd)
+            expected, lead, chosen, places = np.hstack(parts).astype(float)
+            if min(sds) <= 0:
+                return None
+            return Choices(
+                np.outer(expected, [1, 0]),
+                np.outer(lead, [1, 0]),
+                chosen.astype(int),
+                places.astype(int),
+                np.array(sds),
+                twins=self.spec.presentation.twin,
+            )
+
+        return Modelled(answers, self.design.gain(), self.design.gain())
 
 
 def _findings(
@@ -222,7 +302,7 @@ def _fit(spec: ForcedChoiceSpec, rows: pd.DataFrame) -> Threshold:
 
 
 def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -> Row:
-    fit, (hotelling, ideal) = _fit(spec, rows), models
+    fit, hotelling, ideal = _fit(spec, rows), models.hotelling, models.ideal
     amplitude, lead = rows["amplitude"].to_numpy(), rows["model_lead"].to_numpy()
     same = math.nan
     if spec.presentation.twin:  # a model subtracts twin fields, and has no threshold
@@ -357,7 +437,7 @@ def _conventions(design: ForcedChoiceDesign, trials: pd.DataFrame) -> list[str]:
         f"blocks {free if spec.fit == 'free' else fixed}.",
         f"Fields are shown as grey = 128 + (value - level) / {design.gain():.4g}, where the level "
         f"is {level}. Of the pixels{around}, {trials['clipped'].mean():.2%} were clipped.",
-        "Backgrounds are twins, so the models have no threshold."
+        "Backgrounds are twins, so only a model with the reader's internal noise has a threshold."
         if presentation.twin
         else "Efficiency is the squared ratio of a model's threshold to the reader's. The "
         "Hotelling observer has six Laguerre-Gauss channels with a = 0.8 R. Its threshold is given "

@@ -17,6 +17,7 @@ from dprime.report.sheets import (
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 from dprime.studies.experiment import WHO
 from dprime.studies.reporting import (
+    INTERNAL_NOISE,
     PANEL_KIND,
     PROGRESS,
     READER,
@@ -44,6 +45,7 @@ def sheets(spec: ImageChoiceSpec, findings: Findings) -> Iterator[Sheet]:
     yield Sheet("readers", "Each reader so far", [READER, _SET, Column("Trials", "trials"), _SHARE])
     yield Sheet("model", "The model observer", [_SET, _SHARE, _D_PRIME, STATUS])
     yield Sheet("progress", "Progress", PROGRESS)
+    yield INTERNAL_NOISE
     yield TRIALS
 
 

@@ -17,12 +17,15 @@ from dprime.evaluation import Evaluation
 from dprime.evaluation.sweep import scores
 from dprime.experiments.database import Trial
 from dprime.experiments.image_choice import ImageChoiceDesign
+from dprime.people.answers import Choices
 from dprime.report import words
 from dprime.roc.localization import wilson
 from dprime.sources.observers import build_observer
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
+from dprime.specs.observers import ObserverSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import WHO, Experiment, simulated_name, trial_table
+from dprime.studies.internal_noise import Modelled, model_scores
 from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.readers import verdicts
 from dprime.studies.study import Findings, Row, tables_of
@@ -77,7 +80,39 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
         right = {name: each[:, 0] > each[:, 1:].max(axis=1) for name, each in of_model.items()}
         cases = zip(trials["set"], trials["case"], strict=True)
         trials["model_correct"] = [right[name][case] for name, case in cases]
-        return _findings(self.design, trials, by_set, self._zoom)
+        findings = _findings(self.design, trials, by_set, self._zoom)
+        return self.with_internal_noise(findings, self.spec.observer.on_screen(self._zoom))[0]
+
+    def modelled(self, observer: ObserverSpec) -> Modelled:
+        """With real lesions, the expected response is the class's mean."""
+        responses, expected, sds = {}, {}, {}
+        for name in self.spec.names:
+            task = replace(self.design.as_shown(name), region_mean=self.spec.region_mean)
+            found = model_scores(observer, task, [None])
+            (present,), (absent,), images = (
+                found.present,
+                found.absent,
+                self.design.deal(name).images,
+            )
+            responses[name] = np.column_stack([present[images[:, 0]], absent[images[:, 1:]]])
+            expected[name] = [present.mean(), *[absent.mean()] * (self.spec.alternatives - 1)]
+            sds[name] = math.sqrt(found.external[0])
+
+        def answers(trials: pd.DataFrame) -> Choices | None:
+            conditions, names = pd.factorize(trials["set"])
+            if not all(sds[name] > 0 for name in names):
+                return None
+            side, response = trials[["side", "response"]].to_numpy(int).T
+            cases = zip(trials["set"], trials["case"], strict=True)
+            return Choices(
+                np.array([expected[name] for name in trials["set"]]),
+                np.array([responses[name][case] for name, case in cases]),
+                np.where(response == side, 0, response - (response > side)),
+                conditions,
+                np.array([sds[name] for name in names]),
+            )
+
+        return Modelled(answers, self.design.gain(), self.design.gain())
 
 
 def _findings(

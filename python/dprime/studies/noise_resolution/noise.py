@@ -49,8 +49,8 @@ def measure_noise(
     squares, picture = read_regions(volume, cuts)
     for square in squares:
         square.require_unpadded()
+    along_phantom = volume.acquisition.modality == "CT" or shows_air(picture)
     if checks:
-        along_phantom = volume.acquisition.modality == "CT" or shows_air(picture)
         own_inserts = () if spec.images else inserts
         kept = _sound_slices(squares, spec, spacing, picture, own_inserts, along_phantom)
         if len(kept) < volume.count:
@@ -58,7 +58,9 @@ def measure_noise(
     for square in squares:
         square.require_sound()
     stacks = [square.pixels for square in squares]
-    places = Places.of(stacks, spacing, detrend=spec.detrend, taper=spec.taper)
+    # CT goes untapered, as its standard asks, so that every month has the same method.
+    taper = bool(spec.taper) if along_phantom else spec.taper
+    places = Places.of(stacks, spacing, spec.detrend, taper)
     if checks and spec.detrend == "ensemble":
         _require_steady_level(places.spectrum.power)
     return MeasuredNoise(

@@ -29,6 +29,12 @@ _MEASURES = {
     "low_contrast_d_prime": "the d' of {insert}",
 }
 
+_TAPERS = {
+    True: "a Hann taper",
+    False: "no taper",
+    None: "no taper unless it is steep and not of CT",
+}
+
 
 def headline_disk(rows: list[Row]) -> Row | None:
     """The NPWE row nearest to a usual size, of the first insert that has one."""
@@ -190,7 +196,7 @@ def conventions(spec: NoiseResolutionSpec, spacings: Sequence[Point]) -> list[st
         text = (
             f"Pixels are {down:.4g} x {across:.4g} mm. "
             f"The NPS is from squares of {noise.size} pixels, with {noise.detrend} detrending "
-            f"and {'a Hann' if noise.taper else 'no'} taper, and integrates to the variance. Its "
+            f"and {_TAPERS[noise.taper]}, and integrates to the variance. Its "
             f"exponent is fitted to a Hann-tapered spectrum from {band}."
         )
         sentences.append(f"{scan.name}: {text}" if spec.scans else text)

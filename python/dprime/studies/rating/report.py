@@ -17,6 +17,7 @@ from dprime.report.sheets import (
 from dprime.specs.kinds.rating import RatingSpec
 from dprime.studies.experiment import WHO
 from dprime.studies.reporting import (
+    INTERNAL_NOISE,
     LEVEL,
     PANEL,
     PANEL_KIND,
@@ -49,6 +50,7 @@ def sheets(spec: RatingSpec, findings: Findings) -> Iterator[Sheet]:
     measured = [Column(heading, key) for key, heading in indices.items()]
     yield Sheet("model", "The model in each set", [*which, *measured, STATUS])
     yield Sheet("points", "The operating points of the readers' consensus and the model")
+    yield INTERNAL_NOISE
     yield TRIALS
 
 

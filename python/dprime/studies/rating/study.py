@@ -19,19 +19,24 @@ from dprime.errors import PremiseError
 from dprime.evaluation.sweep import scores, sweep
 from dprime.experiments.database import Trial
 from dprime.experiments.rating import RatingDesign
+from dprime.people.answers import Ratings
 from dprime.report import words
 from dprime.roc.localization import variance_of
 from dprime.roc.panels import FitAverage
 from dprime.sources.observers import build_observer
 from dprime.sources.tasks import posed
 from dprime.specs.kinds.rating import RatingSpec
+from dprime.specs.observers import ObserverSpec
 from dprime.studies import experiment
 from dprime.studies.experiment import Experiment, simulated_name, trial_table
+from dprime.studies.internal_noise import Modelled, model_scores
 from dprime.studies.premises import LOWER_BOUND, premises
 from dprime.studies.readers import panel_row, point_rows, reader_rows
 from dprime.studies.study import Findings, Row, tables_of
 
 _BEYOND_CHANCE = 3  # standard errors
+_WHITE = 255
+_LEAST_SD = 0.01  # of the largest, for a window that shows the sites flat
 
 #: The model's (present, absent) scores in each set, by its filter and level.
 ModelScores = Mapping[tuple[str, float], tuple[Floats, Floats]]
@@ -98,7 +103,37 @@ class Rating(Experiment[RatingSpec, RatingDesign]):
                     rating = int(ratings[stimulus["case"]])
                     simulated.append(Trial(name, number, block, practice, stimulus, rating))
         trials = trial_table(self._human, simulated)
-        return _findings(self.design, trials, by_filter, self._standing(), self._zoom)
+        findings = _findings(self.design, trials, by_filter, self._standing(), self._zoom)
+        return self.with_internal_noise(findings, self.spec.observer.on_screen(self._zoom))[0]
+
+    def modelled(self, observer: ObserverSpec) -> Modelled:
+        spec, levels = self.spec, self.spec.windows.levels
+        by_set: dict[tuple[str, float], tuple[Floats, Floats, float]] = {}
+        for name in spec.filters:
+            task, truth, _ = self.design.sites(name)
+            windows = [spec.windows.window(level) for level in levels]
+            found = model_scores(observer, posed(task, spec.region_mean), windows)
+            for level, x, y, variance in zip(levels, *found[:2], found.external, strict=True):
+                responses = np.zeros(len(truth))
+                responses[truth], responses[~truth] = x, y
+                by_set[name, level] = np.where(truth, x.mean(), y.mean()), responses, variance**0.5
+        most = max(sd for _, _, sd in by_set.values())
+
+        def answers(trials: pd.DataFrame) -> Ratings | None:
+            conditions, sets = pd.MultiIndex.from_frame(trials[["filter", "level"]]).factorize()
+            cases = zip(trials["filter"], trials["level"], trials["case"], strict=True)
+            expected, responses = np.transpose(
+                [[own[case] for own in by_set[name, level][:2]] for name, level, case in cases]
+            )
+            sds = np.array([max(by_set[each][2], _LEAST_SD * most) for each in sets])
+            ratings = trials["response"].to_numpy(int)
+            return (
+                Ratings(expected, responses, ratings, conditions, sds, spec.categories)
+                if most
+                else None
+            )
+
+        return Modelled(answers, 1, spec.windows.width / _WHITE)
 
     def _standing(self) -> Caveats:
         if self.spec.images is None:

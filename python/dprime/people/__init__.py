@@ -1,0 +1,1 @@
+"""A reader's internal noise, fitted trial by trial against a model observer."""
