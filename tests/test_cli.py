@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_roc_with_other_column_names_and_hostile_labels(tmp_path, rng):
     assert "\n'@new,'=SUM(A1)," in (tmp_path / "out/readers.csv").read_text()
     assert "<script>" not in (tmp_path / "out/report.html").read_text()
     assert dp.load(tmp_path / "out").tables["readers"]["reader"][1] == "=SUM(A1)"
-    assert (tmp_path / "out/roc-deviates.png").exists()
+    assert (tmp_path / "out/roc.png").exists()
 
 
 @pytest.mark.parametrize(
@@ -97,3 +98,24 @@ def test_examples_never_replace_a_file_of_the_users(tmp_path):
     with pytest.raises(FileExistsError, match=r"ratings\.csv exists"):
         write_examples(tmp_path)
     assert (tmp_path / "ratings.csv").read_text() == "mine"
+
+
+@pytest.mark.long
+def test_each_command_has_a_default_folder(tmp_path):
+    assert command("examples", ".", cwd=tmp_path).returncode == 0
+    (tmp_path / "trials.csv").write_text("amplitude,correct,total\n1,30,50\n2,40,50\n4,49,50\n")
+    for name, file in (
+        ("phantom", "phantom-may.nii"),
+        ("roc", "ratings.csv"),
+        ("threshold", "trials.csv"),
+    ):
+        done = command(name, file, cwd=tmp_path)
+        assert (tmp_path / "results" / file.partition(".")[0] / "report.html").exists(), done.stderr
+
+
+@pytest.mark.long
+def test_a_busy_port_gets_a_plain_message():
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        port = own.getsockname()[1]
+        done = command("read", "two-minutes", "--preview", "--no-browser", "--port", port)
+    assert done.stderr == f"Error: port {port} is in use; give another, or leave out --port\n"

@@ -1,7 +1,9 @@
 """Every kind's report, on a laptop and on paper."""
 
 import base64
+import html
 import io
+import itertools
 import re
 import shutil
 import subprocess
@@ -15,7 +17,7 @@ from PIL import Image
 
 import dprime as dp
 from browser import chromium
-from dprime.report import figures, words
+from dprime.report import figures, glossary, words
 from dprime.report.charts import Chart, Series, X, Y, plot_of
 from dprime.sources.export import phantom_spec
 from dprime.specs.kinds import KINDS
@@ -133,10 +135,10 @@ def test_a_report_is_whole_on_a_laptop_and_on_paper(kind, tmp_path, data, rng, r
             return page.locator(selector).all_inner_texts()
 
         order = page.evaluate(
-            "[...document.querySelectorAll('.summary, figure, table')].map(e => e.tagName)"
+            "[...document.querySelectorAll('.summary, figure, section table')].map(e => e.tagName)"
         )
         links = page.locator("a").evaluate_all("all => all.map(a => a.getAttribute('href'))")
-        numbers, headings = texts("td.number span"), texts("th")
+        numbers, headings = texts("td.number span"), texts("section th")
         in_tables = NUMBER.findall(" ".join(texts("section :is(h3, p, th, td)")))
         drawn = page.locator("img").evaluate_all("all => all.map(i => i.naturalWidth && i.src)")
 
@@ -153,6 +155,10 @@ def test_a_report_is_whole_on_a_laptop_and_on_paper(kind, tmp_path, data, rng, r
     if kind == "contrast-detail":  # 444 rows in the file
         assert len(numbers) > 3 * 2 * 37 * 3
 
+    assert len(" ".join(result.summary).split()) <= 120
+    tables = result.tables.values()
+    statuses = {each for t in tables for key in ("status", "verdict") for each in t.get(key, ())}
+    assert statuses <= {"ok", "", *glossary.STATUSES}
     assert re.search(r"\([-+\d.,%]+ to [-+\d.,%]+\)", result.summary[0])
     summary = " ".join(each for each in result.summary if "is left out" not in each)
     summary = re.sub(r"(?<=\d)-(?=\d)", " ", summary)
@@ -219,3 +225,74 @@ def test_no_study_loads_matplotlib_before_its_report():
         "assert 'matplotlib' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def twelve_sets(rng):
+    targets = [{"center": [16, 16], "diameter": 6}, {"center": [47, 47], "diameter": 10}]
+    lesions = sum(dp.signals.disk(64, t["diameter"], center=t["center"]) for t in targets)
+    sets = []
+    for number, dose in itertools.product(range(12), (50, 100)):
+        absent, present = rng.normal(0, (10 + number) * 10 / dose**0.5, (2, 40, 64, 64))
+        images = {"absent": absent, "present": present + 7 * lesions}
+        sets.append({"name": f"method {number}", "dose": dose} | images)
+    keys = {"margin": 0.5, "reference": "method 4", "observers": [{}, {"kind": "npw"}]}
+    return {"kind": "detectability", "sets": sets, "targets": targets} | keys
+
+
+def test_many_sets_have_short_findings_a_ranking_and_a_grid(rng, tmp_path, undrawn):
+    result = dp.run(twelve_sets(rng), out=tmp_path)
+    assert len(" ".join(result.summary).split()) <= 120
+    assert re.search("methods are method [01], ", " ".join(result.summary))
+    heading, *rows = result.record["grid"]
+    assert (heading[1:], len(rows)) == (["6 px", "10 px", "All"], 33)
+    comparisons = result.tables["comparisons"].query("observer == 'hotelling'")
+    shown = [cell.split(" (")[0] for row in rows for cell in row[1:3]]
+    assert sorted(shown) == sorted(comparisons["verdict"])
+    page = html.unescape((tmp_path / "report.html").read_text())
+    for status in {*result.tables["dose_reduction"]["status"], *comparisons["status"]} - {"ok"}:
+        assert page.count(f"<dfn>{status}</dfn>: {glossary.STATUSES[status]}") == 1
+
+
+def test_findings_that_do_not_fit_are_kept_apart_and_warnings_never_are():
+    sentences = [" ".join([name] * 50) for name in "abc"]
+    brief, rest = words.briefly([*sentences, "d"], ["An input has changed."])
+    assert (brief[:4], rest) == ([*sentences[:2], "d", "An input has changed."], sentences[2:])
+    assert "further findings" in brief[4]
+
+
+def test_advice_that_no_one_could_follow_is_left_out(rng):
+    absent, present = rng.normal(0, 10, (2, 200, 32, 32))
+    images = {"absent": absent, "present": present + 4 * dp.signals.disk(32, 6)}
+    sets = [images | {"name": "a"}, images | {"name": "b", "absent": 1.003 * absent[::-1]}]
+    spec = {
+        "kind": "detectability",
+        "sets": sets,
+        "targets": [{"center": [15.5] * 2, "diameter": 6}],
+    }
+    result = dp.run(spec)
+    assert result.tables["verdicts"]["images_needed"].item() > 10_000
+    assert "would decide" not in " ".join(result.summary)
+
+
+def test_a_report_names_its_inputs_without_their_folders(rng, tmp_path, undrawn):
+    target = {"center": [15.5, 15.5], "diameter": 6}
+    spec = {"kind": "detectability", "sets": [lesion_files(tmp_path, rng)], "targets": [target]}
+    dp.run(spec, out=tmp_path / "out")
+    page = (tmp_path / "out/report.html").read_text()
+    assert "Input: scan-absent.npy and scan-present.npy" in page
+    assert tmp_path.name not in page
+
+
+def test_the_labels_of_ticks_do_not_touch():
+    for sizes in ([8, 16, 32, 64, 96, 128], list(range(4, 41))):
+        table = pd.concat(pd.DataFrame({"x": sizes, "y": 1, "panel": each}) for each in "abc")
+        with figures.style():
+            chart = Chart(
+                "", "", X("x", "x", log_ticks=sizes), Y("y"), [Series(table, "y")], panels="panel"
+            )
+            figure = plot_of(chart).figure
+            figure.draw_without_rendering()
+            texts = [each for each in figure.axes[0].get_xticklabels() if each.get_text()]
+            boxes = [each.get_window_extent() for each in texts]
+        assert len(boxes) >= 5
+        assert all(a.x1 + 2 < b.x0 for a, b in itertools.pairwise(boxes))

@@ -183,7 +183,7 @@ def test_an_efficiency_says_what_it_leaves_out_and_a_guesser_is_not_pooled(tmp_p
     assert (ada["conditions"], ada["all_correct"], ada["efficiency_high"]) == (1, 1, np.inf)
     assert "leaves out 1 condition in which every answer was right" in result.summary[0]
     assert result.tables["thresholds"].query("pooled")["trials"].tolist() == [120, 120]
-    assert result.summary[-1].endswith("Cy cannot be told from guesses, and are not pooled.")
+    assert result.summary[1].endswith("Cy cannot be told from guesses, and are not pooled.")
 
 
 @pytest.mark.long

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 import dprime as dp
@@ -112,3 +113,22 @@ def test_changing_the_absent_images_keeps_their_area():
     spec = {"kind": "detectability", "sets": [images], "targets": [target], "margin": 1}
     changed = dp.load_spec(spec, {"sets.0.absent": "b", "margin_area": 0.1})
     assert (changed.sets[0].absent_area.radius, changed.margin) == (9, 0)
+
+
+def test_a_hint_is_only_given_where_it_is_close():
+    def message(key):
+        with pytest.raises(dp.errors.SpecError) as refusal:
+            dp.load_spec({"kind": "detectability", "sets": [{"absent": "a", key: 1}]})
+        return str(refusal.value)
+
+    assert "did you mean" not in message("denoiser")
+    for slip, key in (("dsoe", "dose"), ("Absnet", "absent"), ("spacing", "spacing_mm")):
+        assert f"did you mean '{key}'" in message(slip)
+
+
+def test_a_message_names_its_set_once(tmp_path):
+    np.save(tmp_path / "a.npy", np.ones((9, 20, 20)))
+    sets = [{"name": "original", "absent": tmp_path / "a.npy"}]
+    target = {"center": [99, 9], "diameter": 3, "contrast": 1}
+    with pytest.raises(dp.errors.InputError, match=r"^set 'original': target"):
+        dp.run({"kind": "detectability", "sets": sets, "targets": [target]})

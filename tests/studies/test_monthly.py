@@ -196,7 +196,7 @@ def test_a_found_rod_that_cannot_be_measured_is_left_out(rng, monkeypatch):
     monkeypatch.setattr(inserts, "insert_transfer", refusing)
     result = run(phantom(rng))
     assert result.tables["inserts"]["insert"].tolist() == ["rod 2", "rod 3", "rod 4"]
-    assert "'rod 1' is left out, since no insert stands out" in result.summary[-1]
+    assert "'rod 1' is left out, since no insert stands out" in result.summary[1]
 
 
 def test_a_faint_insert_under_a_pixel_in_radius_is_refused(rng):

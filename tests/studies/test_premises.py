@@ -38,7 +38,7 @@ def test_a_misplaced_target_passes_nothing_and_the_report_says_where_to_look(rng
     sets = scan(rng, "a", count=400), scan(rng, "b", lesion=0, count=400)
     result = run(*sets, target=TARGET | {"center": CENTER[::-1]}, out=tmp_path)
     assert verdict(result) == ["inconclusive", "seen in neither set"]
-    assert any(f"row {r}, column {c}" in result.summary[-1] for r in (20, 21) for c in (43, 44))
+    assert any(f"row {r}, column {c}" in result.summary[1] for r in (20, 21) for c in (43, 44))
     assert "Premises checked" in (tmp_path / "report.html").read_text()
     assert (tmp_path / "targets.png").exists()
 

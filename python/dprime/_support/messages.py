@@ -32,6 +32,6 @@ def concerning(subject: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(f"{subject}: "):
+        if str(error).startswith((f"{subject}: ", f"{subject} ")):
             raise
         raise type(error)(f"{subject}: {error}") from error.__cause__

@@ -3,12 +3,14 @@
 import atexit
 import contextlib
 import gc
+import glob
 import io
 import os
+import re
 import shlex
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +32,7 @@ app = typer.Typer(
 SpecName = Annotated[
     str, typer.Argument(metavar="SPEC", help="A TOML file, a preset or a run.json.")
 ]
-Out = Annotated[Path, typer.Option(help="The result folder.")]
+Out = Annotated[Path | None, typer.Option(help="The result folder. [default: results/NAME]")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Replace other results, or edited ones.")
 ]
@@ -76,9 +78,7 @@ def _options(
 @app.command()
 def run(
     spec: SpecName,
-    out: Annotated[
-        Path | None, typer.Option(help="The result folder [default: results/NAME].")
-    ] = None,
+    out: Out = None,
     seed: Seed = None,
     threads: Annotated[int | None, typer.Option(help="[default: the cores available]")] = None,
     changes: Changes = None,
@@ -89,14 +89,14 @@ def run(
 ) -> None:
     """Run a study, or analyse an experiment's trials so far."""
     with _cluster(scheduler) as client:
-        folder = out or Path("results", Path(spec).stem)
+        folder = _folder(out, Path(spec))
         _study(spec, _parsed(changes, seed), folder, overwrite, threads=threads, executor=client)
 
 
 @app.command()
 def phantom(
     scans: Annotated[list[Path], typer.Argument(metavar="SCAN...", help="Folders or files.")],
-    out: Out,
+    out: Out = None,
     series: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="[default: each one with a phantom]")
     ] = None,
@@ -114,7 +114,8 @@ def phantom(
 
     keys = {"images.slices": slices, "images.spacing_mm": spacing, "baseline": baseline}
     given = {key: value for key, value in keys.items() if value is not None}
-    _study(*phantom_spec(scans, series or [], given | _parsed(changes, None)), out, overwrite)
+    spec, changed = phantom_spec(scans, series or [], given | _parsed(changes, None))
+    _study(spec, changed, _folder(out, scans[0]), overwrite)
 
 
 @app.command()
@@ -139,7 +140,7 @@ def examples(folder: Annotated[Path, typer.Argument(help="Where to write the fil
 def roc(
     context: typer.Context,
     ratings: Annotated[Path, typer.Argument(help="A CSV file, a workbook, or iMRMC's file.")],
-    out: Out,
+    out: Out = None,
     margin: Annotated[float | None, typer.Option(help="The loss that is tolerable.")] = None,
     reference: Annotated[str | None, typer.Option(help="The modality to compare against.")] = None,
     endpoint: Annotated[
@@ -188,14 +189,14 @@ def roc(
         raise SpecError("give --reverse or --reverse-reader, and not both")
     spec = _as_spec("roc", context.params)
     spec["reverse"] = spec.pop("reverse_reader", reverse)
-    _study(spec, {}, out, overwrite)
+    _study(spec, {}, _folder(out, ratings), overwrite)
 
 
 @app.command()
 def threshold(
     context: typer.Context,
     trials: Annotated[Path, typer.Argument(help="A row for each trial, or for each level.")],
-    out: Out,
+    out: Out = None,
     alternatives: Annotated[int, typer.Option(help="The choices in a trial.")] = 2,
     criterion: Annotated[float | None, typer.Option(help="d' at threshold. [default: 2]")] = None,
     intercept: Annotated[float | None, typer.Option(help="d' at zero. [default: fitted]")] = None,
@@ -219,7 +220,7 @@ def threshold(
     overwrite: Overwrite = False,
 ) -> None:
     """Fit thresholds to forced-choice trials from elsewhere."""
-    _study(_as_spec("threshold", context.params), {}, out, overwrite)
+    _study(_as_spec("threshold", context.params), {}, _folder(out, trials), overwrite)
 
 
 def _as_spec(kind: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -288,9 +289,29 @@ def info(
     table["rows"] = table["rows"].astype(str) + " x " + table.pop("columns").astype(str)
     cells = table.rename(columns=_SERIES_HEADINGS).replace("", None).dropna(axis=1, how="all")
     columns = [[str(name), *map(_cell, values.fillna("-"))] for name, values in cells.items()]
-    widths = [max(map(len, column)) for column in columns]
-    for row in zip(*columns, strict=True):
-        typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    typer.echo("\n".join(_aligned(list(zip(*columns, strict=True)))))
+
+
+def _grid_lines(grid: Sequence[Sequence[str]]) -> list[str]:
+    """A terminal has no room for the statuses, which follow the verdicts in brackets."""
+    rows = [[name, *(re.sub(r" \(.*", "*", cell) for cell in cells)] for name, *cells in grid[1:]]
+    starred = any(cell.endswith("*") for _, *cells in rows for cell in cells)
+    note = ["* The report gives a status that qualifies this verdict."] if starred else []
+    return ["", *_aligned([grid[0], *rows]), *note, ""] if grid else []
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _folder(out: Path | None, source: Path) -> Path:
+    """A folder's name may hold dots, and a pattern is named after its own folder."""
+    path = Path(os.path.abspath(source))  # noqa: PTH100  # a link keeps the user's name for it
+    while glob.has_magic(path.name) and not path.exists():
+        path = path.parent
+    name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+    return out or Path("results", name)
 
 
 def _cell(value: Any) -> str:
@@ -307,7 +328,8 @@ def _study(spec: Any, changes: dict[str, Any], out: Path, overwrite: bool, **opt
     from dprime.runs.runner import execute
 
     result = execute(spec, changes, out=out, overwrite=overwrite, watched=True, **options)
-    typer.echo("\n".join([*result.summary, f"Report: {out / 'report.html'}"]))
+    lines = [*result.summary, *_grid_lines(result.record["grid"])]
+    typer.echo("\n".join([*lines, f"Report: {out / 'report.html'}"]))
     if result.record.get("holds") is False:
         raise typer.Exit(3)
 

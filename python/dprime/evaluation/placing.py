@@ -10,22 +10,29 @@ from scipy.special import stdtr
 from dprime._statistics.sums import robust_sd
 from dprime._support.arguments import Array, Point
 from dprime.evaluation.task import Task
-from dprime.pixels.geometry import offsets
+from dprime.pixels.geometry import offsets, squared_radii
+
+_STANDS_OUT = 6  # SDs, which no place of a large image reaches by chance
+_LEAST_SD = 0.7  # in voxels; a narrower filter is no longer a second derivative
 
 
 def strongest_difference(
-    picture: Array, diameter: float, taken: Iterable[tuple[Point, float]] = ()
+    picture: Array,
+    diameter: float,
+    taken: Iterable[tuple[Point, float]] = (),
+    voxel: float | Point = 1,
 ) -> Point | None:
     """Where a spot of this size stands out most, outside the `taken` centres and diameters."""
     values = np.nan_to_num(picture, posinf=0, neginf=0).astype(np.float64)
-    spots = -ndimage.gaussian_laplace(values, max(1, diameter / 3))
+    sds = np.maximum(_LEAST_SD, max(1, diameter / 3) / np.broadcast_to(voxel, values.ndim))
+    spots = -ndimage.gaussian_laplace(values, sds)
     size = np.abs(spots - np.median(spots))
     # The noise is taken where there is some: outside a phantom, images can be flat.
     noise = float(robust_sd(size[values != 0])) if values.any() else math.inf
     for center, width in taken:
-        size[np.hypot(*offsets(size.shape, center)) < width + 2] = 0
-    row, column = np.unravel_index(size.argmax(), size.shape)
-    return (int(row), int(column)) if size.max() > 6 * noise else None
+        size[squared_radii(size.shape, center, voxel) < (width + 2) ** 2] = 0
+    place = tuple(map(int, np.unravel_index(size.argmax(), size.shape)))
+    return place if size.max() > _STANDS_OUT * noise else None
 
 
 def halvings(diameter: float) -> list[float]:

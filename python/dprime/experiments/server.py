@@ -4,6 +4,7 @@ The page gets pixels and progress, in messages whose form is the same whatever t
 """
 
 import contextlib
+import errno
 import secrets
 import socket
 from collections.abc import Callable
@@ -19,7 +20,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from dprime.errors import FolderInUseError, StorageError
+from dprime.errors import FolderInUseError, InputError, StorageError
 from dprime.experiments.sitting import Sitting
 from dprime.specs.kinds.experiment import MOST_ZOOM
 
@@ -161,7 +162,12 @@ def serve(sitting: Sitting, port: int, announce: Callable[[str], None], ending: 
     `ending` is the command that the last page names for the report.
     """
     token = secrets.token_urlsafe(24)
-    with socket.create_server((_HOST, port)) as listener, contextlib.suppress(KeyboardInterrupt):
+    try:
+        listener = socket.create_server((_HOST, port))
+    except OSError as error:
+        problem = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        raise InputError(f"port {port} {problem}; give another, or leave out --port") from None
+    with listener, contextlib.suppress(KeyboardInterrupt):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         config = uvicorn.Config(

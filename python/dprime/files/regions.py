@@ -101,11 +101,16 @@ class Streamed:
 
 
 def read_pixels(
-    volume: Volume, cuts: Sequence[Cut], *, with_mean: bool = True
+    volume: Volume, cuts: Sequence[Cut], *, with_mean: bool = True, planes: Array | None = None
 ) -> tuple[list[Array], Floats]:
-    """One stack for each cut, and the mean image."""
+    """One stack for each cut, and the mean image.
+
+    With `planes`, that is a volume, and they give each image's slice in it, or -1.
+    """
     stacks: list[Array] = []
-    total = np.zeros(volume.shape if with_mean else (0, 0))
+    slices = np.zeros(volume.total, int) if planes is None else planes
+    counts = np.bincount(slices[volume.numbers] + 1)[1:]
+    total = np.zeros((len(counts), *(volume.shape if with_mean else (0, 0))))
     for number, image in volume.images():
         dtype = np.result_type(image, *stacks[:1]).newbyteorder("=")
         if not stacks or dtype != stacks[0].dtype:
@@ -123,14 +128,17 @@ def read_pixels(
                 top, left = cut.corners[index][-2:]
                 place = stack[index, number - cut.numbers[index]] if depth else stack[index]
                 place[:] = image[top : top + rows, left : left + columns]
-        if with_mean:
-            total += image
-    return stacks, total / volume.count
+        if with_mean and slices[number] >= 0:
+            total[slices[number]] += image
+    total /= np.maximum(counts, 1)[:, None, None]
+    return stacks, total[0] if planes is None else total
 
 
-def read_regions(volume: Volume, cuts: Sequence[Cut]) -> tuple[list[Regions], Floats]:
+def read_regions(
+    volume: Volume, cuts: Sequence[Cut], planes: Array | None = None
+) -> tuple[list[Regions], Floats]:
     """The regions of each cut, which must be finite, and the mean image."""
-    stacks, mean = read_pixels(volume, cuts)
+    stacks, mean = read_pixels(volume, cuts, planes=planes)
     name, known = f"the region of {volume.name}", (None, volume.padding, volume.simulated)
     regions = [
         Regions(name, stack, cut.numbers, cut.centers, *known)

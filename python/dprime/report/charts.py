@@ -8,12 +8,13 @@ import pandas as pd
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from dprime.report import figures
+from dprime.report import figures, words
 from dprime.report.figures import MOST_PANELS, Look, Plot
 
 # How far staggered series stand apart, so that their bars can be told from each other.
 _SHARE_OF_A_CATEGORY, _STEP_IN_RATIO, _STEP_OF_LARGEST_X = 0.7, 0.025, 0.015
 _MOST_HORIZONTAL_NAMES = 4
+_DIGIT_INCHES, _MARGIN_INCHES = 0.08, 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +103,7 @@ def plot_of(chart: Chart) -> Plot:
         axes.sharey(alike[0])
     for axes, title in zip(panels, titles, strict=True):  # only now are shared ranges known
         axes.set_title(title)
-        _set_x(axes, chart.x, title)
+        _set_x(axes, chart.x, title, figure.get_figwidth() / min(chart.columns, len(panels)))
         _set_y(axes, chart.y)
     for axes in panels[:: chart.columns]:
         axes.set_ylabel(chart.y.label)
@@ -160,11 +161,11 @@ def _draw_series(axes: Axes, series: Series, rows: pd.DataFrame, x: str) -> None
             axes.annotate(text, (at[0], at[1]), (4, -3), textcoords="offset points", size=7)
 
 
-def _set_x(axes: Axes, x: X, title: str) -> None:
+def _set_x(axes: Axes, x: X, title: str, width: float) -> None:
     axes.set_xlabel(x.label if isinstance(x.label, str) else x.label[title])
     if x.log_ticks:
         axes.set_xscale("log")
-        axes.set_xticks(x.log_ticks, [f"{tick:.3g}" for tick in x.log_ticks])
+        axes.set_xticks(x.log_ticks, _spaced_labels(x.log_ticks, width))
         axes.xaxis.set_minor_locator(ticker.NullLocator())
     elif x.categories:
         axes.set_xticks(range(len(x.categories)), x.categories)
@@ -174,6 +175,18 @@ def _set_x(axes: Axes, x: X, title: str) -> None:
     else:
         axes.locator_params("x", nbins=6)
         axes.set_xlim(*x.ends)
+
+
+def _spaced_labels(ticks: Sequence[float], width: float) -> list[str]:
+    """From the highest down, a tick goes without its label if that would touch the last one."""
+    logs, labels, edge = np.log(ticks), [""] * len(ticks), np.inf
+    places = (logs - logs.min()) / (np.ptp(logs) or 1) * (width - _MARGIN_INCHES)
+    for index in np.argsort(-places):
+        text = words.number(float(f"{ticks[index]:.3g}"))
+        reach = (len(text) + 1) * _DIGIT_INCHES / 2
+        if places[index] + reach <= edge:
+            labels[index], edge = text, places[index] - reach
+    return labels
 
 
 def _set_y(axes: Axes, y: Y) -> None:

@@ -29,7 +29,7 @@ MOST_PANELS = 12
 #: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333")
 _DPI = 170
-_LEGEND_COLUMNS = 5
+_LEGEND_COLUMNS, _LEGEND_ROW = 5, 0.17  # a row's height is in inches
 _MARKERS = "os^DvP<"
 _STYLE: Any = {
     "font.size": 9,
@@ -113,6 +113,8 @@ def legend_below(figure: Figure) -> None:
         fitting = min(
             _LEGEND_COLUMNS, max(1, int(figure.get_figwidth() * 14 / (max(map(len, entries)) + 7)))
         )
+        # Further rows must not take the panels' room.
+        figure.set_figheight(figure.get_figheight() + _LEGEND_ROW * ((len(entries) - 1) // fitting))
         figure.legend(entries.values(), entries, loc="outside lower center", ncols=fitting)
 
 

@@ -45,6 +45,8 @@ class Label(Column):
 
     spelt: Callable[[Any], str] | None = None
     in_every_row: bool = False
+    #: Whether the report says what each value means.
+    explained: bool = False
 
     numeric = False
 
@@ -64,8 +66,10 @@ class Label(Column):
 
 INTERVAL = ("low", "high")
 OBSERVER = Label("Observer", "observer", spelt=words.observer_label)
-VERDICT = Label("Verdict", "verdict", in_every_row=True)
-STATUS = Label("Status", "status", spelt=lambda text: words.MISSING if text == "ok" else text)
+VERDICT = Label("Verdict", "verdict", in_every_row=True, explained=True)
+STATUS = Label(
+    "Status", "status", spelt=lambda text: words.MISSING if text == "ok" else text, explained=True
+)
 
 
 def limits_of(name: str) -> tuple[str, str]:
@@ -85,11 +89,13 @@ class Sheet:
     def printed(self, table: pd.DataFrame) -> dict[str, Any]:
         """Columns that the table lacks, or that are empty, are left out."""
         rows = table if self.rows is None else self.rows
-        common, headings, columns = [], [], []
+        common, headings, columns, statuses = [], [], [], list[str]()
         for column in self.columns:
             cells = column.cells(rows) if column.key in rows else []
             if set(cells) <= {Cell(words.MISSING)}:
                 continue
+            if isinstance(column, Label) and column.explained:
+                statuses += [cell.value for cell in cells]
             if column.is_common(cells):
                 common.append(f"{column.heading}: {cells[0].value}.")
             else:
@@ -100,6 +106,7 @@ class Sheet:
             "title": self.title,
             "size": words.counted(len(table), "row"),
             "note": " ".join([*common, self.note]).strip(),
+            "statuses": statuses,
             "columns": headings,
             "rows": list(zip(*columns, strict=True)),
         }

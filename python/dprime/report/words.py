@@ -2,9 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 MISSING = "\N{EN DASH}"
+
+MOST_WORDS = 120
+_MORE = "The report has further findings."
 
 _OBSERVERS = {"hotelling": "Hotelling", "npw": "NPW", "npwe": "NPWE", "ideal": "ideal"}
 
@@ -60,6 +63,38 @@ def listed(words: Sequence[str]) -> str:
         return words[0]
     comma = "," if len(words[0]) > 20 else ""
     return f"{', '.join(words[:-1])}{comma} and {words[-1]}"
+
+
+def briefly(sentences: Sequence[str], kept: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """As many as can be read in half a minute, and the rest. The first and the `kept` all stay."""
+
+    def length(texts: Sequence[str]) -> int:
+        return sum(len(text.split()) for text in texts)
+
+    if length([*sentences, *kept]) <= MOST_WORDS:
+        return [*sentences, *kept], []
+    brief, rest = list(sentences[:1]), list[str]()
+    for sentence in sentences[1:]:
+        fits = length([*brief, sentence, *kept, _MORE]) <= MOST_WORDS
+        (brief if fits else rest).append(sentence)
+    return [*brief, *kept, *([_MORE] if rest else [])], rest
+
+
+def some(names: Sequence[str], most: int = 4) -> str:
+    """A list that stays short however many there are."""
+    if len(names) <= most:
+        return listed(names)
+    return f"{', '.join(names[: most - 1])} and others"
+
+
+def verdict_groups(names: Mapping[str, Sequence[str]]) -> str:
+    """From the names that have each verdict."""
+    most = 4 if len(names) < 3 else 2
+    return "; ".join(
+        f"{some(own, most)} {'is' if len(own) == 1 else 'are'} "
+        + ("given no verdict" if verdict == "withheld" else verdict)
+        for verdict, own in names.items()
+    )
 
 
 def counted(count: float, noun: str) -> str:

@@ -31,7 +31,8 @@ class Result:
     Attributes
     ----------
     summary : list of str
-        The findings in plain sentences.
+        The findings in plain sentences, of 120 words at most. Any others are in
+        `record["further"]`.
     tables : dict of DataFrame
         The tables by name.
     arrays : dict of ndarray
@@ -79,6 +80,8 @@ class Result:
     def _repr_html_(self) -> str:
         """The findings and the figures, for a notebook."""
         parts = [f"<p>{html.escape(sentence)}</p>" for sentence in self.summary]
+        if grid := self.record.get("grid"):
+            parts.append(pd.DataFrame(grid[1:], columns=grid[0]).to_html(index=False))
         for name, data in self._drawn.items():
             if name.endswith(".svg"):
                 source = f"data:image/svg+xml;base64,{base64.b64encode(data).decode()}"

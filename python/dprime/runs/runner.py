@@ -7,6 +7,7 @@ import functools
 import os
 import uuid
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from dprime._support import seeds
 from dprime._support.machine import default_threads, info, thread_count
 from dprime.experiments.database import NAME as DATABASE
 from dprime.experiments.resuming import for_folder, with_trials
+from dprime.report import words
 from dprime.runs.checkpoints import Checkpoints
 from dprime.runs.folder import ResultFolder
 from dprime.runs.progress import Progress, progress_bar
@@ -103,6 +105,7 @@ def _executed(
     executor: Any,
     progress: Progress,
 ) -> Result:
+    typed = spec.typed_names
     if isinstance(spec, ExperimentSpec):
         spec = with_trials(for_folder(spec, source, folder, reading=False), folder)
     with default_threads(threads):
@@ -117,13 +120,14 @@ def _executed(
     try:
         findings = _findings(spec, threads, executor, checkpoints, progress, record["inputs"])
         notes = [*spec.notes, *_changes_since(earlier_run(source), record)]
-        record["summary"] = findings.summary + notes
+        record["summary"], record["further"] = words.briefly(findings.summary, notes)
+        record["grid"] = [list(row) for row in findings.grid]
         record |= {"conventions": findings.conventions, "premises": findings.premises}
         if findings.holds is not None:
             record["holds"] = findings.holds
         if executor is not None:  # the workers may have other processors and builds
             record |= {"instruction_set": None, "fftw": None}
-        documents = functools.partial(_documents, spec, findings, record, found_files)
+        documents = functools.partial(_documents, spec, findings, record, found_files, typed)
         result = Result(findings.tables, findings.arrays, record, documents, inputs, spec)
         if folder is not None:
             _core.release_freed_memory()  # the report should not pile on top of the study's
@@ -215,14 +219,14 @@ def _changes_since(earlier: Record | None, record: Record) -> list[str]:
 
 
 def _documents(
-    spec: Spec, findings: Findings, record: Record, further: dict[str, bytes]
+    spec: Spec, findings: Findings, record: Record, further: dict[str, bytes], inputs: Sequence[str]
 ) -> dict[str, bytes]:
     from dprime.report.page import render  # Matplotlib loads only for a report
 
     sheets = kinds.part(spec.kind, "sheets")(spec, findings)
     plots = kinds.part(spec.kind, "figures")(spec, findings)
     title = spec.title or kinds.KINDS[spec.kind].title
-    shown = record | {"spec": _without_paths(record["spec"], spec)}
+    shown = record | {"spec": _without_paths(record["spec"], spec), "input_names": inputs}
     return render(title, shown, findings.tables, sheets, plots) | further
 
 

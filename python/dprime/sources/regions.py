@@ -1,13 +1,14 @@
 """Cuts the regions of each class from the user's images."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from dprime._support.arguments import Floats, Point, Shape
+from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.messages import concerning
 from dprime.cases import Cases, Regions
 from dprime.errors import InputError
@@ -19,12 +20,15 @@ from dprime.specs.images import ImageClasses, WithPositions
 from dprime.specs.inputs import opened
 from dprime.specs.sets import ImageSet
 
+_MOST_VOXELS = 1 << 23
+
 
 class SiteCases(NamedTuple):
-    """The cases of each site, and each class's mean image."""
+    """The cases of each site, and each class's mean image or volume from `first_slice` on."""
 
     cases: list[Cases]
     means: list[Floats]
+    first_slice: int = 0
 
 
 @kept
@@ -78,13 +82,39 @@ def read_sites(
     """Each image is read once, for the cuts of all the sites and their spare places."""
     volumes = class_volumes(images)
     every = [*sites, *(cuts for places in spare for cuts in places)]
-    read = [read_regions(volume, [cuts[i] for cuts in every]) for i, volume in enumerate(volumes)]
+    planes, first = _planes(images, sites[0])
+    read = [
+        read_regions(volume, [cuts[i] for cuts in every], planes[i])
+        for i, volume in enumerate(volumes)
+    ]
     by_site = zip(*(regions for regions, _ in read), strict=True)
     cases = [Cases.of(_grouped(own, images.group_size), volumes[0].spacing) for own in by_site]
     rest = iter(cases[len(sites) :])
     for index, places in enumerate(spare):
         cases[index] = replace(cases[index], spare=[next(rest) for _ in places])
-    return SiteCases(cases[: len(sites)], [mean for _, mean in read])
+    return SiteCases(cases[: len(sites)], [mean for _, mean in read], first)
+
+
+def _planes(images: ImageClasses, cuts: Sequence[Cut]) -> tuple[Sequence[Array | None], int]:
+    """Each image's slice in a mean of the cases, which are aligned on these regions.
+
+    It has as many slices as every case has and memory allows. Its first slice is returned too.
+    """
+    if not (isinstance(images, ImageSet) and images.volumetric):
+        return [None] * len(cuts), 0
+    classes, before, after = class_slices(images), [], []
+    for slices, cut in zip(classes, cuts, strict=True):
+        ends = np.sort([run.stop for run in (*slices.runs, *slices.scans)])
+        before.append(int(cut.corners[:, 0].min()))
+        after.append(int((ends[ends.searchsorted(cut.numbers, "right")] - cut.numbers).min()))
+    depth = cuts[0].size[0]
+    room = max(0, _MOST_VOXELS // math.prod(classes[0].volume.shape) - depth) // 2
+    above = min(*before, room)
+    count = above + max(depth, min(*after, depth + room))
+    planes = [np.full(slices.volume.total, -1) for slices in classes]
+    for own, cut in zip(planes, cuts, strict=True):
+        own[cut.numbers[:, None] - above + np.arange(count)] = np.arange(count)
+    return planes, int(cuts[-1].corners[0, 0]) - above
 
 
 def _grouped(classes: Sequence[Regions], size: int | None) -> Sequence[Regions]:

@@ -51,7 +51,7 @@ def own_task_and_means(images: OwnSites) -> tuple[Task, list[Floats]]:
         if table:
             table.require_all_in(class_volumes(images))
         cuts = site_cuts(images, table or images.center or middle(whole), shape)
-    (cases,), means = read_sites(images, [cuts])
+    (cases,), means, _ = read_sites(images, [cuts])
     return _posed_at(images, cases, shape, cuts[-1].middle), means
 
 
@@ -63,7 +63,7 @@ def _filled_task(images: OwnSites, area: Area) -> tuple[Task, list[Floats]]:
     with concerning("images"):
         centers = filling(area, volume.shape, max(shape), area.center)
         cut = Cut.at(volume, centers, shape, np.repeat(volume.numbers, len(centers)))
-    (cases,), means = read_sites(images, [[cut]])
+    (cases,), means, _ = read_sites(images, [[cut]])
     if len(volume.numbers) < _FEWEST_GROUPS:  # then the places must stand for themselves
         cases = replace(cases, absent=replace(cases.absent, groups=None))
     return replace(_posed_at(images, cases, shape, middle(shape)), region_mean="ignored"), means

@@ -52,7 +52,9 @@ def _held(value: Any, info: ValidationInfo) -> FromPython:
 def _path(value: Any, info: ValidationInfo) -> Path | None:
     if not isinstance(value, str | os.PathLike) or stands_for_object(value):
         return None
-    folder: Path = (info.context or {}).get("folder", Path())
+    context = info.context or {}
+    context.get("typed", []).append(Path(value).name)
+    folder: Path = context.get("folder", Path())
     return (folder / Path(value).expanduser()).resolve()
 
 

@@ -64,11 +64,17 @@ def load_spec(source: Source, changes: Mapping[str, Any] | None = None) -> Spec:
         _change(data, key, value, defaults)
     _require_known(data, origin)
     data, notes = migrated_spec(data, recorded=False)
-    notes += (earlier_run(source) or {}).get("dropped", [])
-    spec = _validated(data, origin, {"folder": folder})
+    earlier, typed = earlier_run(source), list[str]()
+    notes += (earlier or {}).get("dropped", [])
+    spec = _validated(data, origin, {"folder": folder, "typed": typed})
     for note in notes:
         warnings.warn(note, stacklevel=2)
-    return spec.with_notes([*source.notes, *notes] if isinstance(source, Spec) else notes)
+    if isinstance(source, Spec):
+        return spec.as_loaded(
+            [*source.notes, *notes], () if set(changes or ()) - {"seed"} else source.typed_names
+        )
+    own = [Path(source).name] if isinstance(source, str | os.PathLike) else []
+    return spec.as_loaded(notes, own if earlier else [*own, *typed])
 
 
 def stored_spec(record: Record, origin: Path) -> Spec:

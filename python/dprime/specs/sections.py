@@ -104,15 +104,22 @@ class Spec(Section):
     #: The section that has the key `invert`.
     display_key: ClassVar[str] = "windows"
     _notes: tuple[str, ...] = ()
+    _typed: tuple[str, ...] = ()
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on the keys of an older format that were dropped."""
         return self._notes
 
-    def with_notes(self, notes: Sequence[str]) -> Self:
+    @property
+    def typed_names(self) -> tuple[str, ...]:
+        """The last part of each path as the user gave it. A resolved one could name a patient."""
+        return self._typed
+
+    def as_loaded(self, notes: Sequence[str], typed: Sequence[str]) -> Self:
         spec = self.model_copy()
         spec._notes = tuple(notes)
+        spec._typed = tuple(dict.fromkeys(name for name in typed if name.strip(".")))
         return spec
 
     def code_keys(self) -> set[str]:

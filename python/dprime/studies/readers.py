@@ -1,13 +1,15 @@
 """A panel of readers in rows and in words, for rating tables and experiments alike."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from dprime import roc
 from dprime._support.arguments import Floats
 from dprime.report import words
 from dprime.studies.study import Row
 
-MOST_SENTENCES = 20
+#: With more, they are named by their verdicts, and ranked.
+MOST_SENTENCES = 2
 
 _FIT = ("a", "b", "d_a", "se", "low", "high", "area", "chi_square", "df", "p", "status")
 _RENAMED = {"se": "d_a_se", "low": "d_a_low", "high": "d_a_high", "area": "fitted_area"}
@@ -63,7 +65,10 @@ def verdicts(analysis: roc.Mrmc, noun: str, margin: float | None) -> Iterator[st
         for row in analysis.differences.to_dict("records")
         if row["status"] in ("ok", "no variance")
     ]
-    for row in judged[:MOST_SENTENCES]:
+    if len(judged) > MOST_SENTENCES:
+        yield _grouped(judged, noun, measure, at_margin)
+        return
+    for row in judged:
         pair = f"{noun} {row['second']} against {row['first']}"
         if row["status"] != "ok":
             yield (
@@ -75,3 +80,16 @@ def verdicts(analysis: roc.Mrmc, noun: str, margin: float | None) -> Iterator[st
         several = len(judged) > 1
         end = "allowing for the number of comparisons" if several else f"with p = {row['p']:.3g}"
         yield f"{pair} is {row['verdict']}{at_margin}: {measure} differs by {change}, {end}."
+
+
+def _grouped(judged: Sequence[Any], noun: str, measure: str, at_margin: str) -> str:
+    ranked = sorted(judged, key=lambda row: -row["difference"])
+    by_verdict: dict[str, list[str]] = {}
+    for row in ranked:
+        by_verdict.setdefault(row["verdict"], []).append(str(row["second"]))
+    best = ranked[0]
+    change = words.with_limits(best["difference"], best["verdict_low"], best["verdict_high"])
+    return (
+        f"{noun} {words.verdict_groups(by_verdict)}, against {best['first']}{at_margin}. The best "
+        f"is {best['second']}, in which {measure} differs by {change}."
+    )

@@ -17,7 +17,10 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`summary`, `conventions` and `premises` are plain sentences. The main finding is first."""
+    """`summary`, `conventions` and `premises` are plain sentences.
+
+    The main finding is first in `summary`, and the others follow in the order of their importance.
+    """
 
     tables: dict[str, pd.DataFrame]
     summary: list[str]
@@ -28,6 +31,8 @@ class Findings:
     holds: bool | None = None
     #: What the pixels' values are called in a report's headings.
     unit: str = "pixel value"
+    #: The verdicts by set and target, as rows of text under one of headings.
+    grid: Sequence[Sequence[str]] = ()
 
 
 class Study(abc.ABC, Generic[S]):

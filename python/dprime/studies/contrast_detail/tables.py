@@ -28,6 +28,7 @@ _SHIFTS = {
     "after-signal": "shifted to zero mean after the signal is added",
     "before-signal": "shifted to zero mean before the signal is added",
 }
+_MOST_SLOPES = 5
 _SLOPE_COLUMNS = ("beta", "observer", "method", "slope", "low", "high", "predicted")
 
 
@@ -180,11 +181,14 @@ def _summary(
             for key in ("beta", "k")
         )
         yield f"The backgrounds have β = {beta} and k = {k}."
-    for name in [observer.name for observer in spec.observers] or [best.name]:
+    for name in (names := [observer.name for observer in spec.observers] or [best.name]):
         slopes, rows = (t[t["observer"] == name] for t in (tables["slopes"], tables["thresholds"]))
         slopes, own = slopes[slopes["method"] == method], rows[rows["method"] == method]
         observer = words.the_observer(name)
         if len(slopes) and spec.power_law:
+            slopes = (
+                slopes if len(slopes) <= _MOST_SLOPES else slopes.sort_values("beta").iloc[[0, -1]]
+            )
             listed = [
                 f"{words.with_limits(slope, low, high)} at β = {beta:g}"
                 for slope, low, high, beta in slopes[["slope", "low", "high", "beta"]].to_numpy()
@@ -205,6 +209,12 @@ def _summary(
             yield from _against_noise(
                 tables["matched"][tables["matched"]["observer"] == name], slopes
             )
+        if spec.zero_mean == "before-signal" and name == names[0]:
+            yield (
+                "The fields were shifted to zero mean before the signal was added, so that mean "
+                "gives the signal away: the simulated thresholds are too low, above all for large "
+                "signals."
+            )
         if np.isinf(own["threshold"]).any():
             yield f"Where it is infinite, no amplitude gives it d' = {spec.criterion:g}."
         if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
@@ -214,11 +224,6 @@ def _summary(
             )
     if "channels" in tables:
         yield f"The most efficient channels tried have {best.settings_text()}."
-    if spec.zero_mean == "before-signal":
-        yield (
-            "The fields were shifted to zero mean before the signal was added, so that mean gives "
-            "the signal away: the simulated thresholds are too low, above all for large signals."
-        )
 
 
 def _against_noise(matched: pd.DataFrame, slopes: pd.DataFrame) -> Iterator[str]:

@@ -35,6 +35,12 @@ class MeasuredTarget:
     searched: SearchedArea | None = None
     kept: Limits | None = None
     one_to_a_call: bool = False
+    #: Where the classes differ instead: a better centre nearby or, for a volume, any place.
+    differs_at: Point | None = None
+    #: Of a volume, the three planes through the target. Their `frame` has the first voxel's place
+    #: in the case, and then the target's.
+    planes: Sequence[Array] = ()
+    frame: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +80,9 @@ class SetResult(NamedTuple):
 
     def elsewhere(self, site: Site) -> Point | None:
         """Where the classes differ most, apart from the other targets."""
+        own = self.output.targets[self.sites.index(site)]
+        if own.differs_at or own.planes:
+            return own.differs_at and tuple(own.differs_at)
         others = (each for each in self.sites if each is not site)
         taken = [(each.center, each.target.diameter) for each in others if each.center]
         return strongest_difference(self.output.picture, site.target.diameter, taken)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from dprime._support import seeds
-from dprime._support.arguments import Array, Floats
+from dprime._support.arguments import Array, Floats, Point
 from dprime._support.messages import concerning
 from dprime._support.shared import shared, shared_property
 from dprime.cases import Cases
@@ -28,6 +28,7 @@ from dprime.sources.targets import Site, carriers, place_targets
 from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability.outputs import MeasuredTarget, SetOutput, SetResult
+from dprime.studies.detectability.placing import MeanImage, better_center, center_of, own_region
 from dprime.studies.detectability.search import ProcessedScans, search_of
 from dprime.studies.detectability.tables import findings
 from dprime.studies.detectability.twins import Piece, TwinPieces
@@ -83,15 +84,43 @@ class Detectability(Study[DetectabilitySpec]):
         if self.spec.search:
             return self._searches(piece)
         with concerning(f"set {images.label!r}"):
-            cases, means = read_sites(images, [s.cuts for s in sites], [s.spare for s in sites])
+            cases, means, first = read_sites(
+                images, [s.cuts for s in sites], [s.spare for s in sites]
+            )
+        mean = MeanImage(_difference(means), (first, 0, 0)[-means[0].ndim :])
         measured = []
         for index, (site, own) in enumerate(zip(sites, cases, strict=True)):
             with concerning(f"set {images.label!r}, target {site.target.name!r}"):
                 seed = seeds.derived(self.seed, images=piece, target=index)
-                measured.append(self._measured(site, own, seed))
+                found = self._measured(site, own, seed)
+                measured.append(self._placed(found, piece, site, own, mean))
         mapped = self._map(piece, sites[0], cases[0]) if self.spec.map else None
         spare = [(*cut.corners[0], cut.size[0]) for site in sites for cut, *_ in site.spare]
-        return SetOutput(_difference(means), measured, mapped, np.unique(spare, axis=0))
+        overview = mean.planes(center_of(sites[0]))[0] if images.volumetric else mean.values
+        return SetOutput(overview, measured, mapped, np.unique(spare, axis=0))
+
+    def _placed(
+        self, measured: MeasuredTarget, piece: int, site: Site, cases: Cases, mean: MeanImage
+    ) -> MeasuredTarget:
+        """With what shows whether the target lies where it was said to."""
+        images, place, center = self.spec.sets[piece], None, center_of(site)
+        whole = site.center is not None and mean.holds(center)
+        if whole and not cases.inserted:
+            place = better_center(site, cases, mean)
+            if images.volumetric and not (place or measured.evaluations[0].detected):
+                others = [each for each in self._sites(piece) if each is not site and each.center]
+                place = mean.strongest(site, others)
+        if not images.volumetric:
+            return replace(measured, differs_at=place)
+        if not whole or any(volume.annotated for volume in class_volumes(images)):
+            mean, center = own_region(site, measured.picture)
+        return replace(
+            measured,
+            picture=measured.picture[round(cast("Point", site.target.center)[0])],
+            differs_at=place,
+            planes=mean.planes(center),
+            frame=np.array([mean.origin, center]),
+        )
 
     def _map(self, piece: int, site: Site, cases: Cases) -> Array:
         """For the first observer and the first target."""
@@ -164,9 +193,7 @@ def _with_pictures(site: Site, cases: Cases, evaluations: list[Evaluation]) -> M
     return MeasuredTarget(
         evaluations,
         [correlate(each.pixels, site.contrast_weights()) for each in cases.classes],
-        picture[round(site.target.center[0])]
-        if site.target.center and picture.ndim == 3
-        else picture,
+        picture,
     )
 
 

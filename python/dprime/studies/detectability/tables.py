@@ -14,8 +14,9 @@ from dprime.evaluation import (
 )
 from dprime.sources.volumes import class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec
-from dprime.studies.detectability import sentences
+from dprime.studies.detectability import headlines, sentences
 from dprime.studies.detectability.outputs import SetResult
+from dprime.studies.detectability.placing import center_of
 from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.detectability.verdicts import (
     compared,
@@ -63,6 +64,10 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
             pictures |= {f"examples_{index}": searched.examples, f"origin_{index}": searched.origin}
         pictures |= {f"spare_{index}": spare} if len(spare := result.output.spare) else {}
         pictures |= {f"region_{index}_{t}": m.picture for t, m in enumerate(result.output.targets)}
+        for t, measured in enumerate(result.output.targets):
+            if measured.frame is not None:
+                pictures[f"frame_{index}_{t}"] = measured.frame
+                pictures |= {f"plane_{index}_{t}_{n}": p for n, p in enumerate(measured.planes)}
     checked = {
         sentences.subject(spec, result.keys | {"target": site.target.name}): measured.evaluations
         for result in results
@@ -75,7 +80,12 @@ def findings(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Findings:
     conventions = sentences.conventions(spec, spacings, slice_step)
     conventions += sentences.carrying(spec, [result.sites[0].carrier for result in results])
     return Findings(
-        tables, sentences.summary(spec, tables), conventions, pictures, premises(checked)
+        tables,
+        headlines.summary(spec, tables),
+        conventions,
+        pictures,
+        premises(checked),
+        grid=headlines.grid(spec, tables),
     )
 
 
@@ -113,18 +123,20 @@ def _search_tables(
 
 
 def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
-    """For each target that no set shows, where the reference's classes do differ."""
+    """For each target that no set shows, or that lies off its centre, where the classes differ."""
     references = [result for result in results if result.images.name == spec.reference_name]
     best = max(references, key=lambda result: result.images.dose or 0)
-    for index, site in enumerate(best.sites):
+    axes = ("slice", "row", "column")[0 if spec.volumetric else 1 :]
+    for index, (site, measured) in enumerate([] if spec.inserted or spec.search else best.targets):
         evaluations = [result.evaluations(0)[index] for result in results]
-        if not (spec.inserted or spec.search) and all(
+        unseen = all(
             evaluation.low <= 0 <= evaluation.high or evaluation.status == "unlike the signal"
             for evaluation in evaluations
-        ):
-            place = best.elsewhere(site)
-            row, column = map(float, place or (math.nan, math.nan))
-            yield best.keys | {"target": site.target.name, "row": row, "column": column}
+        )
+        if unseen or measured.differs_at:
+            place = best.elsewhere(site) if site.center else None
+            where = dict(zip(axes, map(float, place or [math.nan] * len(axes)), strict=True))
+            yield best.keys | {"target": site.target.name, **where, "seen": not unseen}
 
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
@@ -173,6 +185,11 @@ def _target_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:
         place = [*site.center, *site.cuts[0].corners[0][-2:]] if site.center else [math.nan] * 4
         row = result.keys | {
             "target": site.target.name,
+            **(
+                {"slice": center_of(site)[0] if site.center else math.nan}
+                if spec.volumetric
+                else {}
+            ),
             "row": place[0],
             "column": place[1],
             "diameter": site.target.diameter,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
+import pandas as pd
 
 from dprime._support.messages import concerning
 from dprime.errors import PremiseError
@@ -111,8 +112,20 @@ def compared(spec: DetectabilitySpec, results: Sequence[SetResult]) -> tuple[lis
         outcome: Row = {"verdict": verdict, "status": overall_status(comparisons, verdict)}
         if spec.paired and not spec.from_twins:
             outcome["pairing"] = _pairing(comparisons) if paired else ""
+        outcome["mean_difference"] = float(np.mean([each.difference for each in comparisons]))
         verdicts.append(keys | outcome | {"images_needed": min(losses) if losses else max(needs)})
-    return verdicts, rows
+    return _ranked(verdicts), rows
+
+
+def _ranked(verdicts: Sequence[Row]) -> list[Row]:
+    """Among the sets that have one reference, dose and observer. A withheld one has no rank."""
+    if not verdicts:
+        return []
+    table = pd.DataFrame(verdicts)
+    judged = table["mean_difference"].mask(table["verdict"] == "withheld")
+    alike = [table[key] for key in ("observer", "reference", "dose")]
+    ranks = judged.groupby(alike, dropna=False).rank("min", ascending=False)
+    return [row | {"rank": rank} for row, rank in zip(verdicts, ranks, strict=True)]
 
 
 def _meets_lesions(spec: DetectabilitySpec, images: ImageSet) -> bool:

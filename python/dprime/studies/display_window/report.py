@@ -110,9 +110,9 @@ def _detectability(table: pd.DataFrame) -> Chart:
 def _sd_ratio(table: pd.DataFrame) -> Chart:
     return Chart(
         "sd-ratio",
-        "The SD ratio of the scores, which predicts the ROC slope. Ratios below 0.1 are cut off.",
+        "The SD ratio of the scores, which predicts the ROC slope.",
         _LEVELS,
-        Y("SD absent / SD present", ends=(0.1, 5), log=True, rule=1),
+        Y("SD absent / SD present", log=True, rule=1),
         [_band(table, "sd_ratio", None)],
         panels="filter",
         size=(3.7, 2.6),

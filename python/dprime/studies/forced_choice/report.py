@@ -113,7 +113,7 @@ def _efficiency(x: X, table: pd.DataFrame) -> Chart:
         "efficiency",
         "Efficiency against the Hotelling observer.",
         x,
-        Y("Efficiency", ends=(0, max(1, 1.3 * table["efficiency_hotelling"].max()))),
+        Y("Efficiency", ends=(0, None)),
         [Series(table, "efficiency_hotelling", limits_of("efficiency"), by="reader")],
         panels="background",
         size=(2.9, 2.3),

@@ -268,8 +268,9 @@ def _findings(
         for row, own in experiment.progress(trials, design)
     )
     tables["trials"] = trials
+    doubts = [f"{experiment.guessing_text(name)}, and are not pooled." for _, name in guessing]
     summary = list(_summary(tables, spec.presentation.twin))
-    summary += [f"{experiment.guessing_text(name)}, and are not pooled." for _, name in guessing]
+    summary[1:1] = doubts
     return Findings(tables, summary, _conventions(design, trials))
 
 

@@ -1,7 +1,7 @@
 """The findings and conventions, in words."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pandas as pd
 
@@ -54,29 +54,35 @@ def baseline_dates(pairs: Sequence[tuple[MeasuredScan, MeasuredScan]]) -> list[s
     return [f"The baseline is of {listed(dates)}."] if dates else []
 
 
-def summary(spec: NoiseResolutionSpec, tables: Tables, unit: str) -> Iterator[str]:
+def summary(
+    spec: NoiseResolutionSpec, tables: Tables, unit: str, notes: Sequence[str]
+) -> Iterator[str]:
     """Of a history, only the first and the last scan are described."""
     scans, drifts = records(tables, "scans"), list(_drifts(tables, unit))
     if "history" in tables:
         scans = [pick(scans, key=lambda row: row["date"]) for pick in (min, max)]
     yield from drifts
     names = [row["scan"] for row in scans]
+    headlines = []
     for row in scans:
         named = spec.scans or spec.name or row["date"]
         when = f" of {row['date']}" if row["date"] else ""
         opening = f"In the scan “{row['scan']}”{when}, the" if named else "The"
-        yield _headline(tables, row["scan"], opening, unit)
+        headlines.append(_headline(tables, row["scan"], opening, unit))
+
+    def of_each(describe: Callable[[Tables, str], Iterator[str]]) -> Iterator[str]:
+        for name in names:
+            yield from (
+                f"{name}: {text}" if spec.scans else text for text in describe(tables, name)
+            )
+
+    yield headlines[0]
     for name in () if spec.baseline or drifts else names[1:]:
         yield from _changes(tables, name, names[0], unit)
-    for name in names:
-        details = list(_details(tables, name))
-        yield from [f"{name}: {' '.join(details)}"] if spec.scans else details
-    yield from spec.left_out
+    yield from (*spec.left_out, *notes, *of_each(_outliers), *headlines[1:])
     if "detectability" in tables:
-        yield (
-            "Fourier d' assumes linear, stationary imaging. A denoiser that erases faint lesions "
-            "can pass it; only a detectability study with the lesion present can show that."
-        )
+        yield "Fourier d' assumes linear imaging. A denoiser that erases faint lesions can pass it."
+    yield from of_each(_details)
 
 
 def _drifts(tables: Tables, unit: str) -> Iterator[str]:
@@ -132,11 +138,6 @@ def _changes(tables: Tables, scan: str, first: str, unit: str) -> Iterator[str]:
 
 
 def _details(tables: Tables, scan: str) -> Iterator[str]:
-    for row in records(tables, "noise", scan=scan):
-        yield (
-            "The noise is from slice{plural} {slices}. Its smoothed spectrum peaks at "
-            "{peak_frequency:.3f} cycles per mm, and its mean frequency is {mean_frequency:.3f}."
-        ).format(**row, plural="" if row["slices"].isdecimal() else "s")
     yield from _inserts(tables, scan)
     small = records(tables, "detectability", scan=scan, status="squares too small")
     if small:
@@ -145,6 +146,14 @@ def _details(tables: Tables, scan: str) -> Iterator[str]:
             "withheld, since the noise squares are less than twice as wide."
         )
     yield from _faint_rods(records(tables, "low_contrast", scan=scan))
+    for row in records(tables, "noise", scan=scan):
+        yield (
+            "The noise is from slice{plural} {slices}. Its smoothed spectrum peaks at "
+            "{peak_frequency:.3f} cycles per mm, and its mean frequency is {mean_frequency:.3f}."
+        ).format(**row, plural="" if row["slices"].isdecimal() else "s")
+
+
+def _outliers(tables: Tables, scan: str) -> Iterator[str]:
     for row in list({row["slice"]: row for row in records(tables, "outliers", scan=scan)}.values())[
         :6
     ]:

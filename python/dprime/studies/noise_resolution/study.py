@@ -125,7 +125,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         spacings = [scan_spacing(scan.noise.images or scan.images) for scan in spec.all_scans]
         return Findings(
             tables=tables,
-            summary=[*outcome, *dates, *sentences.summary(spec, tables, unit), *notes],
+            summary=[*outcome, *dates, *sentences.summary(spec, tables, unit, notes)],
             conventions=sentences.conventions(spec, spacings),
             arrays=arrays,
             holds=comparison.holds(changes) if spec.baseline else None,

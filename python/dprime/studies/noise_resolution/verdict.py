@@ -9,7 +9,7 @@ from dprime.studies.noise_resolution.comparison import FAILING
 from dprime.studies.noise_resolution.sentences import name_of, unit_of
 from dprime.studies.study import Row
 
-_MOST_NAMED = 12
+_MOST_NAMED, _MOST_UNLIKE = 12, 2
 _SAME_SETTING = 0.02
 _SETTINGS = {
     "kernel": "kernel",
@@ -40,7 +40,8 @@ def verdict(
         outcome = f"Against the baseline, the tolerances hold for {which}."
     else:
         outcome = "Against the baseline, the tolerances fail, since nothing can be compared."
-    yield " ".join([*unlike[:_MOST_NAMED], outcome])
+    yield " ".join([*unlike[:_MOST_UNLIKE], outcome])
+    yield from unlike[_MOST_UNLIKE:]
     others = [row for row in _one_disk_each(failing) if row is not failing[0]]
     yield from map(capital, _changes(others, unit, several))
     imprecise = sorted((r for r in rows if r["verdict"] == "imprecise"), key=_excess, reverse=True)

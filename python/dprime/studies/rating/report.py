@@ -92,7 +92,7 @@ def _by_level(spec: RatingSpec, findings: Findings) -> Iterator[Chart]:
         d_a += [Series(readers, "d_a", by=WHO, look=thin), *_means(tables["panel"], "d_a")]
         slope += [Series(readers, "b", by=WHO, look=thin), *_means(tables["panel"], "slope")]
     yield _against_level(spec, "detectability", Y("d_a"), d_a)
-    yield _against_level(spec, "slope", Y("ROC slope", ends=(0.05, 10), log=True), slope)
+    yield _against_level(spec, "slope", Y("ROC slope", log=True), slope)
 
 
 def _against_level(spec: RatingSpec, name: str, y: Y, series: list[Series]) -> Chart:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dprime.report import figures, words
-from dprime.report.figures import Plot
+from dprime.report.figures import Look, Plot
 from dprime.report.sheets import (
     INTERVAL,
     STATUS,
@@ -25,6 +25,7 @@ from dprime.studies.reporting import (
 from dprime.studies.study import Findings
 
 _MODALITY = Label("Modality", "modality")
+_MOST_MODALITIES = 6
 _MOST_NAMED = 14
 
 
@@ -68,8 +69,7 @@ def sheets(spec: RocSpec, findings: Findings) -> Iterator[Sheet]:
 def draw(spec: RocSpec, findings: Findings) -> Iterator[Plot]:
     yield _means(findings)
     if "points" in findings.tables:
-        yield _curves(findings, deviates=False)
-        yield _curves(findings, deviates=True)
+        yield _curves(findings)
 
 
 def _means(findings: Findings) -> Plot:
@@ -108,37 +108,34 @@ def _means(findings: Findings) -> Plot:
     return Plot("modalities", caption + ".", figure)
 
 
-def _curves(findings: Findings, *, deviates: bool) -> Plot:
-    table = findings.tables["readers"]
+def _curves(findings: Findings) -> Plot:
+    """Each modality has the same readers on two kinds of axes."""
     points = findings.tables["points"].groupby(["modality", "reader"])
-    figure, panels = figures.panel_each(table, "Modality " + table["modality"], size=(3.3, 3.4))
-    for axes, readers in panels:
-        if deviates:
-            axes.plot([-3, 3], [-3, 3], color="0.8", linewidth=0.8)
-            axes.set(xlabel="z(FPF)", ylabel="z(TPF)")
-            axes.set(xlim=(-3, 3), ylim=(-3, 3), aspect="equal")
-        else:
-            figures.roc_axes(axes, axes.get_title())
-        for index, fit in enumerate(readers.to_dict("records")):
-            own = points.get_group((fit["modality"], fit["reader"]))[["fpf", "tpf"]].to_numpy().T
-            colour, fitted = figures.colour(index), fit["status"] == "ok"
-            axes.plot(
-                *(ndtri(own) if deviates else own),
-                color=colour,
-                marker=figures.marker(index + index // 7),
-                markersize=4 if own.shape[1] < 30 else 1.5,
-                linestyle="none" if fitted else ":",
-                label=f"Reader {fit['reader'][:40]}" if 1 < len(readers) <= _MOST_NAMED else None,
-            )
-            if fitted and deviates:
-                axes.plot([-3, 3], fit["a"] + fit["b"] * np.array([-3, 3]), color=colour)
-            elif fitted:
-                figures.binormal_curve(axes, fit["a"], fit["b"], color=colour)
+    modalities = list(findings.tables["readers"].groupby("modality", sort=False))[:_MOST_MODALITIES]
+    colours = {name: n for n, name in enumerate(findings.tables["readers"]["reader"].unique())}
+    figure, panels = figures.panels(2 * len(modalities), columns=4, size=(2.5, 2.6))
+    for (name, readers), plain, deviates in zip(modalities, panels[::2], panels[1::2], strict=True):
+        figures.roc_axes(plain, f"Modality {name}")
+        deviates.plot([-3, 3], [-3, 3], color="0.8", linewidth=0.8)
+        deviates.set(xlabel="z(FPF)", ylabel="z(TPF)", xlim=(-3, 3), ylim=(-3, 3), aspect="equal")
+        for fit in readers.to_dict("records"):
+            own = points.get_group((name, fit["reader"]))[["fpf", "tpf"]].to_numpy().T
+            index, fitted = colours[fit["reader"]], fit["status"] == "ok"
+            look: Look = {
+                "color": figures.colour(index),
+                "marker": figures.marker(index + index // 7),
+                "markersize": 3 if own.shape[1] < 30 else 1.5,
+                "linestyle": "none" if fitted else ":",
+            }
+            named = 1 < len(colours) <= _MOST_NAMED
+            plain.plot(*own, label=f"Reader {fit['reader'][:40]}" if named else None, **look)
+            deviates.plot(*ndtri(own), **look)
+            if fitted:
+                figures.binormal_curve(plain, fit["a"], fit["b"], color=look["color"])
+                deviates.plot([-3, 3], fit["a"] + fit["b"] * np.array([-3, 3]), color=look["color"])
     figures.legend_below(figure)
-    if deviates:
-        return Plot(
-            "roc-deviates", "The same on normal-deviate axes, where a fit is a line.", figure
-        )
-    return Plot(
-        "roc", "Operating points and binormal fits. Dotted lines have no finite fit.", figure
+    caption = (
+        "Operating points and binormal fits, and the same on normal-deviate axes, where a fit is a "
+        "line. Dotted lines have no finite fit."
     )
+    return Plot("roc", caption, figure)

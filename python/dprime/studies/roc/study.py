@@ -24,6 +24,7 @@ from dprime.studies.readers import (
 )
 from dprime.studies.study import Findings, Row, Study, tables_of
 
+_MOST_RANKED = 6
 _FPF = np.linspace(0, 1, 201)
 
 
@@ -171,13 +172,20 @@ def _summary(
     if analysis.note:
         yield f"There is no verdict. {analysis.note}"
     yield from verdicts(analysis, "Modality", spec.margin)
-    for row in analysis.modalities.head(MOST_SENTENCES).to_dict("records"):
-        mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
-        value = words.with_limits(row[analysis.endpoint], row["low"], row["high"])
-        yield f"In modality {row['modality']}, the {mean} is {value}."
-    yield _design_text(analysis, unused)
     if "sizing" in tables:
         yield from _sizes(spec, tables["sizing"])
+    rows, design = analysis.modalities.to_dict("records"), _design_text(analysis, unused)
+    means = [words.with_limits(row[analysis.endpoint], row["low"], row["high"]) for row in rows]
+    if len(rows) > MOST_SENTENCES:
+        order = np.argsort([-row[analysis.endpoint] for row in rows], kind="stable")
+        names = words.some([str(rows[index]["modality"]) for index in order], _MOST_RANKED)
+        reach = f"The {measure} runs from {means[order[0]]} to {means[order[-1]]}."
+        yield from (f"From the highest {measure} down, they are {names}.", design, reach)
+        return
+    for row, value in zip(rows, means, strict=True):
+        mean = f"mean {measure} of {row['readers']} readers" if row["readers"] > 1 else measure
+        yield f"In modality {row['modality']}, the {mean} is {value}."
+    yield design
 
 
 def _design_text(analysis: roc.Mrmc, unused: Sequence[str]) -> str:

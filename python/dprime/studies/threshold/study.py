@@ -27,6 +27,7 @@ _BASES = {
     "ln": ("the natural logarithm of the amplitude", math.e),
     "db": ("decibels, or 20 log₁₀ of the amplitude", 10**0.05),
 }
+_MOST_SENTENCES = 4
 _EXTRAPOLATED = " It is extrapolated beyond the highest level that was tested."
 _CAUSES = {
     "all correct": "every answer is right, so it is only known to be below {high:.3g}",
@@ -69,12 +70,11 @@ class Threshold(Study[ThresholdSpec]):
             "The curve is fitted by maximum likelihood, to trials that are taken as independent. "
             + (shape if spec.intercept is None else f"Its intercept is {spec.intercept:g}."),
         ]
-        summary = [
-            _sentence(row, spec.alternatives) + _EXTRAPOLATED * bool(outside)
-            for row, outside in zip(rows["thresholds"][:30], beyond, strict=False)
-        ]
+        summary = list(_summary(rows["thresholds"], beyond, spec.alternatives))
         if unit in _BASES:
-            summary.append(f"Levels and thresholds are in the table's own unit, {_BASES[unit][0]}.")
+            summary.insert(
+                1, f"Levels and thresholds are in the table's own unit, {_BASES[unit][0]}."
+            )
         return Findings(tables_of(rows), summary, conventions, {"curves": np.array(curves)})
 
 
@@ -135,6 +135,22 @@ def _curve(fit: Fit, tested: "pd.Series[float]", unit: str) -> Floats:
             min(tested.min(), max(fit.low, fit.threshold / 3)), reach, _CURVE_POINTS
         )
     return np.array([_in_unit(amplitudes, unit), fit.curve.at(amplitudes)])
+
+
+def _summary(rows: Sequence[Row], beyond: Sequence[bool], alternatives: int) -> Iterator[str]:
+    """Of many thresholds, only the ends and the doubtful ones have sentences."""
+    fitted = sorted(
+        (row for row in rows if row["status"] == "ok"), key=lambda row: row["threshold"]
+    )
+    if many := len(fitted) > _MOST_SENTENCES:
+        lowest, highest = (
+            f"{words.with_limits(row['threshold'], row['low'], row['high'])} for {_name_of(row)}"
+            for row in (fitted[0], fitted[-1])
+        )
+        yield f"The thresholds run from {lowest}, up to {highest}."
+    for row, outside in zip(rows, beyond, strict=True):
+        if outside or not many or row["status"] != "ok":
+            yield _sentence(row, alternatives) + (_EXTRAPOLATED if outside else "")
 
 
 def _sentence(row: Row, alternatives: int) -> str:
