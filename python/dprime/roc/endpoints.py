@@ -11,7 +11,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import placements
-from dprime.roc.localization import with_misses_last
+from dprime.roc.localization import count_below, with_misses_last
 from dprime.roc.table import Table
 
 Endpoint = Literal["area", "lroc_area", "sensitivity", "specificity", "proportion_correct"]
@@ -170,7 +170,5 @@ class _Cell:
         levels, rank = np.unique(self._rating, return_inverse=True)
         keys, starts = place * len(levels) + rank, place[self._truth] * len(levels)
         absent, present = np.sort(keys[~self._truth]), keys[self._truth]
-        below = (absent.searchsorted(present, "left") + absent.searchsorted(present, "right")) / 2
-        return np.bincount(place[self._truth], below - absent.searchsorted(starts), count).astype(
-            float
-        )
+        below = count_below(absent, present) - absent.searchsorted(starts)
+        return np.bincount(place[self._truth], below, count).astype(float)

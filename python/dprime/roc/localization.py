@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import expit, logit
 
 from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats
 from dprime.errors import InputError
 from dprime.roc.empirical import Curve, curve, placements
+from dprime.roc.variance import logit_limits
 
 # A signal adds anything from 0 to 1 to the EFROC area, and so varies less than a hit or a miss.
 _TRIALS_TO_A_SIGNAL = 1.5
@@ -124,7 +124,7 @@ def efroc(
     if not len(y):
         raise InputError("present has no signal; give the scores of each image's signals")
     x, makers, images = x[x > -np.inf], makers[x > -np.inf], len(absent)
-    worth = np.where(y > -np.inf, np.exp(-(len(x) - _below(np.sort(x), y)) / images), 0)
+    worth = np.where(y > -np.inf, np.exp(-(len(x) - count_below(np.sort(x), y)) / images), 0)
     area, order = float(worth.mean()), np.argsort(y)
     summed = np.concatenate([[0], np.cumsum(worth[order])]) / len(y)
     harm = sum(summed[y[order].searchsorted(x, side)] for side in ("left", "right")) / 2
@@ -140,7 +140,7 @@ def efroc(
     return _with_interval(area, influence, _TRIALS_TO_A_SIGNAL * len(y), shown, confidence)
 
 
-def _below(rising: Floats, values: Floats) -> Floats:
+def count_below(rising: Array, values: Array) -> Floats:
     """How many lie below each value. A tie counts one half."""
     return (rising.searchsorted(values, "left") + rising.searchsorted(values, "right")) / 2
 
@@ -175,8 +175,7 @@ def limits(area: float, se: float, trials: float, confidence: float) -> tuple[fl
     z = normal.two_sided(confidence)
     if trials * min(area, 1 - area) < 5 or not se > 0:
         return wilson(area, trials, confidence)
-    reach = z * se / (area * (1 - area))
-    return float(expit(logit(area) - reach)), float(expit(logit(area) + reach))
+    return logit_limits(area, se, z)
 
 
 def wilson(share: float, count: float, confidence: float) -> tuple[float, float]:

@@ -125,10 +125,13 @@ def area_interval(
         return DeLong(area, se, low, high, "separated" if area in (0, 1) else "all tied")
     if method == "plain":
         return DeLong(area, se, max(0.0, area - z * se), min(1.0, area + z * se), "ok")
+    return DeLong(area, se, *logit_limits(area, se, z), "ok")
+
+
+def logit_limits(area: float, se: float, z: float) -> tuple[float, float]:
+    """Those that lie z standard errors away on the logit scale."""
     reach = z * se / (area * (1 - area))
-    return DeLong(
-        area, se, float(expit(logit(area) - reach)), float(expit(logit(area) + reach)), "ok"
-    )
+    return float(expit(logit(area) - reach)), float(expit(logit(area) + reach))
 
 
 def delong_paired(
