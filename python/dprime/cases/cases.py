@@ -17,7 +17,7 @@ from dprime.cases.source import require_noise
 from dprime.cases.strays import outliers_in, refuse_images
 from dprime.cases.summary import Summary
 from dprime.errors import InputError, PremiseError
-from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.geometry import batch_size, middle, spans
 from dprime.pixels.stacks import inside_mask
 
 _NOISE_TOLERANCE = 0.15  # a place whose SD differs by more has another texture too
@@ -49,8 +49,8 @@ class Regions:
     def whole(cls, name: str, images: ArrayLike) -> "Regions":
         """Each image as one region."""
         pixels = check.as_regions(name, check.kernel_view(name, images))
-        middle = (np.array(pixels.shape[1:]) - 1) / 2
-        places, padding = np.tile(middle, (len(pixels), 1)), getattr(images, "padding", None)
+        places = np.tile(middle(pixels.shape[1:]), (len(pixels), 1))
+        padding = getattr(images, "padding", None)
         return cls(name, pixels, np.arange(len(pixels)), places, padding=padding)
 
     def __len__(self) -> int:

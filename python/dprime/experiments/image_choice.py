@@ -25,7 +25,7 @@ from dprime.experiments.model import (
     require_lesion_at_center,
 )
 from dprime.noise.white import shuffled
-from dprime.pixels.geometry import Box, region_box
+from dprime.pixels.geometry import Box, central_box
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.image_choice import ImageChoiceSpec
 
@@ -72,8 +72,7 @@ class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
                 )
         images = np.column_stack([present[:count], absent[: count * others].reshape(count, others)])
         target = task.target
-        sides = surroundings(target.shape, target.diameter)
-        around = region_box(target.shape, (np.array(target.shape) - 1) / 2, sides)
+        around = central_box(target.shape, surroundings(target.shape, target.diameter))
         return Deal(task, images, practice, around)
 
     def _blocks(self, reader: str) -> list[tuple[bool, str, range]]:

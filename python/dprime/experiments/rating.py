@@ -35,7 +35,7 @@ from dprime.experiments.model import (
     require_lesion_at_center,
 )
 from dprime.noise.white import shuffled
-from dprime.pixels.geometry import central_box
+from dprime.pixels.geometry import central_box, middle
 from dprime.sources.tasks import simulated_target, simulated_task
 from dprime.specs.backgrounds import surroundings
 from dprime.specs.kinds.rating import RatingSpec
@@ -163,7 +163,7 @@ class RatingDesign(Design[RatingSpec]):
         if images is None:
             side, cases = int(truth[case]), task.cases
             region = cases.classes[side].pixels[case - side * len(cases.absent)]
-            return region, (np.array(region.shape) - 1) / 2
+            return region, np.array(middle(region.shape))
         turned = images.oriented(stimulus["orientation"])
         image, site = divmod(case, len(turned.sites))
         return turned.pixels[image], turned.sites[site]

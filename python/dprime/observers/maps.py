@@ -16,7 +16,7 @@ from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean
 from dprime.observers.own import ObserverLike, as_observer
 from dprime.observers.responding import decision_rule, known_signal, linear_bank, refuse_blank
-from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.geometry import in_batches
 from dprime.pixels.stacks import correlate
 
 _BYTES_PER_CHANNEL = 96  # at each place: the responses to the scans in hand, and the spectra
@@ -67,12 +67,12 @@ def detectability_map(
         check.as_stack("absent", check.real_array("absent", absent)),
         known_signal(signal),
     )
-    shape = scans.shape[1:]
-    batches = (scans[start : start + n] for start, n in spans(len(scans), batch_size(shape)))
     try:
         with default_threads(thread_count(threads)):
             target = Target(known.shape, known)
-            return map_of(as_observer(observer), target, batches, shape, region_mean)
+            return map_of(
+                as_observer(observer), target, in_batches(scans), scans.shape[1:], region_mean
+            )
     except _core.NonFiniteError:
         check.explain_non_finite(absent=scans)
 

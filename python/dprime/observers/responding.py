@@ -19,7 +19,7 @@ from dprime.noise.white import normals
 from dprime.observers.base import Combination, Observer, Target
 from dprime.observers.level import blind_to_mean
 from dprime.observers.linear import checked_templates, with_unit_energy
-from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.geometry import in_batches
 from dprime.pixels.stacks import as_tall_images, correlate, with_signal
 
 
@@ -63,8 +63,9 @@ def shown_responses(
             )
         except _core.NonFiniteError:
             check.explain_non_finite(images=view)
-    parts = (images[i : i + n] for i, n in spans(len(images), batch_size(images.shape[1:])))
-    inserted = (part if signal is None else with_signal(part, signal) for part in parts)
+    inserted = (
+        part if signal is None else with_signal(part, signal) for part in in_batches(images)
+    )
     return np.concatenate([correlate(displayed(display, part), bank) for part in inserted])
 
 

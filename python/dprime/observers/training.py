@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dprime._statistics.sums import scatter
 from dprime._support.arguments import Array, Floats
 from dprime.errors import PremiseError
 from dprime.pixels.stacks import correlate, dot
@@ -83,11 +84,11 @@ def hotelling_scores(responses: tuple[Floats, Floats], folds: Folds) -> list[Flo
         # With a column of ones, the products hold each fold's count and sums too.
         padded = np.column_stack([np.ones(len(values)), values - middle])
         parts = (padded[labels == fold] for fold in range(folds.count))
-        products = np.array([np.einsum("ni,nj->ij", part, part) for part in parts])
+        products = np.array([scatter(part) for part in parts])
         moments = np.einsum("fg,gij->fij", training, products)
         counts, sums = moments[:, :1, :1], moments[:, 1:, :1]
-        scatter = moments[:, 1:, 1:] - sums * sums.mT / counts
-        covariance = covariance + scatter / (2 * np.maximum(counts - 1, 1))
+        squares = moments[:, 1:, 1:] - sums * sums.mT / counts
+        covariance = covariance + squares / (2 * np.maximum(counts - 1, 1))
         means.append(middle + (sums / counts)[:, :, 0])
     # The ridge matters only where a fold leaves fewer images than there are channels.
     ridge = (1e-12 * np.trace(covariance.mean(axis=0)) or 1) * np.eye(covariance.shape[1])

@@ -1,6 +1,7 @@
 """Places, distances and frequencies on a grid of pixels."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -41,11 +42,6 @@ def region_corners(shape: Shape, centers: Array, size: Shape) -> Array:
     return np.asarray(corners, int)
 
 
-def within(stack: Array) -> tuple[int, ...]:
-    """The axes of one image or volume of a stack."""
-    return tuple(range(1, stack.ndim))
-
-
 def middle(shape: Shape) -> Point:
     return tuple((side - 1) / 2 for side in shape)
 
@@ -61,6 +57,11 @@ def batch_size(shape: Shape) -> int:
 def spans(total: int, step: int) -> list[tuple[int, int]]:
     """(start, count) of consecutive batches."""
     return [(start, min(step, total - start)) for start in range(0, total, step)]
+
+
+def in_batches(stack: Array) -> Iterator[Array]:
+    for start, count in spans(len(stack), batch_size(stack.shape[1:])):
+        yield stack[start : start + count]
 
 
 def support(templates: Array) -> Box:

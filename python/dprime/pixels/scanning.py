@@ -12,6 +12,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import thread_count
 from dprime.errors import InputError
+from dprime.pixels.geometry import middle
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ def scan(
     except _core.NonFiniteError:
         check.explain_non_finite(images=stack, template=weights)
     marks = marks[:, 0] if maxima is None else marks
-    return Scan(marks[..., 0], marks[..., 1:] + (np.array(weights.shape) - 1) / 2)
+    return Scan(marks[..., 0], marks[..., 1:] + middle(weights.shape))
 
 
 def places(shape: Shape, window: Shape, mask: ArrayLike | None) -> Array:

@@ -10,7 +10,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import thread_count
 from dprime.errors import InputError, InputTypeError, PremiseError
-from dprime.pixels.geometry import region_box, region_corners, within
+from dprime.pixels.geometry import region_box, region_corners
 
 
 def correlate(images: ArrayLike, templates: ArrayLike, *, threads: int | None = None) -> Floats:
@@ -197,8 +197,8 @@ def regions(images: ArrayLike, *, center: ArrayLike, size: int | Shape) -> Array
         raise InputError(
             f"center has {len(centers)} rows for {len(stack)} images; give one for each"
         )
-    padding = getattr(images, "padding", None)
-    if padding and (padded := check.is_padding(cut, padding).any(axis=within(cut))).any():
+    padding, within = getattr(images, "padding", None), tuple(range(1, cut.ndim))
+    if padding and (padded := check.is_padding(cut, padding).any(axis=within)).any():
         raise PremiseError(
             f"the region holds padding, which is not data, in image {padded.argmax()} (counted "
             "from 0); move it, or make it smaller"

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from dprime._support.arguments import Array, Floats
+from dprime.pixels.geometry import middle
 from dprime.quality.coarse import Grid
 
 SOLID = -500.0  # HU
@@ -101,8 +102,7 @@ def _outline(fine: Grid, rough: Grid) -> Floats:
     if body.mean() < _OVERFILLING or reach < _LEAST_RADIUS_MM:
         return _NONE
     # The phantom overfills the field, which then stands for it.
-    middle = fine.place(*(np.array(fine.shape) - 1) / 2)
-    return np.array([*middle, reach, *_ROUND])
+    return np.array([*fine.place(*middle(fine.shape)), reach, *_ROUND])
 
 
 def _largest_piece(rough: Grid) -> Array:

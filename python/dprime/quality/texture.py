@@ -17,13 +17,12 @@ from dprime import _core
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.machine import thread_count
 from dprime.noise import TabulatedNoise
-from dprime.pixels.geometry import batch_size, spans
+from dprime.pixels.geometry import in_batches, radial_frequencies
 from dprime.quality.detrending import Detrending, refined
 
 LEAST_SIDE = 16
-_LARGE_SIDE = (
-    256  # beyond it, a grid of four times the side costs too much, and one of twice serves
-)
+# Beyond this, a grid of four times the side costs too much, and one of twice serves.
+_LARGE_SIDE = 256
 _KNOTS_PER_OCTAVE, _NODES_PER_OCTAVE = 2, 12
 _LAG_SHARES = (1 / 16, 1 / 8, 3 / 16, 1 / 4, 3 / 8, 1 / 2, 5 / 8, 3 / 4)  # of the side
 _LINES = 16  # of each region, along each axis; their neighbours would add little
@@ -110,10 +109,8 @@ def _squared_differences(stack: Array, shared: Floats, axis: int) -> Floats:
         stack, shared = stack.swapaxes(1, 2), shared.T
     step, side = max(1, len(shared) // _LINES), shared.shape[1]
     products, count = np.zeros((side, side)), 0
-    for start, size in spans(len(stack), batch_size(shared.shape)):
-        lines = (
-            stack[start : start + size, step // 2 :: step] - shared[step // 2 :: step]
-        ).reshape(-1, side)
+    for batch in in_batches(stack):
+        lines = (batch[:, step // 2 :: step] - shared[step // 2 :: step]).reshape(-1, side)
         lines -= lines[:, :1].copy()
         products, count = products + lines.T @ lines, count + len(lines)
     squares = products.diagonal()
@@ -139,8 +136,7 @@ class _Model:
         radii[0, 0] = min(radii[0, 1], radii[1, 0])
         self._octaves = np.log2(radii / radii[0, 0])
 
-        down, across = (np.fft.fftfreq(n, pitch) for n, pitch in zip(shape, spacing, strict=True))
-        rings = np.hypot(down[:, None], across) * min(np.multiply(shape, spacing))
+        rings = radial_frequencies(shape, spacing) * min(np.multiply(shape, spacing))
         self._ring = np.rint(rings).astype(int)
         self._ring[np.ix_([-1, 0, 1], [-1, 0, 1])] = 0  # the taper spreads the mean that far
         self._sizes = np.bincount(self._ring.ravel())
