@@ -56,22 +56,25 @@ def open_itk(path: Path) -> Volume:
             images: Array = sitk.GetArrayFromImage(reader.Execute()).reshape(-1, *shape)
         return images if streams else images[start:stop]
 
+    spacing = _spacing(header, known.GetSpacing(), 1, 0)
     through = _spacing(header, known.GetSpacing(), 2, 0) if len(size) == 3 else None
     return Volume(
         tuple(dict.fromkeys([path, *files])),
         count,
         shape,
-        _spacing(header, known.GetSpacing(), 1, 0),
+        spacing,
         lambda numbers: reading.in_slabs(numbers, length, slab),
         slice_mm=through[0] if through else None,
-        placement=_placement(header, known, through),
+        placement=_placement(header, known, spacing, through),
     )
 
 
-def _placement(header: str, known: Any, through: Point | None) -> Placement | None:
+def _placement(
+    header: str, known: Any, spacing: Point | None, through: Point | None
+) -> Placement | None:
     """ITK gives the usual axes where the header has none."""
     keys = r"(?im)^((TransformMatrix|Orientation|Rotation|Offset|Origin|Position)\s*=|space:)"
-    spacing, axes = _spacing(header, known.GetSpacing(), 1, 0), known.GetDimension()
+    axes = known.GetDimension()
     if spacing is None or axes > 3 or not re.search(keys, header):
         return None
     directions, origin = np.eye(3), np.zeros(3)

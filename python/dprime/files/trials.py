@@ -56,14 +56,9 @@ def read_trials(
             answers = _counted(cells, found, decimal)
         else:
             answers = {"trials": 1, "correct": truths(column(cells, correct), "correct")}
-        labels = [name + " " + as_names(column(cells, name)).fillna("none") for name in extra]
-        labels[:0] = [
-            as_names(column(cells, found[role])).fillna("none")
-            for role in {"modality"} & set(found)
-        ]
-        readers = (
-            as_names(column(cells, found["reader"])).fillna("none") if "reader" in found else ""
-        )
+        labels = [_names(cells, found["modality"])] if "modality" in found else []
+        labels += [name + " " + _names(cells, name) for name in extra]
+        readers = _names(cells, found["reader"]) if "reader" in found else ""
         table = pd.DataFrame(
             {
                 "reader": readers,
@@ -79,6 +74,10 @@ def read_trials(
         ) from None
     table.attrs["log_unit"] = log_unit(amplitude)
     return table[table["trials"] > 0]
+
+
+def _names(cells: pd.DataFrame, name: str) -> "pd.Series[str]":
+    return as_names(column(cells, name)).fillna("none")
 
 
 def _counted(cells: pd.DataFrame, found: Mapping[str, str], decimal: str | None) -> dict[str, Any]:

@@ -35,6 +35,7 @@ _SECTORS, _FEWEST_SECTORS = 8, 4  # a border can cut some off
 _EVENNESS_FLOOR = 0.02  # of the usual spread, so that no slab wins by a chance spread of zero
 _TINY = 1e-300
 _SLABS_TRIED = 3
+_NO_EDGE = "nothing there has a round edge"
 
 # A slice holds something else if its misfit is over so many times the usual one, which is a
 # percentile of the seed's, and over this share of the contrast.
@@ -95,7 +96,7 @@ def rod_from(scan: Grid, slab: range, start: Disk) -> Rod | str:
     for turn in range(_REFITS + 1):
         image = scan.mean(whole)
         if (fitted := disks.fit(image, disk)) is None:
-            return "nothing there has a round edge"
+            return _NO_EDGE
         if fault := Roundness(image, disk := fitted).fault():
             return fault
         course, earlier = _Course(scan, disk), whole
@@ -133,7 +134,7 @@ def rod_near(scan: Grid, center: Point, radius: float) -> Rod | str:
                 faults.append(found)
             elif math.dist(found.disk.center, center) < min(radius, found.disk.radius):
                 return found
-    return faults[0] if faults else "nothing there has a round edge"
+    return faults[0] if faults else _NO_EDGE
 
 
 def _likeliest_slabs(scan: Grid, start: Disk) -> Iterator[range]:

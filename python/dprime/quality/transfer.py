@@ -170,7 +170,7 @@ def corrected(found: TaskTransferFunction, spacing: Point) -> TaskTransferFuncti
 
 def insert_transfer(scan: Grid, center: Point, radius: float) -> TaskTransferFunction:
     """The same for any part of a scan, with the position in mm."""
-    given = "({:g}, {:g})".format(*np.divide(center, scan.pitch))
+    given = _in_pixels(scan, center)
     _require_room(scan, center, radius / 2, given)
     if isinstance(rod := rod_near(scan, center, radius), str):
         raise InputError(f"no insert stands out at {given}: {rod}; check center and radius")
@@ -197,15 +197,20 @@ def faint_transfer(
         raise InputError(
             "its radius is under a pixel, which leaves it no background; check its unit"
         )
-    _require_room(scan, center, radius, "({:g}, {:g})".format(*np.divide(center, scan.pitch)))
+    _require_room(scan, center, radius, _in_pixels(scan, center))
     rod = rod_near(scan, center, radius) if choose_slices else None
-    shows = isinstance(rod, Rod) and same_size(rod.disk.radius, radius)
-    slices = rod.whole if isinstance(rod, Rod) and shows else range(len(scan.pixels))
+    slices = range(len(scan.pixels))
+    if isinstance(rod, Rod) and same_size(rod.disk.radius, radius):
+        slices = rod.whole
     return withheld(edge_transfer(scan, slices, center, radius), "low contrast")
 
 
 def withheld(found: TaskTransferFunction, status: str) -> TaskTransferFunction:
     return replace(found, values=found.values * math.nan, status=status)
+
+
+def _in_pixels(scan: Grid, center: Point) -> str:
+    return "({:g}, {:g})".format(*np.divide(center, scan.pitch))
 
 
 def _require_room(scan: Grid, center: Point, radius: float, given: str) -> None:
