@@ -29,7 +29,6 @@ class Split:
     grid: Shape
     high: Floats  # on the rfft2 grid of `grid`
     low: Floats  # at the parent's lowest non-negative frequencies
-    error: float
 
 
 def split_spectrum(
@@ -56,8 +55,8 @@ def split_spectrum(
         small = frequencies(grid)
         high = power_at(np.abs(small[0]), small[1]) * (1 - _low_share(guard * np.hypot(*small)))
         gap = _core.autocovariance(rest, parent, crop) - _core.autocovariance(high, grid, crop)
-        if high.min() >= 0 and (error := np.abs(gap).max()) < TOLERANCE * step_variance:
-            return Split(grid, high, low, float(error / step_variance))
+        if high.min() >= 0 and np.abs(gap).max() < TOLERANCE * step_variance:
+            return Split(grid, high, low)
     return None
 
 
