@@ -60,11 +60,11 @@ from .pixels.stacks import correlate as correlate
 from .pixels.stacks import filter_images as filter_images
 from .pixels.stacks import regions as regions
 from .runs.judging import judge as judge
-from .runs.people import InternalNoiseFit as InternalNoiseFit
 from .runs.people import fit_internal_noise as fit_internal_noise
 from .runs.result import Result as Result
 from .runs.result import load as load
 from .runs.runner import run as run
 from .specs.loading import load_spec as load_spec
+from .studies.prediction import InternalNoiseFit as InternalNoiseFit
 
 __version__: str

@@ -82,7 +82,8 @@ def read_sites(
     """Each image is read once, for the cuts of all the sites and their spare places."""
     volumes = class_volumes(images)
     every = [*sites, *(cuts for places in spare for cuts in places)]
-    planes, first = _planes(images, sites[0])
+    fixed = (cuts for cuts in sites if not np.ptp(cuts[-1].corners, axis=0).any())
+    planes, first = _planes(images, next(fixed, sites[0]))
     read = [
         read_regions(volume, [cuts[i] for cuts in every], planes[i])
         for i, volume in enumerate(volumes)
