@@ -1,7 +1,8 @@
 """The manual's code runs, its links lead somewhere, and it names every key and public name.
 
 Blocks marked python and sh are run in order, and an output block is what the one before it prints.
-Blocks marked toml are loaded. Only what installs, waits for a person or needs a cluster is not run.
+Blocks marked toml are loaded. Only what installs, waits for a person, or needs a cluster or PyTorch
+is not run.
 """
 
 import os
@@ -19,7 +20,7 @@ from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NUMBER = r"(-?\d+\.\d+)"
-NOT_RUN = "make demo|pip install|dprime read|--scheduler|SLURMCluster"
+NOT_RUN = "make demo|pip install|dprime read|--scheduler|SLURMCluster|import torch"
 
 
 def run(arguments, folder):
@@ -82,7 +83,7 @@ def test_a_pages_links_hold(page):
 
 @pytest.mark.long
 def test_the_examples_run(tmp_path):
-    assert "median at dose 100 is non-inferior" in run(
+    assert "median at every dose is non-inferior" in run(
         [sys.executable, ROOT / "examples/denoiser.py"], tmp_path
     )
     assert "Not accepted" in run(
