@@ -32,7 +32,7 @@ void add_scatter(const Residuals& own, size_t channels, double* lower) {
     for (size_t j = 0; j <= i; ++j) lower[j * channels + i] = lower[i * channels + j] *= own.weight;
 }
 
-// The rows about their mean, in `unit`s. Returns the largest residual.
+// The rows about their mean, in `unit`s. Returns the first channel's largest residual.
 double centre(std::span<const double> rows, size_t channels, double unit, double* mean,
               double* residuals) {
   const double per_unit = 1 / unit, count = static_cast<double>(rows.size() / channels);

@@ -36,7 +36,7 @@ class Detrender {
 template <class Real>
 auto power_by_share(View images, Detrending method, unsigned threads) {
   const Shape shape = images.shape;
-  const PixelType type = sizeof(Real) == 4 ? PixelType::float32 : PixelType::float64;
+  const PixelType type = pixel_type<Real>();
   const size_t half = shape.half_columns(), pitch = line_pitch(shape.rows);
   const Shares shares{images.count};
   std::vector sums(shares.count, std::vector<double>(2 * half * shape.rows));

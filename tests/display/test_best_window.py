@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 import dprime as dp
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import InputError
 from dprime.evaluation.area import noisy_area
 from support import ROOT
@@ -142,11 +142,7 @@ def test_the_catphan_goes_to_a_best_window(data, tmp_path):
     result = dp.run(dp.load_spec(ROOT / "examples/best-window.toml", changes), out=tmp_path)
     best, sd = result.tables["best_window"].iloc[0], result.tables["images"]["pixel_sd"].item()
     scans = dp.read_images(data / "phantoms/catphan604", slices=range(3, 13))
-    assert (
-        best["lowest_level"]
-        <= np.asarray(scans)[:, 100:156, 100:156].mean()
-        <= best["highest_level"]
-    )
+    assert best["level"] == pytest.approx(np.asarray(scans)[:, 100:156, 100:156].mean(), abs=sd)
     assert best["status"] == "ok"
     assert 2 * sd < best["width"] < 50 * sd
     assert best["d_a"] == pytest.approx(2, abs=0.15)

@@ -199,7 +199,7 @@ def sat(folder, respond, trials=150):
 
 def test_a_folder_of_trials_alone_is_fitted_and_one_noise_level_separates_nothing(rng, tmp_path):
     sat(tmp_path, lambda shown: shown["side"] if rng.random() < 0.85 else 3 - shown["side"])
-    fit = dp.fit_internal_noise(dp.NPW(), tmp_path)
+    fit = dp.fit_internal_noise({"kind": "npw"}, tmp_path)
     row = fit.table.iloc[0]
     assert (row["reader"], row["status"], row["static_low"]) == ("Ada", "not separated", 0)
     assert np.isnan(row["static"])
@@ -212,6 +212,10 @@ def test_a_folder_of_trials_alone_is_fitted_and_one_noise_level_separates_nothin
 def test_guesses_and_slips_are_named(rng, tmp_path):
     sat(tmp_path / "guess", lambda shown: int(rng.integers(1, 3)))
     assert dp.fit_internal_noise(dp.NPW(), tmp_path / "guess").table["status"].item() == "at chance"
+    with pytest.raises(InputError, match="is empty"):
+        dp.fit_internal_noise([], tmp_path / "guess")
+    with pytest.raises(TypeError, match="second argument"):
+        dp.fit_internal_noise(tmp_path, dp.NPW())
     with pytest.raises(InputError, match="no template"):
         dp.fit_internal_noise(lambda regions: regions[:, 0, 0], tmp_path / "guess")
     sat(tmp_path / "few", lambda shown: 1, trials=20)

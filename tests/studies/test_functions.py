@@ -439,3 +439,22 @@ def test_more_scans_take_only_the_memory_of_their_responses(rng, tmp_path):
 def test_the_report_draws_the_strengths_and_the_lesion(rng, tmp_path):
     judged(ndimage.gaussian_filter, white(rng), strength=[1, 2], out=tmp_path)
     assert {"by-strength.svg", "before-and-after.svg"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_the_choice_among_a_files_images_is_that_of_the_scans(rng):
+    scans = white(rng, 12)
+    assert_same_tables(judged(identity, scans, slices="0-7"), judged(identity, scans[:8]))
+
+
+def test_doses_need_their_own_scans_or_a_scanned_dose(rng):
+    with pytest.raises(PremiseError, match="have the same scans"):
+        judged(identity, white(rng), dose=[25, 100])
+
+
+def test_the_best_strengths_gain_lies_within_the_winners_own_interval(rng):
+    for _ in range(8):
+        tables = judged(ndimage.gaussian_filter, white(rng, 6), strength=[0.3, 1]).tables
+        best = tables["best_strength"].iloc[0]
+        own = tables["comparisons"].set_index("strength").loc[best["strength"]]
+        assert list(best[LIMITS]) == pytest.approx(list(own[LIMITS]), abs=1e-4)
+        assert best["low"] <= best["gain"] <= best["high"]

@@ -159,3 +159,11 @@ def test_the_mammograms_go_to_their_diagram(data, tmp_path):
     responses = np.tensordot(np.load(path)["patches"], template)
     expected = 2 * responses.std() / np.sum(template**2)
     assert matched["threshold"]["npw", 64] == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.parametrize("side", [8, 15])
+def test_small_regions_are_matched_too(side):
+    truth, signal = dp.PowerLawNoise(3, side), dp.signals.nodule(side, side / 2)
+    matched = dp.quality.nps(truth.sample(4000, seed=1)).noise(side)
+    expected = dp.predict(dp.NPW(), signal=signal, noise=truth)
+    assert dp.predict(dp.NPW(), signal=signal, noise=matched) == pytest.approx(expected, rel=0.05)

@@ -248,3 +248,8 @@ def test_a_drift_of_4_hu_in_a_year_is_plain(tmp_path, rng, monkeypatch):
     )
     assert sorted(path.stem for path in tmp_path.glob("*regions*.png")) == ["regions"]
     assert (tmp_path / "history.png").exists()
+
+
+def test_a_baseline_can_be_named_by_its_record(rng, tmp_path):
+    run(pixels := phantom(rng), (0.8, 0.8), tmp_path)
+    assert run(pixels, (0.8, 0.8), baseline=tmp_path / "run.json").record["holds"]

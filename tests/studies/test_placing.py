@@ -44,11 +44,18 @@ def test_a_right_centre_is_never_doubted():
         assert table is None or not table["seen"].any()
 
 
-def in_slices(target):
+def in_slices(target, centers=((20, 55),), **keys):
     absent, present = dp.noise.white(120, 80, seed=2).reshape(2, 60, 80, 80)
-    present = present + dp.signals.disk(80, 6, amplitude=0.6, center=(20, 55))
-    sets = [{"absent": absent, "present": present}]
-    return dp.run({"kind": "detectability", "sets": sets, "targets": [target | {"diameter": 6}]})
+    sets = [
+        {
+            "name": f"set {n}",
+            "absent": absent,
+            "present": present + 0.6 * dp.signals.disk(80, 6, center=at),
+        }
+        for n, at in enumerate(centers)
+    ]
+    targets = [target | {"diameter": 6}]
+    return dp.run({"kind": "detectability", "sets": sets, "targets": targets} | keys)
 
 
 def test_swapped_rows_and_columns_are_named():
@@ -60,3 +67,17 @@ def test_swapped_rows_and_columns_are_named():
 def test_a_centre_beside_the_lesion_is_pointed_out_in_slices_too():
     assert "is off its centre" in in_slices({"center": [20, 52]}).summary[1]
     assert len(in_slices({"center": [20, 55]}).summary) == 1
+
+
+def test_a_lesion_that_lies_elsewhere_in_one_set_is_pointed_out():
+    result = in_slices({"center": [20, 55]}, [(20, 55), (23, 55)])
+    assert "in set 1 is off its centre" in result.summary[1]
+    assert "row 23, column 55" in result.summary[1]
+
+
+def test_a_lesion_of_the_other_sign_is_not_called_misplaced():
+    assert "unseen" not in in_slices({"center": [20, 55], "contrast": -1}).tables
+
+
+def test_a_search_names_swapped_rows_and_columns_too():
+    assert "are swapped" in in_slices({"center": [55, 20]}, search=True).summary[1]

@@ -123,9 +123,7 @@ def test_a_margin_in_area(rng):
     result = run(scan(rng, "a"), scan(rng, "b"), margin=0, margin_area=0.1)
     row, areas = result.tables["comparisons"].iloc[0], result.tables["detectability"]["area"]
     assert (row["measure"], row["difference"]) == ("area", pytest.approx(areas[1] - areas[0]))
-    assert result.summary[0].startswith(
-        "b is non-inferior to a at every target, with a margin of 0.1 in area"
-    )
+    assert result.summary[0].startswith("b is non-inferior to a, with a margin of 0.1 in area")
 
 
 @pytest.mark.parametrize("kind", ["display-window", "rating"])

@@ -18,7 +18,7 @@ inline double sum_of(const double* values, size_t count) {
 inline void add_images(const Stack& images, double* totals) {
   using V = Vec<double>;
   constexpr size_t N = kLanes<double>, kParts = 4;
-  const size_t size = images.shape.pixels(), count = images.count;
+  const size_t size = images.shape.rows * images.shape.columns, count = images.count;
   with_type(images.type, [&]<class In>(In) {
     const In* pixels = static_cast<const In*>(images.data);
     size_t at = 0;

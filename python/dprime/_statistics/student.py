@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 
@@ -18,6 +19,11 @@ class StandardError(NamedTuple):
     def jackknife(cls, without_each: Sequence[float], widened: float = 1) -> "StandardError":
         count = len(without_each)
         return cls(widened * math.sqrt((count - 1) * np.var(without_each)), count - 1)
+
+    @classmethod
+    def of_mean(cls, values: ArrayLike) -> "StandardError":
+        count = np.size(values)
+        return cls(math.sqrt(np.var(np.asarray(values), ddof=1) / count), count - 1)
 
     @classmethod
     def of_interval(cls, low: float, high: float, df: float, confidence: float) -> "StandardError":

@@ -18,6 +18,11 @@ def sample_covariance(responses: Floats) -> Floats:
     return scatter(responses - responses.mean(axis=0)) / (len(responses) - 1)
 
 
+def mean_covariance(absent: Floats, present: Floats) -> Floats:
+    """Both classes count equally."""
+    return (sample_covariance(absent) + sample_covariance(present)) / 2
+
+
 def group_sums(values: Floats, labels: Array) -> tuple[Floats, Array]:
     """The sum and the size of each group."""
     _, starts, sizes = np.unique(np.sort(labels), return_index=True, return_counts=True)

@@ -325,9 +325,11 @@ def _parsed(changes: list[str] | None, seed: int | None) -> dict[str, Any]:
 
 
 def _study(spec: Any, changes: dict[str, Any], out: Path, overwrite: bool, **options: Any) -> None:
+    from dprime.runs.progress import progress_bar
     from dprime.runs.runner import execute
 
-    result = execute(spec, changes, out=out, overwrite=overwrite, watched=True, **options)
+    with progress_bar(wanted=True) as progress:
+        result = execute(spec, changes, out=out, overwrite=overwrite, progress=progress, **options)
     lines = [*result.summary, *_grid_lines(result.record["grid"])]
     typer.echo("\n".join([*lines, f"Report: {out / 'report.html'}"]))
     if result.record.get("holds") is False:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import fdtrc
 
 from dprime._statistics import normal
-from dprime._statistics.sums import median, robust_sd, sample_covariance, unit_of
+from dprime._statistics.sums import mean_covariance, median, robust_sd, unit_of
 from dprime._support.arguments import Floats
 from dprime.cases import Cases
 from dprime.cases.correlation import Serial, serial_inflation
@@ -179,7 +179,7 @@ def _strongest_wave(scores: Floats, noise: float, noise_count: int, inflation: f
 def _polarity(linear: Linear, signal: Floats, pivot: Pivot) -> float:
     """The signal itself is the surer direction, and the prewhitened signal the more sensitive."""
     absent, present = linear.responses
-    covariance = (sample_covariance(absent) + sample_covariance(present)) / 2
+    covariance = mean_covariance(absent, present)
     difference = present.mean(axis=0) - absent.mean(axis=0)
 
     def along(weights: Floats) -> float:

@@ -37,19 +37,21 @@ def best_strength(
         index
         for index, own in enumerate(values)
         if all(
-            np.mean(other - own) - _error(other - own).reach(level) < _ROUNDING for other in values
+            np.mean(other - own) - StandardError.of_mean(other - own).reach(level) < _ROUNDING
+            for other in values
         )
     ]
     # Each scan is scored at the strength that the other scans choose.
     chosen = (values.sum(axis=1, keepdims=True) - values).argmax(axis=0)
     gain = float(values[chosen, np.arange(len(chosen))].mean() - base.mean())
     if len(base) == len(chosen):
-        error = _error(values[best] - base)
+        error = StandardError.of_mean(values[best] - base)
     else:
-        error = _error(values[best]).joined(_error(base))
+        error = StandardError.of_mean(values[best]).joined(StandardError.of_mean(base))
     low, high = error.about(float(values[best].mean() - base.mean()), among(confidence, tried))
-    limits = gain, min(low, gain), max(high, gain)
-    return BestStrength(best, as_good, float(base.mean()) + gain, limits)
+    # With few scans that can stray beyond these limits, which hold for whichever strength wins.
+    gain = min(max(gain, low), high)
+    return BestStrength(best, as_good, float(base.mean()) + gain, (gain, low, high))
 
 
 def _pseudovalues(results: Sequence[Performance]) -> Floats:
@@ -65,7 +67,3 @@ def _pseudovalues(results: Sequence[Performance]) -> Floats:
             axis=0,
         )
     )
-
-
-def _error(values: Floats) -> StandardError:
-    return StandardError(float(values.std(ddof=1)) / math.sqrt(len(values)), len(values) - 1)

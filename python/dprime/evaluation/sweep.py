@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dprime._statistics.sums import sample_covariance
+from dprime._statistics.sums import mean_covariance
 from dprime._support.arguments import Floats
 from dprime._support.machine import default_threads, thread_count
 from dprime._support.seeds import Stream
 from dprime.cases import Cases
 from dprime.display import Transform, correlate_displayed
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.estimate import estimate
 from dprime.evaluation.respond import held_out_scores, respond, with_decision_noise
@@ -148,7 +148,7 @@ def _noiseless(observer: Observer, task: Task) -> tuple[Floats, Floats, float]:
     try:
         reading = respond(with_internal_noise(observer, None), task, 0)
         absent, present = (values * reading.unit for values in reading.responses)
-        covariance = (sample_covariance(absent) + sample_covariance(present)) / 2
+        covariance = mean_covariance(absent, present)
         combination = replace(reading.combination, internal_noise=observer.internal_noise)
         response = combination.response(present.mean(axis=0) - absent.mean(axis=0), covariance)
     except NoVarianceError:

@@ -13,7 +13,7 @@ from dprime._support.arguments import Array, Floats
 from dprime.cases import Cases
 from dprime.cases.source import Source
 from dprime.display import Display
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import InputError
 from dprime.observers import Observer, Target
 from dprime.observers.base import Combination

@@ -141,9 +141,10 @@ def _in_own_unit(twins: Twins) -> tuple[Twins, float]:
 def _fits(twins: Twins) -> Iterator[Response]:
     """That of all the scans, and then that without each block."""
     _, scans, places, channels = twins.responses.shape
-    residuals = twins.responses - twins.responses.mean(axis=1, keepdims=True)
-    changes = (twins.responses[1] - twins.responses[0]).mean(axis=1)
-    total, change = scatter(residuals), changes.sum(axis=0)
+    responses, means = twins.responses, twins.responses.mean(axis=1, keepdims=True)
+    changes = responses[1].mean(axis=1) - responses[0].mean(axis=1)
+    total = sum(scatter(own - mean) for own, mean in zip(responses, means, strict=True))
+    total, change = np.asarray(total), changes.sum(axis=0)
 
     def fit(squares: Floats, summed: Floats, count: int) -> Response:
         if not summed.any():  # a function that erases every lesion may leave no noise either
@@ -153,7 +154,7 @@ def _fits(twins: Twins) -> Iterator[Response]:
     yield fit(total, change, scans)
     order = np.argsort(twins.blocks, kind="stable")
     for rows in np.split(order, np.cumsum(np.bincount(twins.blocks))[:-1]):
-        own, rest = residuals[:, rows], scans - len(rows)
+        own, rest = responses[:, rows] - means, scans - len(rows)
         squares = total - scatter(own) - scatter(own.sum(axis=1)) / rest
         yield fit(squares, change - changes[rows].sum(axis=0), rest)
 
@@ -162,12 +163,11 @@ def _scores(twins: Twins, whole: Response, without: list[Response]) -> tuple[Flo
     """By the weights and the places' means of all the scans, and by those of the other blocks."""
     responses, blocks = twins.responses, twins.blocks
     sums, sizes = group_sums(responses[0], blocks)
-    means = -sums / (len(blocks) - sizes)[:, None, None]
     weights = np.array([fit.weights for fit in without])[blocks]
+    means = -np.einsum("npi,ni->np", sums[blocks], weights) / (len(blocks) - sizes)[blocks, None]
     return (
         np.einsum("cnpi,i->cnp", responses, whole.weights),
-        np.einsum("cnpi,ni->cnp", responses, weights)
-        - np.einsum("npi,ni->np", means[blocks], weights),
+        np.einsum("cnpi,ni->cnp", responses, weights) - means,
     )
 
 

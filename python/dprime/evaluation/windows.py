@@ -19,7 +19,8 @@ from dprime._support.machine import default_threads, thread_count
 from dprime.cases import Cases
 from dprime.contrast_detail import CRITERION
 from dprime.display import Transform, Window
-from dprime.display.transforms import WindowFunction, on_monitor, seen_range
+from dprime.display.monitors import on_monitor, seen_range
+from dprime.display.transforms import WindowFunction
 from dprime.errors import InputError, NoVarianceError
 from dprime.evaluation.area import noisy_area
 from dprime.evaluation.sweep import noiseless_scores, without_static

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dprime._statistics.sums import sample_covariance
+from dprime._statistics.sums import mean_covariance
 from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime.display import Display
 from dprime.errors import InputError, InputTypeError, NoVarianceError
@@ -264,7 +264,7 @@ class Observer:
             return self.responses(regions.copy(), target.lent()).reshape(len(regions), -1)
 
         absent, present = map(respond, images)
-        covariance = (sample_covariance(absent) + sample_covariance(present)) / 2
+        covariance = mean_covariance(absent, present)
         difference = present.mean(axis=0) - absent.mean(axis=0)
         weights = self.combination(len(difference)).weights(difference, covariance)
         return lambda regions: respond(regions) @ weights

@@ -13,7 +13,7 @@ from dprime._support import arguments as check
 from dprime._support.arguments import Array, Floats, Shape
 from dprime._support.machine import default_threads, thread_count
 from dprime.display import Display
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import InputError, InputTypeError, NoVarianceError
 from dprime.observers.base import Observer, Target
 from dprime.observers.level import RegionMean, ignores_mean

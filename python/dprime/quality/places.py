@@ -55,9 +55,7 @@ class Places:
         return cls(whole, [replace(whole, power=each) for each in rest], means, quartered)
 
     def mean_error(self) -> StandardError:
-        return StandardError(
-            float(self.means.std(ddof=1) / np.sqrt(len(self.means))), len(self.means) - 1
-        )
+        return StandardError.of_mean(self.means)
 
     def sd_interval(self, confidence: float) -> tuple[float, float]:
         """The upper limit allows for the noise that the fitted trend took with it."""

@@ -19,7 +19,6 @@ from dprime.noise import TabulatedNoise
 from dprime.pixels.geometry import radial_frequencies
 from dprime.pixels.stacks import correlate
 from dprime.quality.detrending import Detrending
-from dprime.quality.texture import LEAST_SIDE as LEAST_TEXTURE_SIDE
 from dprime.quality.texture import Texture, mirrored
 
 Detrend = Literal["mean", "plane", "quadratic", "ensemble"]
@@ -162,10 +161,9 @@ def nps(
     stack, pitch = _checked(regions, spacing, detrend)
     with default_threads(thread_count(threads)):
         plain = measured_spectrum(stack, pitch, detrend, bool(taper))
-        if min(stack.shape[1:]) < LEAST_TEXTURE_SIDE:
-            return plain
         rings = plain.radial
-        low, following = max(rings[1], rings[_LOW_RINGS].mean()), rings[_NEXT_RINGS].mean()
+        low = max(rings[1], rings[_LOW_RINGS].mean())
+        following = rings[_NEXT_RINGS].mean() if len(rings) > _NEXT_RINGS.start else rings[-1]
         if low < max(_NEAR_PEAK * rings[1:].max(), _FALLING * _upper_half(plain)):
             return plain
         found = plain

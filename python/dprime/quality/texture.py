@@ -20,7 +20,6 @@ from dprime.noise import TabulatedNoise
 from dprime.pixels.geometry import in_batches, radial_frequencies
 from dprime.quality.detrending import Detrending, refined
 
-LEAST_SIDE = 16
 # Beyond this, a grid of four times the side costs too much, and one of twice serves.
 _LARGE_SIDE = 256
 _KNOTS_PER_OCTAVE, _NODES_PER_OCTAVE = 2, 12
@@ -100,7 +99,7 @@ def mirrored(half: Floats, columns: int) -> Floats:
 
 
 def _lags(side: int) -> Array:
-    return np.rint(np.multiply(_LAG_SHARES, side)).astype(int)
+    return np.rint(np.multiply(_LAG_SHARES, side)).astype(int).clip(1)
 
 
 def _squared_differences(stack: Array, shared: Floats, axis: int) -> Floats:

@@ -80,6 +80,10 @@ def briefly(sentences: Sequence[str], kept: Sequence[str] = ()) -> tuple[list[st
     return [*brief, *kept, *([_MORE] if rest else [])], rest
 
 
+def span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
 def some(names: Sequence[str], most: int = 4) -> str:
     """A list that stays short however many there are."""
     if len(names) <= most:

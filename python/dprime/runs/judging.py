@@ -80,9 +80,12 @@ def judge(
         raise InputTypeError(f"process is a {type(process).__name__}; give a function of one scan")
     own = getattr(process, "__name__", "")
     method = {"name": name or (own if own.isidentifier() and own != _REFERENCE else "processed")}
-    target = {key: keys.pop(key) for key in list(keys) if key in TargetSpec.model_fields}
-    of_sets = [key for key in keys if key in ImageSet.model_fields and key != "seed"]
-    common = {key: keys.pop(key) for key in of_sets}
+    # Both a set and a target can choose among a file's images, and here the scans are meant.
+    common = {
+        key: keys.pop(key)
+        for key in (ImageSet.model_fields.keys() - {"seed", "center"}) & keys.keys()
+    }
+    target = {key: keys.pop(key) for key in TargetSpec.model_fields.keys() & keys.keys()}
     spec = {
         "kind": "detectability",
         "every_set": common | {"absent": absent} | ({} if area is None else {"absent_area": area}),

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from dprime.errors import InputError, MissingFileError
+from dprime.errors import InputError, InputTypeError, MissingFileError, SpecError
 from dprime.experiments.database import NAME, Database
 from dprime.experiments.resuming import with_trials
 from dprime.observers.own import ObserverLike
@@ -22,6 +22,7 @@ from dprime.specs import kinds
 from dprime.specs.kinds.experiment import ExperimentSpec
 from dprime.specs.loading import load_spec, stored_spec
 from dprime.specs.observers import AnyObserver, ObserverSpec
+from dprime.specs.sections import Spec
 from dprime.storage.records import RECORD
 from dprime.studies.experiment import Experiment, trial_table
 from dprime.studies.internal_noise import FEWEST_TRIALS, Modelled, Who, fit_rows, fits_of
@@ -61,6 +62,8 @@ def fit_internal_noise(
     >>> round(fit.table["total_over_external"].item())
     2
     """
+    if not isinstance(result, Result | str | os.PathLike):
+        raise InputTypeError("the second argument must be an experiment's result, or its folder")
     study, trials = _experiment(result)
     confidence, zoom = study.spec.confidence, study.zoom_of(study.human_trials())
     tried: dict[str, tuple[ObserverSpec, dict[Who, NoiseFit], Modelled]] = {}
@@ -87,6 +90,8 @@ def _candidates(given: Any) -> Sequence[ObserverSpec]:
     several = isinstance(given, list | tuple) and not any(
         isinstance(each, list | tuple) for each in given
     )
+    if several and not given:
+        raise InputError("the list of observers is empty")
     try:
         return TypeAdapter(list[AnyObserver]).validate_python(list(given) if several else [given])
     except ValidationError as error:
@@ -117,7 +122,7 @@ def _experiment(
     if isinstance(origin, Path):
         record = Database(origin / NAME).record()
         if (origin / RECORD).is_file():
-            result, spec = result or load(origin), load_spec(origin)
+            result, spec = result or load(origin), _spec_in(origin)
         elif record:
             spec = stored_spec(record, origin / NAME)
         else:
@@ -133,3 +138,13 @@ def _experiment(
     elif result is None:
         raise InputError(f"{origin} holds no answers yet")
     return study, pd.concat([table for table in tables if len(table)], ignore_index=True)
+
+
+def _spec_in(folder: Path) -> Spec:
+    try:
+        return load_spec(folder)
+    except SpecError:
+        raise SpecError(
+            f"{folder} does not hold all of its spec, which had arrays or objects from Python; "
+            "give the result of dp.run(spec, out=folder)"
+        ) from None

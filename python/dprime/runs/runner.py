@@ -87,13 +87,13 @@ def execute(
     out: str | os.PathLike[str] | None = None,
     executor: Any = None,
     overwrite: bool = False,
-    watched: bool = False,
+    progress: Progress | None = None,
 ) -> Result:
-    """A `watched` run shows its progress, and so does any that waits for the user's function."""
+    """A run that waits for the user's function shows its progress, unless the caller does."""
     threads, spec = thread_count(threads), load_spec(source, changes)
-    with progress_bar(wanted=watched or _PROCESS in spec.code_keys()) as progress:
+    with progress_bar(wanted=progress is None and _PROCESS in spec.code_keys()) as own:
         folder = None if out is None else Path(out)
-        return _executed(spec, source, folder, overwrite, threads, executor, progress)
+        return _executed(spec, source, folder, overwrite, threads, executor, progress or own)
 
 
 def _executed(

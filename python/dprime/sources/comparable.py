@@ -3,6 +3,7 @@
 import itertools
 
 from dprime.errors import PremiseError
+from dprime.sources.provenance import scans_key
 from dprime.sources.volumes import class_volumes
 from dprime.specs.kinds.detectability import DetectabilitySpec
 
@@ -15,6 +16,11 @@ def require_comparable_sets(spec: DetectabilitySpec) -> None:
         shared = [x & y for x, y in zip(origins[first.label], origins[second.label], strict=True)]
         # A set may be compared with itself, and sets of one dose may share their absent images.
         other_dose = (first.scanned_dose or first.dose) != (second.scanned_dose or second.dose)
+        if spec.from_twins and other_dose and scans_key(first) == scans_key(second):
+            raise PremiseError(
+                f"{names} have the same scans; give each dose its own, or give scanned_dose to "
+                "make the lower doses from them"
+            )
         if (other_dose and any(shared)) or (shared[-1] and not shared[0]):
             raise PremiseError(
                 f"{names} both use {min(set().union(*shared))[0]}; check their paths"

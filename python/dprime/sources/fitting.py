@@ -20,7 +20,7 @@ def _surveyed(spec: Any) -> tuple[Spec, dict[str, bytes]]:
     from dprime.sources import phantom  # no other kind of study loads the survey
 
     if spec.baseline:
-        baseline_files(spec.baseline)  # a wrong folder is reported before the work
+        baseline_files(spec.baseline_folder)  # a wrong folder is reported before the work
     fitted = phantom.with_positions(spec)
     return fitted, phantom.found_spec(fitted, spec)
 

@@ -75,7 +75,7 @@ def _surveyed(scan: PhantomScan, earlier: Layout | None) -> tuple[dict[str, Any]
     """The keys that complete a scan. Where its squares are given, no inserts are looked for."""
     if not scan.needs_survey:
         return {"inserts": scan.inserts or ()}, Layout()
-    noise, source = scan.noise, scan.noise.images or scan.images
+    noise, source = scan.noise, scan.noise_images
     size = noise.size if "size" in noise.model_fields_set else None
 
     def survey_of(images: Scan, slices: str | None = None) -> Surveyed:

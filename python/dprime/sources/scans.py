@@ -63,9 +63,16 @@ class Scans:
         if images.scanned_dose:
             self._require_repeats()
 
+    @property
+    def share_noise(self) -> bool:
+        return bool(self.blocks.max() + 1 < len(self.blocks))
+
     def regions_in(self, box: Box) -> Cases:
         """Those of the first scans."""
-        volume, size = self.volume.only(self.numbers[:_CHECKED_SCANS].tolist()), _sides(box)
+        volume, size = (
+            self.volume.only(self.numbers[:_CHECKED_SCANS].tolist()),
+            self.mean[box].shape,
+        )
         center = np.add([side.start for side in box], middle(size))
         return Cases.of(read_regions(volume, [Cut.at(volume, center, size)])[0], volume.spacing)
 
@@ -172,7 +179,7 @@ class Scans:
         survey, problem = self._survey, None
         local = _square_means(survey.variance, _FINE_SIDE)
         typical = float(median(survey.variance[self._box].ravel()))
-        if self.blocks.max() + 1 < len(self.blocks):
+        if self.share_noise:
             problem = "some share their noise, as neighbouring slices do"
         elif survey.grain > _LARGEST_GRAIN:
             problem = "they differ in broad structure, as patients do"
@@ -184,10 +191,6 @@ class Scans:
                 f"lower doses are made from independent, aligned repeats of one object, and in "
                 f"these scans {problem}; remove scanned_dose, and give scans at each dose"
             )
-
-
-def _sides(box: Sequence[slice]) -> Shape:
-    return tuple(side.stop - side.start for side in box)
 
 
 def _coarse_side(shape: Shape) -> int:

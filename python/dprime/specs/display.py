@@ -5,7 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from dprime.display import Transform, Window
-from dprime.display.transforms import WindowFunction, on_monitor
+from dprime.display.monitors import on_monitor
+from dprime.display.transforms import WindowFunction
 from dprime.specs.sections import Section
 from dprime.specs.values import NonNegative, Positive
 

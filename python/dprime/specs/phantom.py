@@ -96,3 +96,7 @@ class PhantomScan(ScanKeys):
 
     images: Scan
     optional: bool = False
+
+    @property
+    def noise_images(self) -> Scan:
+        return self.noise.images or self.images

@@ -1,6 +1,7 @@
 """The base of every part of a spec, and what can be asked of any."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -26,9 +27,9 @@ class Section(BaseModel):
         for key in data.keys() - cls.model_fields.keys():
             inner = [
                 f"{name}.{own}"
-                for name, field in cls.model_fields.items()
-                if isinstance(field.default, Section)
-                for own in field.default.documented_keys()
+                for name, info in cls.model_fields.items()
+                if isinstance(info.default, Section)
+                for own in info.default.documented_keys()
             ]
             hint = suggestion(str(key), [*cls.documented_keys(), *inner])
             raise ValueError(f"unknown key {key!r}; {hint}")
@@ -37,7 +38,7 @@ class Section(BaseModel):
     @classmethod
     def documented_keys(cls) -> list[str]:
         """A key that only an older experiment needs has `repr=False`, and is never suggested."""
-        return [name for name, field in cls.model_fields.items() if field.repr]
+        return [name for name, info in cls.model_fields.items() if info.repr]
 
     @classmethod
     def prepared(cls, data: dict[str, Any]) -> dict[str, Any]:
@@ -94,6 +95,13 @@ OrObject = Annotated[
 ]
 
 
+@dataclass(frozen=True)
+class _Typed:
+    """Specs are equal however their paths were typed."""
+
+    names: tuple[str, ...] = field(default=(), compare=False)
+
+
 class Spec(Section):
     kind: str
     format: int = FORMAT
@@ -104,7 +112,7 @@ class Spec(Section):
     #: The section that has the key `invert`.
     display_key: ClassVar[str] = "windows"
     _notes: tuple[str, ...] = ()
-    _typed: tuple[str, ...] = ()
+    _typed: _Typed = _Typed()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -114,12 +122,12 @@ class Spec(Section):
     @property
     def typed_names(self) -> tuple[str, ...]:
         """The last part of each path as the user gave it. A resolved one could name a patient."""
-        return self._typed
+        return self._typed.names
 
     def as_loaded(self, notes: Sequence[str], typed: Sequence[str]) -> Self:
         spec = self.model_copy()
         spec._notes = tuple(notes)
-        spec._typed = tuple(dict.fromkeys(name for name in typed if name.strip(".")))
+        spec._typed = _Typed(tuple(dict.fromkeys(name for name in typed if name.strip("."))))
         return spec
 
     def code_keys(self) -> set[str]:

@@ -20,8 +20,8 @@ from dprime.cases import Cases
 from dprime.cases.backgrounds import Generated
 from dprime.contrast_detail import CRITERION
 from dprime.display import Display
-from dprime.display.transforms import seen_per_grey
-from dprime.errors import InputError
+from dprime.display.monitors import seen_per_grey
+from dprime.errors import InputError, InputTypeError
 from dprime.evaluation.area import binormal_area, noisy_area
 from dprime.evaluation.sweep import Scores, noiseless_scores
 from dprime.evaluation.task import Task, plain_target
@@ -29,12 +29,12 @@ from dprime.observers import InternalNoise, Target
 from dprime.observers.base import with_internal_noise
 from dprime.observers.level import RegionMean
 from dprime.observers.linear import LinearModel
-from dprime.observers.own import as_observer
 from dprime.observers.responding import known_signal
 from dprime.people.fitting import NoiseFit
 from dprime.sources.observers import build_observer
 from dprime.specs.observers import ObserverSpec
-from dprime.specs.observers.templates import OwnObserver
+from dprime.specs.observers.channels import HotellingSpec
+from dprime.specs.observers.templates import IdealSpec
 from dprime.studies.internal_noise import Modelled, Who
 from dprime.studies.study import Row
 
@@ -68,7 +68,9 @@ class InternalNoiseFit:
         return self.table.to_dict("records")
 
     def observer(self, reader: str | None = None, gain: float | None = None) -> Any:
-        """Returns the observer with a reader's noise, in the form in which it was given.
+        """Returns the observer with a reader's noise.
+
+        One whose templates depend on a study's diameters or noise is returned as keys for a spec.
 
         Parameters
         ----------
@@ -89,8 +91,8 @@ class InternalNoiseFit:
         if gain is not None:
             static *= check.positive("gain", gain) / self._model.per_grey
         noise = InternalNoise(static, max(0.0, induced))
-        if isinstance(self._observer, OwnObserver):
-            return with_internal_noise(as_observer(self._observer.observer.value), noise)
+        if not isinstance(self._observer, HotellingSpec | IdealSpec):
+            return with_internal_noise(build_observer(self._observer, Target(())), noise)
         keys = {"static_noise": noise.static, "induced_noise": noise.induced}
         return self._observer.model_dump(exclude_none=True) | keys | {"noise_in": "decision"}
 
@@ -136,6 +138,8 @@ class InternalNoiseFit:
             raise InputError(
                 "give either noise, or absent images with any present ones and display"
             )
+        if noise is not None and not hasattr(noise, "sample"):
+            raise InputTypeError("noise must be a background; give images as absent")
         known = known_signal(signal)
         target = Target(known.shape, known, diameter, background=noise)
         observer = with_internal_noise(build_observer(self._observer, target), None)
@@ -154,7 +158,9 @@ class InternalNoiseFit:
             )
         if not (change > 0 and sd > 0):
             raise InputError("the observer does not see the signal in this condition")
-        per_grey = seen_per_grey(display) if display else gain or self._model.gain
+        per_grey = seen_per_grey(display) if display else self._model.gain
+        if gain is not None and not display:
+            per_grey = check.positive("gain", gain)
         totals = self._totals(sd * self._model.per_grey / per_grey)
         twins = absent is not None and present is None
         return pd.DataFrame(
@@ -174,7 +180,7 @@ class InternalNoiseFit:
             [own[0] for keys, own in rows if keys["simulated"] == simulated and own[0] > 0]
         )
         if (count := len(logs)) > 1:
-            mean, error = math.exp(logs.mean()), float(logs.std(ddof=1)) / math.sqrt(count)
+            mean, error = math.exp(logs.mean()), StandardError.of_mean(logs).size
             for name, factor in (("the mean reader", 1), ("a new reader", math.sqrt(count + 1))):
                 limits = StandardError(factor * error, count - 1).about_log(mean, self._confidence)
                 rows.append(

@@ -11,6 +11,7 @@ from dprime.studies.study import Row
 #: With more, they are named by their verdicts, and ranked.
 MOST_SENTENCES = 2
 
+_MOST_POINTS = 500
 _FIT = ("a", "b", "d_a", "se", "low", "high", "area", "chi_square", "df", "p", "status")
 _RENAMED = {"se": "d_a_se", "low": "d_a_low", "high": "d_a_high", "area": "fitted_area"}
 
@@ -44,11 +45,11 @@ def panel_row(names: Sequence[str], panel: roc.Panel) -> Row:
     }
 
 
-def point_rows(keys: Row, present: Floats, absent: Floats, most: int = 500) -> Iterator[Row]:
+def point_rows(keys: Row, present: Floats, absent: Floats) -> Iterator[Row]:
     """The operating points, thinned evenly if there are many."""
     curve = roc.curve(present=present, absent=absent)
     last = len(curve.fpf) - 1
-    for index in sorted({last * step // most for step in range(most + 1)}):
+    for index in sorted({last * step // _MOST_POINTS for step in range(_MOST_POINTS + 1)}):
         yield keys | {"fpf": curve.fpf[index], "tpf": curve.tpf[index]}
 
 

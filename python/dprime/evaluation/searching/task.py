@@ -18,7 +18,7 @@ from dprime.cases.source import Source, require_noise
 from dprime.cases.strays import refuse_images
 from dprime.cases.summary import Summary
 from dprime.display import Display
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import InputError
 from dprime.evaluation.task import Task
 from dprime.noise.white import normals

@@ -113,6 +113,7 @@ def _diagrams(spec: ContrastDetailSpec, table: pd.DataFrame, matched: pd.DataFra
     if matched is not None:
         exact = _titled(matched).assign(threshold=matched["matched"], background="Matched noise")
         caption = "Points are on your backgrounds, with intervals; lines are in matched noise."
+    mark = "none" if len(spec.signal.diameters) > 1 else "_"  # one point makes no line
     level = "in a search" if spec.search else f"(d' = {spec.criterion:g})"
     return Chart(
         "contrast-detail",
@@ -120,7 +121,7 @@ def _diagrams(spec: ContrastDetailSpec, table: pd.DataFrame, matched: pd.DataFra
         X("diameter", "Signal diameter (pixels)", log_ticks=sorted(spec.signal.diameters)),
         Y(f"Threshold amplitude {level}", log=True),
         [
-            Series(exact, "threshold", by="background", look={"linestyle": "-", "marker": "none"}),
+            Series(exact, "threshold", by="background", look={"linestyle": "-", "marker": mark}),
             Series(simulated, "threshold", INTERVAL, by="background"),
         ],
         panels="title",

@@ -31,7 +31,6 @@ from dprime.observers.linear import LinearModel
 from dprime.pixels.geometry import Box, spans
 from dprime.pixels.scanning import places
 from dprime.pixels.stacks import correlate
-from dprime.quality.texture import LEAST_SIDE
 from dprime.sources.fields import Fields
 from dprime.sources.observers import build_observer
 from dprime.sources.pictures import search_area, signal_image
@@ -43,6 +42,7 @@ from dprime.studies.contrast_detail.tables import Diagram, Matches, Series, find
 from dprime.studies.study import Findings, Study
 
 _PIECE_PIXELS = 3 << 23
+_LEAST_MATCHED = 24  # pixels along a patch's side; fewer leave no band in which to fit β
 _LEAST_SEARCHED = 8  # pixels along each side
 _COST_OF_SEARCH = 2  # a first guess at its threshold, over that at a known place
 _MATCHED_FIELDS = 2  # for each of the user's; more would hardly narrow the ratio's interval
@@ -117,7 +117,7 @@ class ContrastDetail(Study[ContrastDetailSpec]):
         self._region_mean: RegionMean | None = (
             "ignored" if isinstance(source, Pool) or spec.search else None
         )
-        self._matches = isinstance(source, Pool) and min(source.shape) >= LEAST_SIDE
+        self._matches = isinstance(source, Pool) and min(source.shape) >= _LEAST_MATCHED
         if not spec.fields and (self._searched or not self._exact):
             raise InputError("exact values need linear observers and a spectrum; give fields")
         if len(self._candidates) > 1 and (spec.search or not self._spectrum):

@@ -218,10 +218,8 @@ def _summary(
         if np.isinf(own["threshold"]).any():
             yield f"Where it is infinite, no amplitude gives it d' = {spec.criterion:g}."
         if len(exact := rows[rows["method"] == "exact"]["efficiency"].dropna()):
-            yield (
-                f"Computed exactly, it is {words.percent(exact.min())} to "
-                f"{words.percent(exact.max())} as efficient as the ideal observer."
-            )
+            reach = words.span(words.percent(exact.min()), words.percent(exact.max()))
+            yield f"Computed exactly, it is {reach} as efficient as the ideal observer."
     if "channels" in tables:
         yield f"The most efficient channels tried have {best.settings_text()}."
 

@@ -148,7 +148,7 @@ def _verdicts(spec: DetectabilitySpec, rows: Sequence[Row], comparisons: pd.Data
         return text
     worst = own.iloc[own["low"].argmin()]
     change = words.with_limits(*worst[["difference", "low", "high"]], sign="+")
-    return f"{text} The least favourable difference is {change}, for {subject(spec, worst)}."
+    return f"{text} The difference with the lowest limit is {change}, for {subject(spec, worst)}."
 
 
 def _qualified(rows: Sequence[Row], status: str) -> str:
@@ -157,9 +157,13 @@ def _qualified(rows: Sequence[Row], status: str) -> str:
     return f"For {words.some(names, 2)}, {cause}."
 
 
+def _at_highest_dose(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if not any(other["dose"] > row["dose"] for other in rows)]
+
+
 def _ranking(spec: DetectabilitySpec, rows: Sequence[Row]) -> Iterator[str]:
     """At the highest dose, and each method at its best strength."""
-    top = [row for row in rows if not any(other["dose"] > row["dose"] for other in rows)]
+    top = _at_highest_dose(rows)
     ranked = sorted((row for row in top if not math.isnan(row["rank"])), key=_rank)
     if len(methods := list(dict.fromkeys(row["set"] for row in ranked))) > 1:
         measure = "area" if spec.by_area else "d'"
@@ -178,8 +182,11 @@ def _other_observers(
             for v in _ORDER
             if (own := [r for r in unlike if r["verdict"] == v])
         }
-        opinion = words.verdict_groups(names) if unlike else "the verdicts are the same"
-        yield f"According to {words.the_observer(observer.name)}, {opinion}."
+        name, other = (words.the_observer(each.name) for each in (observer, spec.observers[0]))
+        if unlike:
+            yield f"According to {name}, {words.verdict_groups(names)}."
+        else:
+            yield f"{words.capital(name)} agrees with {other}."
 
 
 def _images_needed(spec: DetectabilitySpec, row: Row) -> Iterator[str]:
@@ -237,7 +244,8 @@ def _extremes(spec: DetectabilitySpec, table: pd.DataFrame) -> str:
 
 
 def _best_strengths(spec: DetectabilitySpec, tables: Tables) -> Iterator[str]:
-    for row in records(tables, "best_strength", observer=spec.observers[0].name):
+    rows = records(tables, "best_strength", observer=spec.observers[0].name)
+    for row in _at_highest_dose(rows):
         method = label(row | {"strength": math.nan})
         measure = "the area" if spec.search else "d'"
         gain = words.with_limits(row["gain"], row["low"], row["high"], sign="+")
@@ -266,18 +274,18 @@ def _unpaired(tables: Tables) -> Iterator[str]:
 
 
 def _unseen(spec: DetectabilitySpec, tables: Tables) -> Iterator[str]:
-    stated = {row["target"]: row for row in reversed(records(tables, "targets"))}
+    stated = {(label(row), row["target"]): row for row in records(tables, "targets")}
     for row in records(tables, "unseen"):
-        target, own = words.the_target(row["target"]), stated[row["target"]]
+        target, own = words.the_target(row["target"]), stated[label(row), row["target"]]
         lead = f"The images do not show {target}, and"
         if row["seen"]:
-            lead = f"{words.capital(target)} is off its centre, which lowers d':"
+            lead = f"{words.capital(subject(spec, row))} is off its centre, which lowers d':"
         elif len(spec.sets) > 1:
             lead = f"No set shows {target}. In {label(row)},"
         if math.isnan(own["row"]):
             yield (
-                f"No set shows {target} at its listed positions. Check whether the table's rows "
-                "and columns are swapped, and that they count from 0."
+                f"No set shows {target} where it is said to be. Check whether the rows and "
+                "columns are swapped, and that they count from 0."
             )
         elif math.isnan(row["row"]):
             yield f"{lead} no other place stands out."
@@ -294,15 +302,17 @@ def _unseen(spec: DetectabilitySpec, tables: Tables) -> Iterator[str]:
 
 def _verdict(spec: DetectabilitySpec, row: Row, comparisons: pd.DataFrame) -> str:
     test, reference, margin = label(row), row["reference"], f"a margin of {margin_text(spec)}"
+    own = _comparisons_of(row, comparisons)
+    every, any_one = (" at every target", _SOMEWHERE) if len(own) > 1 else ("", "")
+    beyond = f", by over {margin}" if spec.margin or spec.margin_area else ""
     text = {
-        "superior": f"{test} is superior to {reference} at every target",
-        "non-inferior": f"{test} is non-inferior to {reference} at every target, with {margin}",
-        "inferior": f"{test} is inferior to {reference} at one target or more, by over {margin}",
+        "superior": f"{test} is superior to {reference}{every}",
+        "non-inferior": f"{test} is non-inferior to {reference}{every}, with {margin}",
+        "inferior": f"{test} is inferior to {reference}{any_one}{beyond}",
         "inconclusive": f"The comparison of {test} with {reference} is inconclusive at {margin}",
         "withheld": f"There is no verdict on {test} against {reference}",
     }[row["verdict"]] + f", according to {words.the_observer(row['observer'])}"
     text += "." if row["status"] == "ok" else f": {_CAUSES[row['status']]}."
-    own = _comparisons_of(row, comparisons)
     if row["status"] == "assumes normal" and (erasure := own["unseen_erasure"].max()) > 0:
         text += f" The images cannot exclude that {words.percent(erasure)} of lesions are erased."
     if row["verdict"] != "withheld" and own["low"].notna().any():
@@ -347,6 +357,8 @@ def _dose(spec: DetectabilitySpec, tables: Tables) -> Iterator[str]:
             and status in ("ok", "unbounded", "assumes normal")
         )
         estimate = f", and is estimated at {row['reduction']:.0%}" if estimated else ""
+        if low == high:
+            claim, estimate = f"is {low:z.0%}", ""
         reason = f". {STATUSES[status].removesuffix('.')}" if status in STATUSES else ""
         if status == "assumes normal":
             reason = f"; {_CAUSES[status]}"
@@ -386,7 +398,9 @@ def _lost_contrast(spec: DetectabilitySpec, tables: Tables) -> Iterator[str]:
         return float(max(row[limit] / row["nominal_contrast"] for limit in ("low", "high")))
 
     rows = [
-        r for r in records(tables, "targets") if "measured_contrast" in r and most_kept(r) < 0.5
+        r
+        for r in records(tables, "targets")
+        if "measured_contrast" in r and 0 <= most_kept(r) < 0.5
     ]
     if row := min(rows, key=most_kept, default=None):
         kept = words.with_limits(row["measured_contrast"], row["low"], row["high"])

@@ -27,12 +27,12 @@ _INTERACTION = 0.02  # of the mean signal; functions below it biased d' by under
 _MOST_FOLDS = 10
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Responded:
     """For each observer, (2, scans, places, k) responses. Each scan has `kept` some contrast."""
 
     responses: list[Floats]
-    kept: Floats
+    kept: list[float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class _Viewer:
             responses = self._observer.responses(shown.copy(), self._target.lent())
         else:
             responses = correlate(shown, self._bank)
-        return responses.reshape(*regions.shape[:-2], -1)
+        return responses.reshape(*regions.shape[:-2], -1).copy()  # a view would keep more alive
 
     def is_changed(self, responses: Floats, changes: Floats) -> bool:
         """Whether the `changes` in a few present responses matter to the score."""
@@ -186,4 +186,4 @@ class Lesions:
 
     def _responded(self, regions: Array) -> Responded:
         kept = [contrast_kept(change, self._signal) for change in regions[1] - regions[0]]
-        return Responded([viewer.responses(regions) for viewer in self._viewers], np.array(kept))
+        return Responded([viewer.responses(regions) for viewer in self._viewers], kept)

@@ -67,6 +67,8 @@ def better_center(site: Site, cases: Cases, difference: MeanImage) -> Point | No
     responses = responses[tuple(map(slice, 2 * reach + 1))] * (-1 if site.contrast < 0 else 1)
     error = math.sqrt(sum(_variance_of_mean(each.pixels, template) for each in cases.classes))
     best, stated = responses.max(), responses[tuple(reach)]
+    if -stated > best:  # the lesion is there, with the other sign
+        return None
     if best < _STANDS_OUT * error or stated > min(_MOST_KEPT * best, best - _LEADS * error):
         return None
     shift = np.subtract(np.unravel_index(responses.argmax(), responses.shape), reach)

@@ -84,7 +84,7 @@ class ProcessedScans:
     def _as_source(self, pixels: Array) -> Regions:
         """The scans were checked as they came, and what a function makes of them is no fault."""
         scans, places = self.scans, np.zeros((len(pixels), 2))
-        groups = scans.blocks if scans.blocks.max() + 1 < len(pixels) else None
+        groups = scans.blocks if scans.share_noise else None
         return Regions(scans.volume.name, pixels, scans.numbers, places, groups, simulated=True)
 
 

@@ -15,7 +15,7 @@ from dprime.evaluation import (
 from dprime.sources.volumes import class_volumes, volume_of, voxel_of
 from dprime.specs.kinds.detectability import DetectabilitySpec
 from dprime.studies.detectability import headlines, sentences
-from dprime.studies.detectability.outputs import SetResult
+from dprime.studies.detectability.outputs import MeasuredTarget, SetResult
 from dprime.studies.detectability.placing import center_of
 from dprime.studies.detectability.search import SearchedArea
 from dprime.studies.detectability.verdicts import (
@@ -124,19 +124,25 @@ def _search_tables(
 
 def _unseen(spec: DetectabilitySpec, results: Sequence[SetResult]) -> Iterator[Row]:
     """For each target that no set shows, or that lies off its centre, where the classes differ."""
-    references = [result for result in results if result.images.name == spec.reference_name]
-    best = max(references, key=lambda result: result.images.dose or 0)
+    ranked = sorted(
+        results, key=lambda r: (r.images.name != spec.reference_name, -(r.images.dose or 0))
+    )
     axes = ("slice", "row", "column")[0 if spec.volumetric else 1 :]
-    for index, (site, measured) in enumerate([] if spec.inserted or spec.search else best.targets):
-        evaluations = [result.evaluations(0)[index] for result in results]
-        unseen = all(
-            evaluation.low <= 0 <= evaluation.high or evaluation.status == "unlike the signal"
-            for evaluation in evaluations
-        )
-        if unseen or measured.differs_at:
-            place = best.elsewhere(site) if site.center else None
+    for index, site in enumerate([] if spec.inserted else ranked[0].sites):
+        measured = [result.output.targets[index] for result in ranked]
+        unseen = not any(map(_shows, measured))
+        off = [result for result, own in zip(ranked, measured, strict=True) if own.differs_at]
+        for result in ranked[:1] if unseen else off[:1]:
+            place = result.elsewhere(result.sites[index]) if site.center else None
             where = dict(zip(axes, map(float, place or [math.nan] * len(axes)), strict=True))
-            yield best.keys | {"target": site.target.name, **where, "seen": not unseen}
+            yield result.keys | {"target": site.target.name, **where, "seen": not unseen}
+
+
+def _shows(measured: MeasuredTarget) -> bool:
+    if measured.searches:
+        return measured.searches[0].detected or measured.searches[0].status != "ok"
+    first = measured.evaluations[0]
+    return not (first.low <= 0 <= first.high or first.status == "unlike the signal")
 
 
 def _detectability_rows(spec: DetectabilitySpec, result: SetResult) -> Iterator[Row]:

@@ -28,7 +28,7 @@ class Piece(NamedTuple):
     scan: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, slots=True)
 class Processed:
     """Lists have an entry for each set that shares the scans, and within it for each target."""
 

@@ -11,7 +11,7 @@ from dprime._support import seeds
 from dprime._support.arguments import Array
 from dprime._support.shared import shared
 from dprime.ct import PedestalImages, draw_truth
-from dprime.display.transforms import as_seen
+from dprime.display.monitors import as_seen
 from dprime.errors import NoVarianceError
 from dprime.evaluation.measure import evaluate_task
 from dprime.evaluation.sweep import sweep

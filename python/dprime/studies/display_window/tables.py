@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -195,7 +195,11 @@ def _ranges(grid: pd.DataFrame) -> pd.DataFrame:
 
 
 def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[str]:
-    sentences = [_best_text(spec, row) for row in records(tables, "best_window")]
+    best = [_best_text(spec, row) for row in records(tables, "best_window")]
+    return best or list(_unclipped(spec, tables))
+
+
+def _unclipped(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
     ranges = tables["ranges"][tables["ranges"]["width"] == spec.windows.width]
     for row, images in zip(
         ranges.to_dict("records"), tables["images"].to_dict("records"), strict=True
@@ -218,25 +222,21 @@ def _summary(spec: DisplayWindowSpec, tables: dict[str, pd.DataFrame]) -> list[s
             "fully, so d_a is infinite in this sample (at least "
             f"{words.number(images['unwindowed_d_a_low'])}). More sites are needed",
         }[row["status"]]
-        if "best_window" not in tables:
-            sentences.append(
-                _with_filter(spec, row, f"at a window width of {spec.windows.width:g}, {outcome}.")
-            )
-    if "best_window" not in tables and "tolerated_static" in ranges:
+        yield _with_filter(spec, row, f"at a window width of {spec.windows.width:g}, {outcome}.")
+    if "tolerated_static" in ranges:
         unit = "JNDs" if spec.windows.luminance else "greys"
-        sentences.append(
-            "That shows only where the lesion is not clipped. This width tolerates a static noise "
-            f"of {ranges['tolerated_static'].min():.3g} {unit}; give observer.static_noise to find "
-            "the best window."
+        yield (
+            "Without static noise, the study shows only where the lesion is not clipped. This "
+            f"width tolerates {ranges['tolerated_static'].min():.3g} {unit}; give "
+            "observer.static_noise to find the best window."
         )
     if (ranges["status"] == "lower bound").any():
-        sentences.append(LOWER_BOUND)
-    if "best_window" not in tables and np.isinf(tables["detectability"]["d_a"]).any():
-        sentences.append(
-            "In some windows the classes separate fully, so d_a is infinite; the table "
-            "gives its finite lower limit."
+        yield LOWER_BOUND
+    if np.isinf(tables["detectability"]["d_a"]).any():
+        yield (
+            "In some windows the classes separate fully, so d_a is infinite; the table gives its "
+            "finite lower limit."
         )
-    return sentences
 
 
 def _with_filter(spec: DisplayWindowSpec, row: Any, text: str) -> str:
@@ -246,12 +246,18 @@ def _with_filter(spec: DisplayWindowSpec, row: Any, text: str) -> str:
 def _best_text(spec: DisplayWindowSpec, row: Row) -> str:
     if row["status"] == "clipped":
         return _with_filter(spec, row, "every window hides the lesion; try other levels.")
-    text = (
-        f"the best window has level {row['level']:g} and width {row['width']:g}, where a lesion of "
-        f"d' = 2 keeps a d_a of {row['d_a']:.2f}. Levels from {row['lowest_level']:g} to "
-        f"{row['highest_level']:g} are safe at that width, and widths from {row['narrowest']:g} "
-        f"to {row['widest']:g} at that level."
+    levels, widths = (
+        words.span(f"{row[low]:g}", f"{row[high]:g}")
+        for low, high in (("lowest_level", "highest_level"), ("narrowest", "widest"))
     )
+    text = (
+        f"the best window has level {row['level']:g} and width {row['width']:g}, where a lesion at "
+        f"threshold has a d_a of {row['d_a']:.2f}. At that width, the safe levels are {levels}; at "
+        f"that level, the safe widths are {widths}."
+    )
+    tried = spec.windows.levels
+    if len(tried) > 1 and row["level"] in (min(tried), max(tried)):
+        text += " That level is the last one tried, so try further ones."
     if row["status"] == "few images":
         text += f" With fewer than {ENOUGH_IMAGES} absent sites, that is uncertain."
     return _with_filter(spec, row, text)

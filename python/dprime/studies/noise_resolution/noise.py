@@ -41,7 +41,7 @@ class MeasuredNoise:
 def measure_noise(
     scan: PhantomScan, inserts: Sequence[MeasuredInsert], checks: bool
 ) -> MeasuredNoise | None:
-    spec, source = scan.noise, scan.noise.images or scan.images
+    spec, source = scan.noise, scan.noise_images
     spacing, volume = scan_spacing(source), scan_volume(source, spec.slices)
     if not (centers := spec.in_pixels(spacing)):
         return None

@@ -76,10 +76,10 @@ def summary(
                 f"{name}: {text}" if spec.scans else text for text in describe(tables, name)
             )
 
-    yield headlines[0]
+    yield from (headlines[0], *spec.left_out)
     for name in () if spec.baseline or drifts else names[1:]:
         yield from _changes(tables, name, names[0], unit)
-    yield from (*spec.left_out, *notes, *of_each(_outliers), *headlines[1:])
+    yield from (*notes, *of_each(_outliers), *headlines[1:])
     if "detectability" in tables:
         yield "Fourier d' assumes linear imaging. A denoiser that erases faint lesions can pass it."
     yield from of_each(_details)

@@ -60,7 +60,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
     def _magnification(self) -> float:
         """Of the object on the screen. It is the baseline's, or else that of the first scan."""
         spec, first = self.spec, self.spec.all_scans[0]
-        own = spec.task.eye.pixel_mm / scan_spacing(first.noise.images or first.images)[1]
+        own = spec.task.eye.pixel_mm / scan_spacing(first.noise_images)[1]
         return (baseline_of(spec).magnification if spec.baseline else None) or own
 
     def run_piece(self, piece: tuple[int, float]) -> ScanOutput:
@@ -78,7 +78,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         if noise:
             rows |= _noise_rows(noise, spec.confidence)
             output.arrays.update(_noise_arrays(noise))
-            if scan_volume(scan.noise.images or scan.images).annotated:
+            if scan_volume(scan.noise_images).annotated:
                 squares = [(center, scan.noise.size) for center in noise.centers]
                 output.arrays["noise_picture"] = only_regions(noise.picture, squares)
         edges = [insert for insert in inserts if not insert.spec.low_contrast]
@@ -122,7 +122,7 @@ class NoiseResolution(Study[NoiseResolutionSpec]):
         tables = tables_of({"differences": changes, "history": trend}) | tables
         outcome = list(verdict(pairs, changes, unit)) if spec.baseline else []
         dates = sentences.baseline_dates(pairs) if spec.baseline else []
-        spacings = [scan_spacing(scan.noise.images or scan.images) for scan in spec.all_scans]
+        spacings = [scan_spacing(scan.noise_images) for scan in spec.all_scans]
         return Findings(
             tables=tables,
             summary=[*outcome, *dates, *sentences.summary(spec, tables, unit, notes)],
