@@ -260,6 +260,32 @@ def test_findings_that_do_not_fit_are_kept_apart_and_warnings_never_are():
     assert "further findings" in brief[4]
 
 
+def test_very_long_names_do_not_lengthen_the_findings(rng):
+    spec = twelve_sets(rng)
+    for each in spec["sets"]:
+        each["name"] += " of a long name" * 10
+    result = dp.run(spec | {"reference": spec["sets"][8]["name"]})
+    assert len(" ".join(result.summary).split()) <= 120
+    assert result.record["further"][0].startswith(result.summary[0].removesuffix("…"))
+
+
+def test_many_changed_inputs_are_one_sentence(rng, tmp_path, undrawn):
+    spec, images = twelve_sets(rng), []
+    for number, each in enumerate(spec["sets"]):
+        images.append(each["absent"])
+        for side in ("absent", "present"):
+            np.save(path := tmp_path / f"{side}{number}.npy", each[side])
+            each[side] = str(path)
+    dp.run(spec, out=tmp_path / "result")
+    for number, absent in enumerate(images):
+        np.save(tmp_path / f"absent{number}.npy", absent[::-1])
+    with pytest.warns(UserWarning, match="and others have changed") as caught:
+        summary = dp.run(tmp_path / "result").summary
+    assert len(caught) == 1
+    assert str(caught[0].message) in summary
+    assert len(" ".join(summary).split()) <= 120
+
+
 def test_advice_that_no_one_could_follow_is_left_out(rng):
     absent, present = rng.normal(0, 10, (2, 200, 32, 32))
     images = {"absent": absent, "present": present + 4 * dp.signals.disk(32, 6)}

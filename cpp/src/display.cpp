@@ -65,7 +65,7 @@ void transform(const Display& display, const double* in, size_t count, double* o
     }
   }
   if (!display.luminance.empty())
-    for (size_t i = 0; i < count; ++i) out[i] = display.luminance[static_cast<size_t>(out[i])];
+    for (size_t i = 0; i < count; ++i) out[i] = display.luminance[static_cast<int>(out[i])];
 }
 
 void widen(Stack images, size_t first, size_t count, double* out) {
@@ -188,6 +188,31 @@ void apply_as(Stack images, const Display& display, Out* out, unsigned threads) 
   });
 }
 
+// The pixels that any template weighs, or the first if there are none. No other need be displayed.
+class Support {
+ public:
+  Support(std::span<const double> templates, size_t pixels) : pixels_(pixels) {
+    std::vector<char> weighed(pixels);
+    for (size_t first = 0; first < templates.size(); first += pixels)
+      for (size_t i = 0; i < pixels; ++i) weighed[i] |= templates[first + i] != 0;
+    for (size_t i = 0; i < pixels; ++i)
+      if (weighed[i]) places_.push_back(i);
+    if (places_.empty()) places_.push_back(0);
+  }
+
+  size_t size() const { return places_.size(); }
+
+  // `out` may be the images themselves.
+  void pack(const double* images, size_t count, double* out) const {
+    for (size_t image = 0; image < count; ++image)
+      for (const size_t place : places_) *out++ = images[image * pixels_ + place];
+  }
+
+ private:
+  size_t pixels_;
+  std::vector<size_t> places_;
+};
+
 }  // namespace
 
 PixelType Display::output_type() const {
@@ -259,19 +284,25 @@ void correlate_displayed(Stack images, std::span<const Display> displays, const 
   const size_t pixels = images.shape.pixels();
   require(pixels > 0, "images must have pixels");
   for (const Display& display : displays) validate(display);
+  const Support support({templates, displays.size() * pixels}, pixels);
+  const Shape shape{1, support.size()};
+  Buffer<double> weights(displays.size() * support.size());
+  support.pack(templates, displays.size(), weights.data());
   const size_t step = std::clamp<size_t>(16384 / pixels, 2, kImageBlock);
-  threads = worthwhile(threads, static_cast<double>(images.size() * displays.size()));
+  threads =
+      worthwhile(threads, static_cast<double>(images.count * displays.size() * shape.pixels()));
   run_workers(ceil_div(images.count, step), threads, [&](Tasks& tasks) {
-    const Buffer<double> values(step * pixels), shown(step * pixels), responses(step);
+    const Buffer<double> values(step * pixels), shown(step * support.size()), responses(step);
     const Buffer<char> scratch(kCorrelateScratchBytes);
     while (const auto block = tasks.next()) {
       const size_t first = *block * step, count = std::min(step, images.count - first);
       widen(images, first * pixels, count * pixels, values.data());
+      support.pack(values.data(), count, values.data());
       for (size_t d = 0; d < displays.size(); ++d) {
         if (d % 16 == 15) tasks.poll();
-        transform(displays[d], values.data(), count * pixels, shown.data());
-        const Stack own{templates + d * pixels, PixelType::float64, 1, images.shape};
-        if (!kernels().correlate({shown.data(), PixelType::float64, count, images.shape}, own,
+        transform(displays[d], values.data(), count * support.size(), shown.data());
+        const Stack own{weights.data() + d * support.size(), PixelType::float64, 1, shape};
+        if (!kernels().correlate({shown.data(), PixelType::float64, count, shape}, own,
                                  scratch.data(), responses.data()))
           throw NonFinite();
         for (size_t i = 0; i < count; ++i) out[(first + i) * displays.size() + d] = responses[i];

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import dprime as dp
+from dprime.display.monitors import as_seen
 from support import PIXEL_TYPES, random_pixels, reference_window
 
 pytestmark = pytest.mark.kernels
@@ -77,8 +78,9 @@ def test_clipped_fractions():
     )
 
 
+@pytest.mark.parametrize("weighed", [0, 0.1, 1])
 @pytest.mark.parametrize("dtype", PIXEL_TYPES)
-def test_fused_correlation_is_display_then_correlate(rng, dtype):
+def test_fused_correlation_is_display_then_correlate(rng, dtype, weighed):
     images = random_pixels(rng, (301, 9, 11), dtype)
     displays = [
         dp.Window(100, 300),
@@ -86,10 +88,32 @@ def test_fused_correlation_is_display_then_correlate(rng, dtype):
         dp.Window(0, 500, continuous=True, invert=True),
         dp.Luminance(dp.Window(100, 300)),
     ]
-    templates = rng.normal(size=(4, 9, 11))
+    templates = rng.normal(size=(4, 9, 11)) * (rng.random((4, 9, 11)) < weighed)
     shown = np.array([display.apply(images) for display in displays], float)
     found = dp.display.correlate_displayed(images, displays, templates, threads=2)
     np.testing.assert_allclose(found, np.einsum("dnyx,dyx->nd", shown, templates), atol=1e-8)
+
+
+def test_a_nan_that_no_template_weighs_is_refused_too():
+    images = np.zeros((3, 8, 8))
+    images[1, 0, 7] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
+        dp.display.correlate_displayed(images, [dp.Window(0, 10)], dp.signals.disk(8, 2)[None])
+
+
+@pytest.mark.parametrize("region_mean", ["seen", "ignored"])
+def test_an_inserted_signal_is_swept_as_its_twins_are(rng, region_mean):
+    absent, disk = rng.normal(0, 10, (50, 16, 16)), 20 * dp.signals.disk(16, 5)
+    windows = [dp.Window(0, 30), dp.Luminance(dp.Window(10, 80)), dp.Window(900, 10)]
+    template = rng.normal(size=(16, 16))
+    found = dp.sweep_displays(
+        template, windows, absent=absent, signal=disk, region_mean=region_mean
+    )
+    template -= template.mean() if region_mean == "ignored" else 0
+    for scores, images in zip(found, (absent + disk, absent), strict=True):
+        shown = [images, *(as_seen(window).apply(images) for window in windows)]
+        np.testing.assert_allclose(scores, np.tensordot(shown, template), atol=1e-8)
+        assert np.ptp(scores[-1]) == 0
 
 
 @pytest.mark.parametrize(

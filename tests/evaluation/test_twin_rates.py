@@ -186,3 +186,20 @@ def test_correlated_slices_cover(rng):
         row = dp.judge(np.copy, absent=scans, contrast=6, seed=1, **GRID).tables["detectability"]
         covered.append(row["low"][0] < 5.31834 * 6 / 15 < row["high"][0])
     assert 0.92 <= np.mean(covered) <= 0.98
+
+
+def test_a_searchs_area_and_its_difference_cover(rng):
+    def searched(scans, seed):
+        keys = {"strength": 5, "diameter": 6, "contrast": 12, "search": True, "seed": seed}
+        absent, area = rng.normal(0, 15, (scans, 56, 56)), {"center": [27.5, 27.5], "radius": 16}
+        tables = dp.judge(ndimage.median_filter, absent=absent, area=area, **keys).tables
+        return tables["search"].iloc[1], tables["comparisons"].iloc[0]
+
+    area, change = searched(10_000, 0)
+    truths = area["area"], change["difference"]
+    covered = [
+        [row["low"] < truth < row["high"] for row, truth in zip(rows, truths, strict=True)]
+        for rows in (searched(40, seed) for seed in range(300))
+    ]
+    rates = np.mean(covered, axis=0)
+    assert ((rates >= 0.93) & (rates <= 0.98)).all(), rates

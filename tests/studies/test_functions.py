@@ -106,6 +106,22 @@ def test_the_reference_values_on_water(data):
 
 
 @pytest.mark.long
+def test_the_reference_effects_of_blur_on_water(data):
+    """The median's shares come with no contrast, and move by 0.07 between 6 and 20 HU."""
+    sets = [{"name": "none"}, {"name": "median", "process": ndimage.median_filter, "strength": 3}]
+    target = {"center": WATER_PLACES[0], "diameter": 3, "contrast": 10}
+    (sharp, sharp_filtered), (blurred, blurred_filtered) = (
+        dp.run(water_spec(data, sets) | {"targets": [target | {"blur": blur}]}).tables[
+            "detectability"
+        ]["d_prime"]
+        for blur in (0, 0.74)
+    )
+    assert 1 - blurred / sharp == pytest.approx(0.32, abs=0.005)
+    kept = sharp_filtered / sharp, blurred_filtered / blurred
+    assert kept == pytest.approx((0.73, 0.83), abs=0.02)
+
+
+@pytest.mark.long
 def test_the_reference_dose_saving_on_water(data):
     sets = [{"name": "median", "process": ndimage.median_filter, "strength": 3}, {"name": "none"}]
     result = dp.run(water_spec(data, sets, scanned_dose=100, dose=[25, 50, 100]))

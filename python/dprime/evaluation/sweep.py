@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dprime._statistics.sums import mean_covariance
-from dprime._support.arguments import Floats
+from dprime._support.arguments import Array, Floats
 from dprime._support.machine import default_threads, thread_count
 from dprime._support.seeds import Stream
 from dprime.cases import Cases
@@ -174,12 +175,19 @@ def _by_one_template(
     bank = np.concatenate([plain, *(checked_templates(observer, each) for each in shown)])
     if task.ignores_mean(observer):
         bank = without_mean(bank, task.cases.inside)
-    absent, present = task.seen(
-        lambda images: np.column_stack(
-            [correlate(images, bank[:1]), correlate_displayed(images, displays, bank[1:])]
-        )
-    )
+    # Twins differ only under the signal, so the rest of each region is displayed once.
+    differing = bank * (np.asarray(target.signal) != 0) if task.cases.inserted else bank
+    absent, present = task.seen(functools.partial(_behind_each, displays, differing))
+    if (common := bank - differing).any():
+        rest = task.through(task.cases.absent, functools.partial(_behind_each, displays, common))
+        absent, present = absent + rest, present + rest
     return present.T, absent.T, np.linalg.norm(bank.reshape(len(bank), -1), axis=1)
+
+
+def _behind_each(displays: Sequence[Transform], bank: Floats, images: Array) -> Floats:
+    """The first template has no display."""
+    shown = correlate_displayed(images, displays, bank[1:])
+    return np.column_stack([correlate(images, bank[:1]), shown])
 
 
 def scores(observer: Observer, task: Task, seed: int) -> Sequence[Floats]:

@@ -66,7 +66,10 @@ def listed(words: Sequence[str]) -> str:
 
 
 def briefly(sentences: Sequence[str], kept: Sequence[str] = ()) -> tuple[list[str], list[str]]:
-    """As many as can be read in half a minute, and the rest. The first and the `kept` all stay."""
+    """As many as can be read in half a minute, and the rest. The `kept` all stay.
+
+    So does the first, but very long names can leave room for its beginning alone.
+    """
 
     def length(texts: Sequence[str]) -> int:
         return sum(len(text.split()) for text in texts)
@@ -74,6 +77,8 @@ def briefly(sentences: Sequence[str], kept: Sequence[str] = ()) -> tuple[list[st
     if length([*sentences, *kept]) <= MOST_WORDS:
         return [*sentences, *kept], []
     brief, rest = list(sentences[:1]), list[str]()
+    if length(brief) > (room := MOST_WORDS - length([*kept, _MORE])):
+        brief, rest = [" ".join(sentences[0].split()[:room]) + "…"], brief
     for sentence in sentences[1:]:
         fits = length([*brief, sentence, *kept, _MORE]) <= MOST_WORDS
         (brief if fits else rest).append(sentence)

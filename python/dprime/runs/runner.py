@@ -203,11 +203,12 @@ def _changes_since(earlier: Record | None, record: Record) -> list[str]:
     """Why a run from an earlier record may not repeat it."""
     if earlier is None:
         return []
-    notes = [
-        f"The input {key} has changed since the recorded run."
-        for key, digest in earlier["inputs"].items()
-        if record["inputs"].get(key) != digest
-    ]
+    notes, now = [], record["inputs"]
+    if changed := [key for key, digest in earlier["inputs"].items() if now.get(key) != digest]:
+        inputs = f"input {changed[0]} has"
+        if len(changed) > 1:
+            inputs = f"inputs {words.some(changed)} have"
+        notes.append(f"The {inputs} changed since the recorded run.")
     if earlier["generator"] != record["generator"]:
         notes.append(
             f"The recorded run used generator {earlier['generator']} and this one uses "
