@@ -1,6 +1,7 @@
 """What a skilled user would write without dprime, each with its best settings."""
 
 import functools
+import itertools
 
 import cv2
 import ducc0
@@ -247,3 +248,62 @@ def periodic_hotelling(channels, signal, beta):
     parts = spectra.view(float).reshape(len(channels), -1)
     means = channels.reshape(len(channels), -1) @ signal.ravel()
     return np.sqrt(means @ np.linalg.solve(parts @ parts.T, means))
+
+
+def judging_loop(function, scans, strengths, lesions, banks):
+    """The plug-in d' at 16 places in the middle of each scan: no interval, and no check."""
+
+    def responses(scan, bank):
+        regions = scan[64:192, 64:192].reshape(4, 32, 4, 32).swapaxes(1, 2)
+        return regions.reshape(16, -1) @ bank.reshape(len(bank), -1).T
+
+    added = [np.pad(np.tile(lesion, (4, 4)), 64).astype(np.float32) for lesion in lesions]
+    banks = [(bank - bank.mean(axis=(1, 2), keepdims=True)).astype(np.float32) for bank in banks]
+
+    def d_primes(process):
+        twins = [[] for _ in lesions]
+        for scan in scans:
+            bare = process(scan)
+            for own, lesion, bank in zip(twins, added, banks, strict=True):
+                own.append([responses(bare, bank), responses(process(scan + lesion), bank)])
+        for own in map(np.array, twins):
+            change = (own[:, 1] - own[:, 0]).mean(axis=(0, 1))
+            noise = (own - own.mean(axis=0)).reshape(-1, len(change))
+            yield np.sqrt(change @ np.linalg.solve(noise.T @ noise / len(noise), change))
+
+    methods = [np.asarray, *(lambda scan, s=s: function(scan, s) for s in strengths)]
+    return lambda: [value for method in methods for value in d_primes(method)]
+
+
+def window_loop(absent, signal, levels, widths, static, ignoring_mean):
+    """Each window's d' from two moments, for a fixed template and static noise in greys.
+
+    It displays only the pixels that it must, a cache's worth at a time.
+    """
+    template = (signal - ignoring_mean * signal.mean()).ravel()
+    template = (template / np.linalg.norm(template)).astype(np.float32)
+    weighed, under = template != 0, signal.ravel() != 0
+
+    def scores(pixels, weights):
+        found = np.empty((len(widths), len(levels), len(pixels)), np.float32)
+        for first in range(0, len(pixels), step := 1 + 65536 // len(weights)):
+            greys = np.empty_like(own := np.ascontiguousarray(pixels[first : first + step]))
+            for (w, width), (n, level) in itertools.product(enumerate(widths), enumerate(levels)):
+                np.multiply(own, 255 / width, out=greys)
+                greys += 127.5 - 255 * level / width
+                found[w, n, first : first + step] = (
+                    np.rint(greys.clip(0, 255, greys), greys) @ weights
+                )
+        return found.reshape(-1, len(pixels))
+
+    def run():
+        pixels = absent.reshape(len(absent), -1).astype(np.float32)
+        scale = 2 * np.std(pixels @ template) / (template @ signal.ravel())
+        lesion = (scale * signal.ravel()[under]).astype(np.float32)
+        without, holding = (scores(pixels[:, under] + s, template[under]) for s in (0, lesion))
+        rest = weighed & ~under
+        common = scores(pixels[:, rest], template[rest]) if rest.any() else 0
+        variance = ((without + common).var(axis=1) + (holding + common).var(axis=1)) / 2
+        return (holding - without).mean(axis=1) / np.sqrt(variance + static**2)
+
+    return run

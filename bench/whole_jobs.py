@@ -10,6 +10,7 @@ import nibabel
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter
 from scipy.stats import chi2
 from skimage.transform import iradon
 
@@ -123,6 +124,36 @@ def mapping(count, side):
         ),
         {"SciPy and a batched solve": peers.scipy_map(scans, signal, channels)},
         lambda ours, theirs: close(1e-4)(ours[16:-15, 16:-15], unbiasing * theirs),
+    )
+
+
+def judging(count):
+    scans, strengths = 15 * RNG.standard_normal((count, 256, 256), np.float32), [0.5, 1, 1.5, 2]
+    diameters = [4, 6, 8]
+    keys = {"center": [111.5, 111.5], "area": {"center": [127.5, 127.5], "radius": 91}}
+    keys |= {"diameter": diameters, "contrast": 6, "strength": strengths, "region": 32}
+    lesions = [6 * dp.signals.disk(32, each) for each in diameters]
+    banks = [dp.channels.laguerre_gauss(32, each, 5) for each in diameters]
+    return Job(
+        lambda threads: dp.judge(gaussian_filter, absent=scans, threads=threads, seed=1, **keys),
+        {"NumPy, d' alone": peers.judging_loop(gaussian_filter, scans, strengths, lesions, banks)},
+        lambda ours, theirs: close(1.2 / count * 3)(
+            ours.tables["detectability"]["d_prime"], theirs
+        ),
+    )
+
+
+def choosing_a_window(count, side, region_mean):
+    """The peer leaves out the monitor, whose steps are equal, and assumes normal scores."""
+    absent = RNG.normal(0, 10, (count, side, side)).round().astype(np.int16)
+    task = {"absent": absent, "signal": dp.signals.disk(side, 8)}
+    task |= {"levels": range(-30, 31, 5), "widths": np.geomspace(40, 4000, 10).tolist()}
+    observer = dp.CrossCorrelator(internal_noise=dp.InternalNoise(static=13))
+    peer = peers.window_loop(**task, static=13 * 255 / 581.6, ignoring_mean=region_mean != "seen")
+    return Job(
+        lambda threads: dp.best_window(observer, **task, region_mean=region_mean, threads=threads),
+        {"NumPy, two moments": peer},
+        lambda ours, theirs: np.median(abs(ours.table["d_a"] - theirs)) < 0.02,
     )
 
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <limits>
+#include <numeric>
 #include <type_traits>
 
 #include "bank.hpp"
@@ -213,6 +214,45 @@ class Support {
   std::vector<size_t> places_;
 };
 
+// One template behind one display.
+class Viewer {
+ public:
+  Viewer(const Display& display, std::span<const double> weights)
+      : display_(display), weights_(weights), direct_(is_plain_ramp(display) && display.rounded) {
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    if (!std::isfinite(total)) throw NonFinite();
+    if (display.luminance.empty()) return;
+    const double black = display.luminance.front(), range = display.luminance.back() - black;
+    step_ = range / display.white, of_black_ = black * total;
+    for (unsigned grey = 0; grey <= display.white; ++grey)
+      direct_ &=
+          std::abs(display.luminance[grey] - black - grey * step_) <= 1e-12 * std::abs(range);
+  }
+
+  // `shown` has room for the images, and `scratch` for a correlation.
+  void respond(const double* images, size_t count, double* shown, char* scratch,
+               double* out) const {
+    const size_t pixels = weights_.size();
+    if (direct_) {
+      const Ramp<double> ramp = ramp_of(display_);
+      for (size_t i = 0; i < count; ++i)
+        out[i] = of_black_ +
+                 step_ * kernels().weigh_greys(images + i * pixels, weights_.data(), pixels, ramp);
+      return;
+    }
+    transform(display_, images, count * pixels, shown);
+    const Stack own{weights_.data(), PixelType::float64, 1, {1, pixels}};
+    if (!kernels().correlate({shown, PixelType::float64, count, own.shape}, own, scratch, out))
+      throw NonFinite();
+  }
+
+ private:
+  const Display& display_;
+  std::span<const double> weights_;
+  bool direct_;  // a ramp whose greys are equal steps apart needs no table
+  double step_ = 1, of_black_ = 0;
+};
+
 }  // namespace
 
 PixelType Display::output_type() const {
@@ -285,12 +325,14 @@ void correlate_displayed(Stack images, std::span<const Display> displays, const 
   require(pixels > 0, "images must have pixels");
   for (const Display& display : displays) validate(display);
   const Support support({templates, displays.size() * pixels}, pixels);
-  const Shape shape{1, support.size()};
-  Buffer<double> weights(displays.size() * support.size());
+  std::vector<double> weights(displays.size() * support.size());
   support.pack(templates, displays.size(), weights.data());
+  std::vector<Viewer> viewers;
+  for (size_t d = 0; d < displays.size(); ++d)
+    viewers.emplace_back(displays[d],
+                         std::span(weights).subspan(d * support.size(), support.size()));
   const size_t step = std::clamp<size_t>(16384 / pixels, 2, kImageBlock);
-  threads =
-      worthwhile(threads, static_cast<double>(images.count * displays.size() * shape.pixels()));
+  threads = worthwhile(threads, 0.2 * static_cast<double>(images.count * weights.size()));
   run_workers(ceil_div(images.count, step), threads, [&](Tasks& tasks) {
     const Buffer<double> values(step * pixels), shown(step * support.size()), responses(step);
     const Buffer<char> scratch(kCorrelateScratchBytes);
@@ -300,11 +342,7 @@ void correlate_displayed(Stack images, std::span<const Display> displays, const 
       support.pack(values.data(), count, values.data());
       for (size_t d = 0; d < displays.size(); ++d) {
         if (d % 16 == 15) tasks.poll();
-        transform(displays[d], values.data(), count * support.size(), shown.data());
-        const Stack own{weights.data() + d * support.size(), PixelType::float64, 1, shape};
-        if (!kernels().correlate({shown.data(), PixelType::float64, count, shape}, own,
-                                 scratch.data(), responses.data()))
-          throw NonFinite();
+        viewers[d].respond(values.data(), count, shown.data(), scratch.data(), responses.data());
         for (size_t i = 0; i < count; ++i) out[(first + i) * displays.size() + d] = responses[i];
       }
     }

@@ -4,6 +4,7 @@ from scipy import integrate, stats
 
 import dprime as dp
 from dprime.display import expected_output, expected_profile
+from dprime.display.monitors import as_seen
 
 
 @pytest.mark.parametrize(
@@ -34,3 +35,14 @@ def test_quadrature_of_a_curved_display():
 def test_a_far_window_gives_a_profile_of_zeros_not_rounding_noise(level):
     window = dp.Window(level, 100, "linear_exact")
     assert not expected_profile(window, present=[145.0, 160.3], absent=178, sd=8.4).any()
+
+
+@pytest.mark.parametrize("keys", [{}, {"ambient": 5}, {"monitor_gamma": 2.2}])
+def test_the_expected_just_noticeable_differences_are_a_mean_over_the_noise(keys):
+    seen = as_seen(dp.Luminance(dp.Window(40, 100), **keys))
+    means, noise = (
+        np.array([-20, 30, 85]),
+        15 * stats.norm.ppf((np.arange(100_000) + 0.5) / 100_000),
+    )
+    simulated = seen.apply(means[:, None] + noise).mean(axis=1)
+    assert dp.display.expected_output(seen, means, 15) == pytest.approx(simulated, abs=0.02)

@@ -87,8 +87,10 @@ def test_fused_correlation_is_display_then_correlate(rng, dtype, weighed):
         dp.Window(100, 3e4, "sigmoid", gamma=2.2, bits=16),
         dp.Window(0, 500, continuous=True, invert=True),
         dp.Luminance(dp.Window(100, 300)),
+        as_seen(dp.Luminance(dp.Window(100, 300, invert=True, bits=10))),
+        as_seen(dp.Luminance(dp.Window(100, 300), ambient=0.01)),
     ]
-    templates = rng.normal(size=(4, 9, 11)) * (rng.random((4, 9, 11)) < weighed)
+    templates = rng.normal(size=(6, 9, 11)) * (rng.random((6, 9, 11)) < weighed)
     shown = np.array([display.apply(images) for display in displays], float)
     found = dp.display.correlate_displayed(images, displays, templates, threads=2)
     np.testing.assert_allclose(found, np.einsum("dnyx,dyx->nd", shown, templates), atol=1e-8)

@@ -36,6 +36,22 @@ inline void ramp_doubles(const double* in, size_t count, Ramp<double> ramp, bool
     for (size_t i = 0; i < count; ++i) out[i] = grey_of(in[i], ramp);
 }
 
+// The weighted sum of the whole grey levels, which are never stored.
+inline double weigh_greys(const double* in, const double* weights, size_t count,
+                          Ramp<double> ramp) {
+  constexpr size_t chains = 2 * kLanes<double>;
+  const auto term = [&](size_t i) {
+    return static_cast<int32_t>(grey_of(in[i], ramp)) * weights[i];
+  };
+  double sums[chains] = {};
+  size_t i = 0;
+  for (; i + chains <= count; i += chains)
+    for (size_t chain = 0; chain < chains; ++chain) sums[chain] += term(i + chain);
+  double sum = sum_lanes<double>(load<Vec<double>>(sums) + load<Vec<double>>(sums + chains / 2));
+  for (; i < count; ++i) sum += term(i);
+  return sum;
+}
+
 template <class In, class Out>
 void ramp_as(const In* __restrict in, size_t count, Ramp<float> ramp, Out* __restrict out) {
   for (size_t i = 0; i < count; ++i)

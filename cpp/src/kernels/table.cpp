@@ -56,6 +56,7 @@ extern const Kernels table{
     .widen = widen,
     .narrow = narrow,
     .ramp_doubles = ramp_doubles,
+    .weigh_greys = weigh_greys,
     .ramp_integers = ramp_integers,
     .count_outside = count_outside,
     .extend_range = extend_range,

@@ -143,6 +143,7 @@ struct Kernels {
   void (*narrow)(const double* in, size_t count, PixelType type, void* out);
   void (*ramp_doubles)(const double* in, size_t count, Ramp<double> ramp, bool truncate,
                        double* out);
+  double (*weigh_greys)(const double* in, const double* weights, size_t count, Ramp<double> ramp);
   void (*ramp_integers)(const void* in, PixelType in_type, size_t count, Ramp<float> ramp,
                         PixelType out_type, void* out);
   void (*count_outside)(const double* in, size_t count, double low, double high,

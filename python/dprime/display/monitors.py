@@ -77,7 +77,15 @@ class Perceived(Luminance):
     """The same monitor, whose output is the JND index."""
 
     @property
+    def has_equal_steps(self) -> bool:
+        """That is what calibration gives, until ambient light is added."""
+        return self.monitor_gamma is None and not self.ambient
+
+    @property
     def _table(self) -> Floats:
+        if self.has_equal_steps:
+            black, white = jnd_index([self.minimum, self.maximum])
+            return np.linspace(black, white, self.display.white + 1)
         return jnd_index(super()._table)
 
 

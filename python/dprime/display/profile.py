@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
+from dprime.display.greyscale import jnd_index
+from dprime.display.monitors import Perceived
 from dprime.display.transforms import Display, Window
 from dprime.errors import InputError
 
@@ -46,6 +48,10 @@ def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
     m, s = np.broadcast_arrays(check.finite_floats("mean", mean), check.finite_floats("sd", sd))
     if s.min() <= 0:
         raise InputError(f"sd falls to {s.min():g}; it must be above 0")
+    if isinstance(display, Perceived) and display.has_equal_steps:
+        black, white = jnd_index([display.minimum, display.maximum])
+        greys = expected_output(display.display, m, s)
+        return np.asarray(black + (white - black) / display.display.white * greys)
     if isinstance(display, Window) and display.is_ramp:
         low, high = display.input_range
         shown = s / (high - low) * (_psi((m - low) / s) - _psi((m - high) / s))
@@ -93,8 +99,13 @@ def expected_profile(
     >>> dp.display.expected_profile(window, present=[0, 9], absent=[0, 0], sd=5).round(3).tolist()
     [0.0, 9.0]
     """
-    with_signal, without = (expected_output(display, mean, sd) for mean in (present, absent))
-    profile = with_signal - without
+    given = {"present": present, "absent": absent, "sd": sd}
+    *means, sds = np.broadcast_arrays(*(check.finite_floats(*each) for each in given.items()))
+    profile, under = np.zeros(sds.shape), means[0] != means[1]
+    if not under.any():
+        return profile
+    with_signal, without = (expected_output(display, mean[under], sds[under]) for mean in means)
+    profile[under] = with_signal - without
     scale = getattr(display, "white", None) or max(abs(with_signal).max(), abs(without).max())
     return profile if abs(profile).max() > 1e-10 * scale else np.zeros_like(profile)
 
