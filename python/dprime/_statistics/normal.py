@@ -1,9 +1,16 @@
-"""The standard normal distribution for single numbers, without loading SciPy."""
+"""The standard normal distribution, without loading SciPy."""
 
 import math
 from statistics import NormalDist
 
+import numpy as np
+
 from dprime._support import arguments as check
+from dprime._support.arguments import Floats
+
+
+def density(z: Floats) -> Floats:
+    return np.asarray(np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
 
 
 def cdf(z: float) -> float:

@@ -77,15 +77,20 @@ class Perceived(Luminance):
     """The same monitor, whose output is the JND index."""
 
     @property
-    def has_equal_steps(self) -> bool:
-        """That is what calibration gives, until ambient light is added."""
-        return self.monitor_gamma is None and not self.ambient
+    def straight_ends(self) -> tuple[float, float] | None:
+        """Black and white, if the greys between are equal steps apart.
+
+        That is what calibration gives, until ambient light is added.
+        """
+        if self.monitor_gamma is not None or self.ambient:
+            return None
+        black, white = jnd_index([self.minimum, self.maximum])
+        return black, white
 
     @property
     def _table(self) -> Floats:
-        if self.has_equal_steps:
-            black, white = jnd_index([self.minimum, self.maximum])
-            return np.linspace(black, white, self.display.white + 1)
+        if ends := self.straight_ends:
+            return np.linspace(*ends, self.display.white + 1)
         return jnd_index(super()._table)
 
 

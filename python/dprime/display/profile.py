@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
+from dprime._statistics import normal
 from dprime._support import arguments as check
 from dprime._support.arguments import Floats
-from dprime.display.greyscale import jnd_index
 from dprime.display.monitors import Perceived
 from dprime.display.transforms import Display, Window
 from dprime.errors import InputError
@@ -48,8 +46,8 @@ def expected_output(display: Display, mean: ArrayLike, sd: ArrayLike) -> Floats:
     m, s = np.broadcast_arrays(check.finite_floats("mean", mean), check.finite_floats("sd", sd))
     if s.min() <= 0:
         raise InputError(f"sd falls to {s.min():g}; it must be above 0")
-    if isinstance(display, Perceived) and display.has_equal_steps:
-        black, white = jnd_index([display.minimum, display.maximum])
+    if isinstance(display, Perceived) and (ends := display.straight_ends):
+        black, white = ends
         greys = expected_output(display.display, m, s)
         return np.asarray(black + (white - black) / display.display.white * greys)
     if isinstance(display, Window) and display.is_ramp:
@@ -113,4 +111,4 @@ def expected_profile(
 def _psi(z: Floats) -> Floats:
     from scipy.special import ndtr  # windowing alone should not load SciPy
 
-    return np.asarray(z * ndtr(z) + np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi))
+    return np.asarray(z * ndtr(z) + normal.density(z))

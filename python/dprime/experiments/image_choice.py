@@ -44,6 +44,10 @@ class Deal(NamedTuple):
     practice: int
     around: Box
 
+    def by_case(self, absent: Array, present: Array) -> Array:
+        """The images' scores, laid out as `images` is."""
+        return np.column_stack([present[self.images[:, 0]], absent[self.images[:, 1:]]])
+
 
 class ImageChoiceDesign(ChoiceDesign[ImageChoiceSpec]):
     def __init__(self, spec: ImageChoiceSpec) -> None:

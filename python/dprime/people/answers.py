@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from dprime._statistics.normal import density
 from dprime._support.arguments import Array, Floats
 
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(20)
@@ -25,10 +26,6 @@ class Likelihood(NamedTuple):
     by_following: float
     by_lapses: float
     by_own: Floats
-
-
-def _density(z: Floats) -> Floats:
-    return np.asarray(np.exp(-z * z / 2) / math.sqrt(2 * math.pi))
 
 
 class Answers(abc.ABC):
@@ -95,14 +92,14 @@ class Choices(Answers):
 
     def _slopes(self, z: Floats, lapses: float, own: Floats) -> tuple[Floats, Floats, Floats]:
         if self.options == 2:
-            chance, slopes = ndtr(z[:, 0] / math.sqrt(2)), _density(z / math.sqrt(2)) / math.sqrt(2)
+            chance, slopes = ndtr(z[:, 0] / math.sqrt(2)), density(z / math.sqrt(2)) / math.sqrt(2)
         else:
             shifted = z[..., None] + _NODES
             each = np.maximum(ndtr(shifted), _TINY)
             joint = each.prod(axis=1) * _WEIGHTS
             chance, slopes = (
                 joint.sum(axis=1),
-                (joint[:, None] * _density(shifted) / each).sum(axis=2),
+                (joint[:, None] * density(shifted) / each).sum(axis=2),
             )
         return chance, slopes * ((1 - lapses) / self._with_lapses(chance, lapses))[:, None], own
 
@@ -154,7 +151,7 @@ class Ratings(Answers):
         side = np.where(low > 0, -1, 1)  # the nearer tail keeps its digits
         chance = side * (ndtr(side * high) - ndtr(side * low))
         weight = (1 - lapses) / self._with_lapses(chance, lapses)
-        by_low, by_high = -weight * _density(low), weight * _density(high)
+        by_low, by_high = -weight * density(low), weight * density(high)
         by_edge = np.bincount(below, by_low, len(edges)) + np.bincount(
             below + 1, by_high, len(edges)
         )

@@ -26,6 +26,10 @@ _LEAST_AT_ZERO = 0.01  # of the first knot's power: the mean is never seen witho
 _LEAKAGE_KEPT = 0.3  # a steep spectrum's leakage cannot be told from its power
 
 
+def hann(side: int) -> Floats:
+    return np.cos(np.pi * (np.arange(side) - (side - 1) / 2) / side) ** 2
+
+
 @dataclass(frozen=True)
 class Detrending:
     """Polynomials up to `degree` are taken off. With `taper`, a Hann window follows."""
@@ -38,7 +42,7 @@ class Detrending:
     def _factors(self, side: int) -> Floats:
         """Along one side: orthonormal polynomials, and a taper with a mean square of one."""
         t = np.arange(side) - (side - 1) / 2
-        taper = np.cos(np.pi * t / side) ** (2 * self.taper)
+        taper = hann(side) if self.taper else np.ones(side)
         lines = np.array([np.ones(side), t, t**2 - np.mean(t**2), taper])
         lines /= np.linalg.norm(lines, axis=1, keepdims=True)
         lines[3] *= math.sqrt(side)

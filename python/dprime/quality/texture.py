@@ -18,7 +18,7 @@ from dprime._support.arguments import Array, Floats, Point, Shape
 from dprime._support.machine import thread_count
 from dprime.noise import TabulatedNoise
 from dprime.pixels.geometry import in_batches, radial_frequencies
-from dprime.quality.detrending import Detrending, refined
+from dprime.quality.detrending import Detrending, hann, refined
 
 # Beyond this, a grid of four times the side costs too much, and one of twice serves.
 _LARGE_SIDE = 256
@@ -150,7 +150,7 @@ class _Model:
     def _through_taper(cosines: Floats) -> Floats:
         """From the grid's frequencies to the periodogram's, along one axis."""
         lags = np.arange(side := len(cosines))
-        taper = np.sin(np.pi * (lags + 1 / 2) / side) ** 2
+        taper = hann(side)
         overlap = np.correlate(taper, taper, "full")[side - 1 :] / np.sum(taper**2)
         waves = np.cos(2 * np.pi * np.outer(np.fft.rfftfreq(side), lags))
         return np.asarray((waves * overlap * np.where(lags, 2, 1)) @ cosines)

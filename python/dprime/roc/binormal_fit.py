@@ -168,7 +168,7 @@ def _newton_step(counts: Array, fit: _Fit, damping: float) -> tuple[_Fit, Floats
     step takes linear time even for thousands of categories.
     """
     u, p, b = _deviates(fit), _probabilities(fit), fit.line[1]
-    density = np.exp(-(u**2) / 2) / math.sqrt(2 * math.pi)
+    density = normal.density(u)
     score = -density * np.diff(counts / p)  # with respect to each class's deviates
     curvature = counts / p**2
     diagonal = density**2 * (curvature[:, :-1] + curvature[:, 1:]) + u * score

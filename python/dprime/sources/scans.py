@@ -57,7 +57,7 @@ class Scans:
             raise InputError(f"there are {len(self._every)} scans; give at least {needed}")
         self._survey = self._surveyed()
         self.mean, self.whole = self._survey.mean, self._survey.whole
-        self.cases = self.regions_in(box)
+        self.cases = self._read_regions(box)
         self.cases.require_sound()
         self.blocks = self._blocks(images.group_size)
         if images.scanned_dose:
@@ -69,6 +69,9 @@ class Scans:
 
     def regions_in(self, box: Box) -> Cases:
         """Those of the first scans."""
+        return self.cases if box == self._box else self._read_regions(box)
+
+    def _read_regions(self, box: Box) -> Cases:
         volume, size = (
             self.volume.only(self.numbers[:_CHECKED_SCANS].tolist()),
             self.mean[box].shape,

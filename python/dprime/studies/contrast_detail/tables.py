@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dprime import contrast_detail
+from dprime._statistics.ratios import ratio_factors
 from dprime._statistics.student import StandardError
 from dprime._statistics.sums import group_sums
 from dprime._support.arguments import Array
@@ -121,9 +122,8 @@ def _ratio(own: ModelThreshold, other: Matched | ModelThreshold) -> Row:
     ratio = own.threshold / other.threshold
     if isinstance(other, Matched):
         return {"ratio": ratio, "low": ratio * other.below, "high": ratio * other.above}
-    with np.errstate(divide="ignore", invalid="ignore"):
-        first, second = (np.log(np.divide([t.low, t.high], t.threshold)) for t in (own, other))
-    low, high = (ratio * np.exp([-1, 1] * np.hypot(first, second[::-1]))).tolist()
+    factors = ratio_factors(*((each.threshold, each.low, each.high) for each in (own, other)))
+    low, high = (ratio * factors).tolist()
     return {"ratio": ratio, "low": low, "high": high}
 
 

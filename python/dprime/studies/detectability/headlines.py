@@ -136,12 +136,15 @@ def _names(rows: Sequence[Row], among: Sequence[Row]) -> list[str]:
     return names
 
 
-def _verdicts(spec: DetectabilitySpec, rows: Sequence[Row], comparisons: pd.DataFrame) -> str:
+def _by_verdict(rows: Sequence[Row], among: Sequence[Row]) -> str:
     groups = {verdict: [row for row in rows if row["verdict"] == verdict] for verdict in _ORDER}
-    names = {verdict: _names(own, rows) for verdict, own in groups.items() if own}
+    return words.verdict_groups({key: _names(own, among) for key, own in groups.items() if own})
+
+
+def _verdicts(spec: DetectabilitySpec, rows: Sequence[Row], comparisons: pd.DataFrame) -> str:
     text = (
         f"Against {spec.reference_name}, with a margin of {margin_text(spec)}, "
-        f"{words.verdict_groups(names)}, according to {words.the_observer(rows[0]['observer'])}."
+        f"{_by_verdict(rows, rows)}, according to {words.the_observer(rows[0]['observer'])}."
     )
     own = pd.concat([_comparisons_of(row, comparisons) for row in rows])
     if (own := own[own["verdict"] != "withheld"].dropna(subset="low")).empty:
@@ -177,14 +180,9 @@ def _other_observers(
     for observer in spec.observers[1:] if first else ():
         rows = _like_for_like(tables, observer.name)
         unlike = [a for a, b in zip(rows, first, strict=True) if a["verdict"] != b["verdict"]]
-        names = {
-            v: _names(own, rows)
-            for v in _ORDER
-            if (own := [r for r in unlike if r["verdict"] == v])
-        }
         name, other = (words.the_observer(each.name) for each in (observer, spec.observers[0]))
         if unlike:
-            yield f"According to {name}, {words.verdict_groups(names)}."
+            yield f"According to {name}, {_by_verdict(unlike, rows)}."
         else:
             yield f"{words.capital(name)} agrees with {other}."
 

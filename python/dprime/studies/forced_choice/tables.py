@@ -10,6 +10,7 @@ import pandas as pd
 
 from dprime import contrast_detail
 from dprime._statistics import normal
+from dprime._statistics.ratios import ratio_factors
 from dprime.evaluation.threshold import ModelThreshold
 from dprime.experiments.forced_choice import ForcedChoiceDesign, Shown
 from dprime.forced_choice import Threshold, threshold_ratio
@@ -115,10 +116,8 @@ def _threshold_row(spec: ForcedChoiceSpec, rows: pd.DataFrame, models: Models) -
         sd = math.sqrt(((lead - slope * amplitude) ** 2).sum() / (len(rows) - 1) / 2)
         same = hotelling.optimism * spec.procedure.criterion * sd / slope
     efficiency = contrast_detail.efficiency(fit.threshold, reference=hotelling.threshold)
-    with np.errstate(divide="ignore"):
-        own = np.log(np.divide([fit.high, fit.low], fit.threshold))
-        of_model = np.log(np.divide([hotelling.low, hotelling.high], hotelling.threshold))
-    low, high = (efficiency * np.exp([-2, 2] * np.hypot(own, of_model))).tolist()
+    factors = ratio_factors(*((each.threshold, each.low, each.high) for each in (hotelling, fit)))
+    low, high = (efficiency * factors**2).tolist()
     return {
         "threshold": fit.threshold,
         "low": fit.low,

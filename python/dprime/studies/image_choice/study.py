@@ -56,13 +56,12 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
 
     def run_piece(self, piece: tuple[str, int]) -> SetScores:
         (name, zoom), spec, found = piece, self.spec, []
-        images, model = self.design.deal(name).images, self.design.model(name, zoom)
+        deal, model = self.design.deal(name), self.design.model(name, zoom)
         task = replace(self.design.as_shown(name), region_mean=spec.region_mean)
         for place, reader in enumerate([spec.observer, *spec.simulated]):
             seed = seeds.derived(self.seed, images=spec.names.index(name), rater=place)
             observer = build_observer(reader.on_screen(zoom), task.target)
-            absent, present = scores(observer, task, seed)
-            found.append(np.column_stack([present[images[:, 0]], absent[images[:, 1:]]]))
+            found.append(deal.by_case(*scores(observer, task, seed)))
         return SetScores(model, found)
 
     def combine(self, outputs: Sequence[SetScores]) -> Findings:
@@ -89,12 +88,8 @@ class ImageChoice(Experiment[ImageChoiceSpec, ImageChoiceDesign]):
         for name in self.spec.names:
             task = replace(self.design.as_shown(name), region_mean=self.spec.region_mean)
             found = model_scores(observer, task, [None])
-            (present,), (absent,), images = (
-                found.present,
-                found.absent,
-                self.design.deal(name).images,
-            )
-            responses[name] = np.column_stack([present[images[:, 0]], absent[images[:, 1:]]])
+            (present,), (absent,) = found.present, found.absent
+            responses[name] = self.design.deal(name).by_case(absent, present)
             expected[name] = [present.mean(), *[absent.mean()] * (self.spec.alternatives - 1)]
             sds[name] = math.sqrt(found.external[0])
 
